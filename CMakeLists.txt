@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.18)
+project(jobmeter VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Tells what a GPU job used, what it wasted and what to change")
+
+option(JOBMETER_TESTS "Build the tests, the fakes and the workload" OFF)
+option(JOBMETER_SANITIZE "Build with ASan and UBSan" OFF)
+option(JOBMETER_WERROR "Treat warnings in src/ as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE JM_VERSION="${PROJECT_VERSION}")
+
+# Helpers are found relative to the running program, so the build tree is laid out as an install.
+set(JOBMETER_HELPER_DIR libexec/jobmeter)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries")
+include(GNUInstallDirs)
+
+# Each program then loads only the libraries that it calls.
+add_link_options(LINKER:--as-needed)
+if(JOBMETER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(SMARTCOLS REQUIRED IMPORTED_TARGET smartcols)
+
+include(cmake/Layers.cmake)
+
+# Each folder of src/ builds itself.
+file(GLOB layer_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(list_file IN LISTS layer_lists)
+  get_filename_component(folder "${list_file}" DIRECTORY)
+  add_subdirectory("${folder}")
+endforeach()
+
+if(JOBMETER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,66 @@
+#include "base/descriptors.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+ssize_t jm_read_start(int fd, char *text, size_t size)
+{
+    ssize_t length = pread(fd, text, size - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    return length < 0 ? -errno : length;
+}
+
+ssize_t jm_read_file(int folder_fd, const char *path, char *text, size_t size)
+{
+    text[0] = '\0';
+    int fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    ssize_t length = jm_read_start(fd, text, size);
+    close(fd);
+    return length;
+}
+
+int jm_write_all(int fd, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(fd, (const char *)bytes + done, length - done);
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+void jm_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static bool is_among(int fd, const int *list, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i] == fd)
+            return true;
+    return false;
+}
+
+/* close_range needs Linux 5.9, which RHEL 8 does not have. */
+void jm_close_from(int first, const int *kept, size_t kept_count)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int fd = entry->d_name[0] == '.' ? -1 : (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= first && fd != dirfd(folder) && !is_among(fd, kept, kept_count))
+            close(fd);
+    }
+    closedir(folder);
+}

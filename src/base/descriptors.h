@@ -1,0 +1,26 @@
+/* File descriptors: small reads, whole writes, and closing what a child must not hold. */
+#ifndef JM_BASE_DESCRIPTORS_H
+#define JM_BASE_DESCRIPTORS_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* One pread from the start, NUL-terminated. Returns the length, or a negative errno. */
+ssize_t jm_read_start(int fd, char *text, size_t size);
+
+/*
+ * As jm_read_start, of the file at `path` below the open folder `folder_fd`. Kernel files are
+ * always read below a folder, so that tests can put a tree of their own in its place.
+ */
+ssize_t jm_read_file(int folder_fd, const char *path, char *text, size_t size);
+
+/* Returns 0, or a negative errno. */
+int jm_write_all(int fd, const void *bytes, size_t length);
+
+/* Closes an open descriptor and marks it as -1. */
+void jm_close(int *fd);
+
+/* Closes every descriptor from `first` up, apart from those in `kept`. */
+void jm_close_from(int first, const int *kept, size_t kept_count);
+
+#endif

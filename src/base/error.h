@@ -1,0 +1,18 @@
+/* Errors that travel up to the one place that shows them. */
+#ifndef JM_BASE_ERROR_H
+#define JM_BASE_ERROR_H
+
+#define JM_PRINTF(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+
+struct jm_error {
+    char message[640]; /* the thing and the cause */
+    char hint[320];    /* the way out; may be empty */
+};
+
+/* Sets the message and clears the hint. Returns -1, so that a caller can return it. */
+int jm_fail(struct jm_error *error, const char *format, ...) JM_PRINTF(2);
+
+/* Adds the way out to an error that jm_fail has set. Returns -1. */
+int jm_hint(struct jm_error *error, const char *format, ...) JM_PRINTF(2);
+
+#endif

@@ -1,0 +1,12 @@
+/* Finds the rest of the installation from the running code, so that an install can be moved. */
+#ifndef JM_BASE_INSTALL_H
+#define JM_BASE_INSTALL_H
+
+#include <limits.h>
+
+#include "base/error.h"
+
+/* The absolute path of `relative`, such as "libexec/jobmeter/plot", below the install prefix. */
+int jm_install_path(const char *relative, char path[PATH_MAX], struct jm_error *error);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/quantity.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static struct jm_quantity three_figures(double number, const char *unit)
+{
+    struct jm_quantity quantity;
+    int decimals = (fabs(number) < 99.95) + (fabs(number) < 9.995);
+    jm_text_format(quantity.text, sizeof quantity.text, "%.*f %s", number == 0 ? 0 : decimals,
+                   number, unit);
+    return quantity;
+}
+
+struct jm_quantity jm_bytes_text(double bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB"};
+    if (fabs(bytes) < 1024) {
+        struct jm_quantity quantity;
+        jm_text_format(quantity.text, sizeof quantity.text, "%.0f B", bytes);
+        return quantity;
+    }
+    size_t unit = 0;
+    bytes /= 1024;
+    for (; fabs(bytes) >= 1023.5 && unit + 1 < JM_COUNT_OF(units); unit++)
+        bytes /= 1024;
+    return three_figures(bytes, units[unit]);
+}
+
+struct jm_quantity jm_duration_text(double seconds)
+{
+    if (!(seconds >= 59.95))
+        return three_figures(seconds, "s");
+    struct jm_quantity quantity;
+    char *text = quantity.text;
+    long long whole = llround(seconds);
+    long long minutes = (whole + 30) / 60;
+    long long hours = (whole + 1800) / 3600;
+    if (whole < 3600)
+        jm_text_format(text, sizeof quantity.text, "%lldm %02llds", whole / 60, whole % 60);
+    else if (hours < 48)
+        jm_text_format(text, sizeof quantity.text, "%lldh %02lldm", minutes / 60, minutes % 60);
+    else
+        jm_text_format(text, sizeof quantity.text, "%lldd %02lldh", hours / 24, hours % 24);
+    return quantity;
+}
+
+struct jm_quantity jm_energy_text(double joules)
+{
+    double watt_hours = joules / 3600;
+    if (fabs(watt_hours) < 1)
+        return three_figures(joules, "J");
+    if (fabs(watt_hours) < 999.5)
+        return three_figures(watt_hours, "Wh");
+    return three_figures(watt_hours / 1000, "kWh");
+}

@@ -1,0 +1,14 @@
+/* Quantities as people read them: "1.5 GiB", "2h 05m", "0.56 kWh". */
+#ifndef JM_BASE_QUANTITY_H
+#define JM_BASE_QUANTITY_H
+
+/* Returned by value, so that `jm_bytes_text(n).text` can stand in an argument list. */
+struct jm_quantity {
+    char text[32];
+};
+
+struct jm_quantity jm_bytes_text(double bytes);
+struct jm_quantity jm_duration_text(double seconds);
+struct jm_quantity jm_energy_text(double joules);
+
+#endif

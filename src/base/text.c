@@ -1,0 +1,75 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Returns the length of the character at `text`, or 0 where it is not valid UTF-8. */
+static size_t decode_character(const unsigned char *text, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = text[0];
+    if (text[0] < 0x80)
+        return 1;
+    if (text[0] < 0xc0 || text[0] >= 0xf8)
+        return 0;
+    size_t length = 2U + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+    *code &= 0xffU >> (length + 1);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text[i] & 0x3fU);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C0 and C1 controls, line and direction marks, and the two characters that XML forbids. */
+static bool is_unprintable(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+/* The output is never ahead of the input, so `out` may be `text`. */
+static void copy(char *out, size_t size, const char *text, bool printable_only)
+{
+    size_t used = 0;
+    while (*text) {
+        uint32_t code;
+        size_t length = decode_character((const unsigned char *)text, &code);
+        bool replaced = length == 0 || (printable_only && is_unprintable(code));
+        size_t written = replaced ? 1 : length;
+        if (used + written >= size)
+            break;
+        memmove(out + used, replaced ? "?" : text, written);
+        used += written;
+        text += length ? length : 1;
+    }
+    out[used] = '\0';
+}
+
+void jm_text_copy(char *out, size_t size, const char *text)
+{
+    copy(out, size, text, false);
+}
+
+void jm_text_printable(char *out, size_t size, const char *text)
+{
+    copy(out, size, text, true);
+}
+
+void jm_text_format(char *out, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out, size, format, arguments);
+    va_end(arguments);
+    copy(out, size, out, false);
+}
+
+bool jm_text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}

@@ -1,0 +1,23 @@
+/* Text from outside, made safe to store and to show. */
+#ifndef JM_BASE_TEXT_H
+#define JM_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* Copies as valid UTF-8, with '?' for each byte that is not, cut at a character to fit. */
+void jm_text_copy(char *out, size_t size, const char *text);
+
+/* As jm_text_copy, and control and direction characters become '?' too: safe on a terminal. */
+void jm_text_printable(char *out, size_t size, const char *text);
+
+/* As snprintf, then as jm_text_copy. */
+void jm_text_format(char *out, size_t size, const char *format, ...) JM_PRINTF(3);
+
+#define JM_TEXT_SET(field, text) jm_text_copy((field), sizeof(field), (text))
+
+bool jm_text_starts_with(const char *text, const char *prefix);
+
+#endif

@@ -1,0 +1,1 @@
+jobmeter_layer(model jm_base)

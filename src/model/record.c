@@ -1,0 +1,60 @@
+#include "model/record.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+const char *const jm_target_kind_names[] = {"node",      "command", "pid", "cgroup",
+                                            "slurm_job", "log",     NULL};
+const char *const jm_start_kind_names[] = {"unknown", "time_of_day", "no_zone", "zoned", NULL};
+const char *const jm_end_reason_names[] = {"unknown",    "exit",      "signal",  "oom",
+                                           "time_limit", "cancelled", "stopped", NULL};
+
+void jm_emit_event(struct jm_sink *sink, int64_t time_ms, const char *kind, int gpu, int64_t code,
+                   const char *message)
+{
+    struct jm_event event = {.time_ms = time_ms, .gpu = gpu, .code = code};
+    JM_TEXT_SET(event.kind, kind);
+    JM_TEXT_SET(event.message, message);
+    jm_emit(sink, JM_RECORD_EVENT, &event);
+}
+
+void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric metric, int gpu,
+                  const char *text)
+{
+    struct jm_note note = {.metric = metric, .gpu = gpu};
+    JM_TEXT_SET(note.text, text);
+    jm_emit(sink, type, &note);
+}
+
+void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process)
+{
+    const struct jm_scope_info *info = &jm_scopes[scope];
+    sample->scope = scope;
+    sample->gpu = gpu;
+    sample->process = process;
+    memset(&sample->values[info->first], 0, (info->end - info->first) * sizeof *sample->values);
+}
+
+void jm_arguments_add(struct jm_arguments *arguments, const char *argument)
+{
+    static const char cut_mark[] = "...";
+    const size_t usable = sizeof arguments->bytes - sizeof cut_mark;
+    if (arguments->length > usable)
+        return;
+    char *next = arguments->bytes + arguments->length;
+    size_t room = usable - arguments->length;
+    if (strlen(argument) < room) {
+        jm_text_copy(next, room, argument);
+        arguments->length += strlen(next) + 1;
+        return;
+    }
+    /* Filling the last byte closes the list to later, shorter arguments. */
+    if (room > 0) {
+        jm_text_copy(next, room, argument);
+        size_t kept = strlen(next);
+        memset(next + kept, '.', room - kept);
+    }
+    memcpy(arguments->bytes + usable, cut_mark, sizeof cut_mark);
+    arguments->length = sizeof arguments->bytes;
+}

@@ -1,0 +1,255 @@
+/*
+ * Records: the only thing that passes between stages. Live, replayed and imported data look alike.
+ *
+ * A stream is one node's: a header, then ticks, then perhaps an end. A tick is TICK, its samples,
+ * TICK_END. Other records may stand anywhere after the header. An entity is declared before its
+ * first sample, and declared again, whole, when something about it changes.
+ *
+ * Times count milliseconds from the header's start. Text is valid UTF-8 and empty when unknown,
+ * but may hold control characters.
+ */
+#ifndef JM_MODEL_RECORD_H
+#define JM_MODEL_RECORD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/value.h"
+
+enum {
+    JM_NONE = -1,                  /* an id, index or code that does not apply or is unknown */
+    JM_MAX_GPUS = 1024,            /* on one node, MIG instances included */
+    JM_MAX_LIVE_PROCESSES = 65536, /* on one node at one time */
+    JM_MAX_ARGUMENT_BYTES = 8192
+};
+
+#define JM_MAX_TIME_MS (INT64_C(20) * 366 * 24 * 3600 * 1000)
+
+enum jm_target_kind {
+    JM_TARGET_NODE,
+    JM_TARGET_COMMAND,
+    JM_TARGET_PID,
+    JM_TARGET_CGROUP,
+    JM_TARGET_SLURM_JOB,
+    JM_TARGET_LOG
+};
+
+/* How much of the start time is known. Where there is no zone, start_unix_ms reads it as UTC. */
+enum jm_start_kind {
+    JM_START_UNKNOWN,
+    JM_START_TIME_OF_DAY,
+    JM_START_NO_ZONE,
+    JM_START_ZONED
+};
+
+/* A command line, each argument followed by a NUL. */
+struct jm_arguments {
+    char bytes[JM_MAX_ARGUMENT_BYTES];
+    size_t length;
+};
+
+#define JM_FOR_EACH_ARGUMENT(argument, arguments)                                                  \
+    for (const char *(argument) = (arguments)->bytes;                                              \
+         (argument) < (arguments)->bytes + (arguments)->length;                                    \
+         (argument) += __builtin_strlen(argument) + 1)
+
+struct jm_slurm_job {
+    char id[32]; /* empty outside Slurm */
+    char step[16];
+    char name[128];
+    char user[64];
+    char partition[64];
+    char cluster[64];
+    char node_list[1024]; /* as Slurm abbreviates it */
+    int restart_count;
+};
+
+struct jm_header {
+    char origin[48];  /* what wrote the data: "jobmeter 1.0.0", "nvidia-smi dmon" */
+    char job_key[96]; /* streams with the same key, if not empty, are the nodes of one job */
+    char node[80];
+    int node_count; /* how many streams the job should have; 0 when unknown */
+    enum jm_target_kind target;
+    enum jm_start_kind start_kind;
+    int64_t start_unix_ms;
+    int utc_offset_s;
+    int64_t interval_ms;   /* the first interval; 0 when unknown */
+    bool interval_assumed; /* a log without a clock: durations and energy rest on a guess */
+    struct jm_arguments command;
+    struct jm_slurm_job slurm;
+    char visible_devices[512]; /* CUDA_VISIBLE_DEVICES */
+};
+
+/* What the job may use on this node. 0 means unknown. */
+struct jm_limits {
+    int node_cpus;
+    int64_t millicpus;    /* by affinity, quota or allocation, whichever is least */
+    int64_t memory_bytes; /* by cgroup or allocation */
+    int64_t deadline_ms;  /* when the time limit falls */
+    int64_t time_limit_s; /* as it was requested */
+    bool requested;       /* the job asked a scheduler for these, and is all that uses them */
+};
+
+struct jm_gpu {
+    int id;     /* from 0, below JM_MAX_GPUS; names the GPU within this stream */
+    int index;  /* for display; a MIG instance has its parent's */
+    int parent; /* id of the board that a MIG instance is on, else JM_NONE */
+    int mig;    /* a MIG instance's number on its board, else JM_NONE */
+    char uuid[96];
+    char name[96];
+    char driver[32];
+    char counters[8];       /* where SM and tensor activity come from: "gpm", "dcgm", or empty */
+    int compute_capability; /* 90 for 9.0; 0 when unknown */
+    int64_t memory_bytes;   /* 0 when unknown */
+    bool in_job;
+};
+
+struct jm_process {
+    int id; /* names the process within this stream; never used again, unlike a pid */
+    int pid;
+    int parent_pid; /* 0 when unknown */
+    int uid;        /* JM_NONE when unknown */
+    int64_t start_ms;
+    bool known; /* false for a GPU's pid that /proc does not show: only `pid` is then set */
+    bool in_job;
+    char name[32];
+    char command[512];
+    char libraries[96]; /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
+    char slurm_job[32]; /* of a GPU process, where its cgroup or environment tells */
+};
+
+struct jm_process_end {
+    int id;
+    int64_t time_ms; /* when it was found gone */
+};
+
+/*
+ * Node, job and GPU samples say all that is known at their tick, and so do those of the processes
+ * on a GPU: a process without one is not on it. A process sample stands until the next.
+ */
+struct jm_sample {
+    enum jm_scope scope;
+    int gpu;                                 /* in the GPU and GPU_PROCESS scopes */
+    int process;                             /* in the PROCESS and GPU_PROCESS scopes */
+    struct jm_value values[JM_METRIC_COUNT]; /* only the scope's are read */
+};
+
+/* Readers meet kinds that they do not know, so a kind is text. docs/format.md lists them. */
+#define JM_EVENT_XID "xid"                 /* `code` is the XID */
+#define JM_EVENT_GPU_LOST "gpu_lost"       /* one GPU stopped answering for good */
+#define JM_EVENT_NO_GPU "no_gpu"           /* why this node gives no GPU figures at all */
+#define JM_EVENT_GPU_GAP "gpu_gap"         /* the driver is slow, hung or crashed */
+#define JM_EVENT_GPU_RESUMED "gpu_resumed" /* readings arrive again */
+#define JM_EVENT_COUNTERS "counters"       /* why GPM or DCGM is not, or no longer, in use */
+#define JM_EVENT_HOST_GAP "host_gap"       /* some processes could not be read */
+#define JM_EVENT_MISSED_TICKS "missed_ticks"
+#define JM_EVENT_DROPPED_TICKS "dropped_ticks" /* sampled, but the disk did not take them */
+#define JM_EVENT_CLOCK_JUMP "clock_jump"
+#define JM_EVENT_SIGNAL "signal"   /* `code` reached the job through jobmeter */
+#define JM_EVENT_CAPTURE "capture" /* an Nsight Systems capture; `code` numbers it */
+#define JM_EVENT_WARNING "warning" /* about the input itself; made on reading, never recorded */
+
+struct jm_event {
+    int64_t time_ms;
+    char kind[24];
+    int gpu;      /* an id, or JM_NONE */
+    int64_t code; /* or JM_NONE */
+    char message[320];
+};
+
+/* Says why a metric is missing, or where it comes from, until the next note on it. */
+struct jm_note {
+    enum jm_metric metric;
+    int gpu; /* an id, or JM_NONE */
+    char text[120];
+};
+
+/* The total of one kernel in one capture. */
+struct jm_kernel {
+    int capture;
+    int64_t time_ns;
+    int64_t calls;
+    char name[256];
+};
+
+enum jm_end_reason {
+    JM_END_UNKNOWN,
+    JM_END_EXIT,
+    JM_END_SIGNAL,
+    JM_END_OOM,
+    JM_END_TIME_LIMIT,
+    JM_END_CANCELLED,
+    JM_END_STOPPED
+};
+
+struct jm_end {
+    int64_t time_ms;
+    enum jm_end_reason reason;
+    int exit_code; /* or JM_NONE */
+    int signal;    /* or JM_NONE */
+};
+
+enum jm_record_type {
+    JM_RECORD_HEADER,
+    JM_RECORD_LIMITS,
+    JM_RECORD_GPU,
+    JM_RECORD_PROCESS,
+    JM_RECORD_PROCESS_END,
+    JM_RECORD_EVENT,
+    JM_RECORD_MISSING,
+    JM_RECORD_SOURCE,
+    JM_RECORD_KERNEL,
+    JM_RECORD_END,
+    JM_RECORD_TICK,
+    JM_RECORD_SAMPLE,
+    JM_RECORD_TICK_END
+};
+
+/* What a record points to is lent for the length of the call that delivers it. */
+struct jm_record {
+    enum jm_record_type type;
+    union {
+        const void *body;
+        const struct jm_header *header;
+        const struct jm_limits *limits;
+        const struct jm_gpu *gpu;
+        const struct jm_process *process;
+        const struct jm_process_end *process_end;
+        const struct jm_event *event;
+        const struct jm_note *note; /* MISSING and SOURCE */
+        const struct jm_kernel *kernel;
+        const struct jm_end *end;
+        const int64_t *time_ms; /* TICK; never less than the last */
+        const struct jm_sample *sample;
+    };
+};
+
+/* Where records go. A stage embeds one and finds itself with JM_CONTAINER_OF. */
+struct jm_sink {
+    void (*put)(struct jm_sink *sink, const struct jm_record *record);
+};
+
+/* `body` points to what the union in jm_record has for that type; NULL for TICK_END. */
+static inline void jm_emit(struct jm_sink *sink, enum jm_record_type type, const void *body)
+{
+    sink->put(sink, &(struct jm_record){.type = type, .body = body});
+}
+
+void jm_emit_event(struct jm_sink *sink, int64_t time_ms, const char *kind, int gpu, int64_t code,
+                   const char *message);
+void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric metric, int gpu,
+                  const char *text);
+
+/* Readies a sample with every value of its scope absent. */
+void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process);
+
+/* Appends an argument as valid UTF-8. What does not fit is replaced by one last "...". */
+void jm_arguments_add(struct jm_arguments *arguments, const char *argument);
+
+/* Indexed by their enums, and ended by NULL. */
+extern const char *const jm_target_kind_names[];
+extern const char *const jm_start_kind_names[];
+extern const char *const jm_end_reason_names[];
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * The present state of one node, rebuilt from its records. Whatever works tick by tick applies
+ * each record here and looks when JM_RECORD_TICK_END has passed. It starts as all zeros.
+ */
+#ifndef JM_MODEL_STATE_H
+#define JM_MODEL_STATE_H
+
+#include "base/array.h"
+#include "base/map.h"
+#include "model/record.h"
+
+/* One metric of one entity. */
+struct jm_reading {
+    struct jm_value value;
+    /*
+     * For a counter, the rise since its last present value, which may lie before a gap, and the
+     * time that took. Absent for the first value and across a restart or wrap. A job's or
+     * process's counter starts at 0, so its first value is a rise too, perhaps over no time.
+     */
+    struct jm_value rise;
+    int64_t rise_ms;
+    struct jm_value last; /* a counter's last present value */
+    int64_t last_ms;
+};
+
+struct jm_process_state {
+    struct jm_process info;
+    struct jm_reading readings[JM_PROCESS_METRICS_END]; /* of its last sample */
+    bool sampled;                                       /* in this tick */
+    bool ended;                                         /* it goes when the next tick starts */
+};
+
+struct jm_gpu_user {
+    struct jm_process_state *process;
+    struct jm_value values[JM_GPU_PROCESS_METRICS_END];
+};
+
+struct jm_gpu_state {
+    bool declared; /* ids may leave holes */
+    struct jm_gpu info;
+    struct jm_reading readings[JM_GPU_METRICS_END]; /* all absent unless sampled */
+    bool sampled;                                   /* in this tick */
+    int64_t sampled_ms;                             /* when last */
+    JM_ARRAY(struct jm_gpu_user) users;             /* in this tick */
+};
+
+struct jm_state {
+    struct jm_header header;
+    struct jm_limits limits;
+    struct jm_end end;
+    bool ended;
+    int64_t ticks;
+    int64_t time_ms;                             /* of this tick */
+    int64_t step_ms;                             /* since the last tick; 0 in the first */
+    struct jm_reading readings[JM_METRIC_COUNT]; /* the job's and the node's */
+    JM_ARRAY(struct jm_gpu_state) gpus;          /* indexed by id */
+    JM_ARRAY(struct jm_process_state *) processes;
+    struct jm_map processes_by_id;
+    bool out_of_room; /* memory ran out, or a limit in record.h was passed */
+};
+
+/* A sample of an entity that was never declared is ignored. */
+void jm_state_apply(struct jm_state *state, const struct jm_record *record);
+void jm_state_free(struct jm_state *state);
+
+/* NULL when there is none with that id. */
+struct jm_gpu_state *jm_state_gpu(const struct jm_state *state, int id);
+struct jm_process_state *jm_state_process(const struct jm_state *state, int id);
+
+/* A gauge's value, or a counter's rise per second, in the metric's unit. False when missing. */
+bool jm_reading_number(const struct jm_reading *readings, enum jm_metric metric, double *number);
+
+#endif
