@@ -1,0 +1,1 @@
+jobmeter_layer(formats jm_stream jm_analysis)

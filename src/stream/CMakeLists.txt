@@ -1,0 +1,1 @@
+jobmeter_layer(stream jm_model PkgConfig::JANSSON PkgConfig::ZLIB Threads::Threads)

@@ -1,0 +1,33 @@
+/* Reads a file, gzipped or not, line by line in bounded memory. */
+#ifndef JM_STREAM_LINES_H
+#define JM_STREAM_LINES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct jm_lines;
+
+struct jm_line {
+    char *text; /* without its line end, followed by a NUL; the caller's until the next line */
+    size_t length;
+    int64_t number;
+    bool torn; /* the file ended before a newline did */
+};
+
+/*
+ * "-" is standard input. With `follow` the file is still being written: a torn line is held back,
+ * and reading can go on after the end was met. Errors here do not name the file.
+ */
+struct jm_lines *jm_lines_open(const char *path, bool follow, struct jm_error *error);
+void jm_lines_close(struct jm_lines *lines);
+
+/* Returns 1 with a line, 0 at the end, or -1, also for a line over JM_MAX_LINE_BYTES. */
+int jm_lines_next(struct jm_lines *lines, struct jm_line *line, struct jm_error *error);
+
+/* From 0 to 1, or negative where the size is not known. */
+double jm_lines_progress(const struct jm_lines *lines);
+
+#endif

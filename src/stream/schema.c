@@ -1,0 +1,319 @@
+#include "stream/schema.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+const struct jm_row_layout jm_row_layouts[JM_SCOPE_COUNT] = {
+    [JM_SCOPE_GPU_PROCESS] = {.tag = 'u', .has_gpu = true, .has_process = true},
+    [JM_SCOPE_PROCESS] = {.tag = 'p', .has_process = true},
+    [JM_SCOPE_GPU] = {.tag = 'g', .has_gpu = true, .repeats = true},
+    [JM_SCOPE_JOB] = {.tag = 'j', .repeats = true},
+    [JM_SCOPE_NODE] = {.tag = 'n', .repeats = true},
+};
+
+enum field_type {
+    FIELD_TEXT,
+    FIELD_FLAG,
+    FIELD_NUMBER, /* an int or an int64_t; left out when it equals `absent` */
+    FIELD_NAME,   /* an enum, by its name */
+    FIELD_ARGUMENTS,
+    FIELD_METRIC /* with a "scope" beside it */
+};
+
+struct field {
+    const char *key;
+    size_t offset, size;
+    enum field_type type;
+    int64_t absent, min, max;
+    const char *const *names;
+};
+
+/* Far beyond any real figure, and small enough that sums over nodes cannot overflow. */
+#define LARGE (INT64_C(1) << 52)
+/* Marks a number that is always written, and that a reader insists on. */
+#define REQUIRED INT64_MIN
+
+/* Each macro describes a member of the struct that BODY names at that point. */
+#define AT(name, member, field_type)                                                               \
+    .key = (name), .offset = offsetof(BODY, member), .size = sizeof(((BODY *)0)->member),          \
+    .type = (field_type)
+#define TEXT(member) AT(#member, member, FIELD_TEXT)
+#define FLAG(member) AT(#member, member, FIELD_FLAG)
+#define NAME(member, list) AT(#member, member, FIELD_NAME), .names = (list)
+#define RANGE(when_absent, least, most) .absent = (when_absent), .min = (least), .max = (most)
+#define NUMBER(member, ...) AT(#member, member, FIELD_NUMBER), RANGE(__VA_ARGS__)
+#define TIME(member) NUMBER(member, REQUIRED, -JM_MAX_TIME_MS, JM_MAX_TIME_MS)
+#define GPU_ID(member) NUMBER(member, JM_NONE, JM_NONE, JM_MAX_GPUS - 1)
+
+#define BODY struct jm_header
+static const struct field header_fields[] = {
+    {TEXT(origin)},
+    {TEXT(job_key)},
+    {TEXT(node)},
+    {NUMBER(node_count, 0, 0, 1000000)},
+    {NAME(target, jm_target_kind_names)},
+    {NAME(start_kind, jm_start_kind_names)},
+    {NUMBER(start_unix_ms, 0, 0, INT64_C(250000000000000))},
+    {NUMBER(utc_offset_s, 0, -86400, 86400)},
+    {NUMBER(interval_ms, 0, 0, JM_MAX_TIME_MS)},
+    {FLAG(interval_assumed)},
+    {AT("command", command, FIELD_ARGUMENTS)},
+    {AT("slurm_job_id", slurm.id, FIELD_TEXT)},
+    {AT("slurm_step", slurm.step, FIELD_TEXT)},
+    {AT("slurm_job_name", slurm.name, FIELD_TEXT)},
+    {AT("slurm_user", slurm.user, FIELD_TEXT)},
+    {AT("slurm_partition", slurm.partition, FIELD_TEXT)},
+    {AT("slurm_cluster", slurm.cluster, FIELD_TEXT)},
+    {AT("slurm_node_list", slurm.node_list, FIELD_TEXT)},
+    {AT("slurm_restart_count", slurm.restart_count, FIELD_NUMBER), RANGE(0, 0, INT_MAX)},
+    {TEXT(visible_devices)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_limits
+static const struct field limits_fields[] = {
+    {NUMBER(node_cpus, 0, 0, 1000000)},
+    {NUMBER(millicpus, 0, 0, INT_MAX)},
+    {NUMBER(memory_bytes, 0, 0, LARGE)},
+    {NUMBER(deadline_ms, 0, -JM_MAX_TIME_MS, JM_MAX_TIME_MS)},
+    {NUMBER(time_limit_s, 0, 0, INT_MAX)},
+    {FLAG(requested)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_gpu
+static const struct field gpu_fields[] = {
+    {NUMBER(id, REQUIRED, 0, INT_MAX)},
+    {NUMBER(index, REQUIRED, JM_NONE, INT_MAX)},
+    {GPU_ID(parent)},
+    {NUMBER(mig, JM_NONE, JM_NONE, INT_MAX)},
+    {TEXT(uuid)},
+    {TEXT(name)},
+    {TEXT(driver)},
+    {TEXT(counters)},
+    {NUMBER(compute_capability, 0, 0, 10000)},
+    {NUMBER(memory_bytes, 0, 0, LARGE)},
+    {FLAG(in_job)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_process
+static const struct field process_fields[] = {
+    {NUMBER(id, REQUIRED, 0, INT_MAX)},
+    {NUMBER(pid, REQUIRED, 0, INT_MAX)},
+    {NUMBER(parent_pid, 0, 0, INT_MAX)},
+    {NUMBER(uid, JM_NONE, INT_MIN, INT_MAX)},
+    {TIME(start_ms)},
+    {FLAG(known)},
+    {FLAG(in_job)},
+    {TEXT(name)},
+    {TEXT(command)},
+    {TEXT(libraries)},
+    {TEXT(slurm_job)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_process_end
+static const struct field process_end_fields[] = {
+    {NUMBER(id, REQUIRED, 0, INT_MAX)},
+    {TIME(time_ms)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_event
+static const struct field event_fields[] = {
+    {TIME(time_ms)}, {TEXT(kind)}, {GPU_ID(gpu)}, {NUMBER(code, JM_NONE, -LARGE, LARGE)},
+    {TEXT(message)}, {0},
+};
+#undef BODY
+
+#define BODY struct jm_note
+static const struct field note_fields[] = {
+    {AT("metric", metric, FIELD_METRIC)},
+    {GPU_ID(gpu)},
+    {TEXT(text)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_kernel
+static const struct field kernel_fields[] = {
+    {NUMBER(capture, REQUIRED, 0, INT_MAX)},
+    {NUMBER(time_ns, REQUIRED, 0, LARGE)},
+    {NUMBER(calls, REQUIRED, 0, LARGE)},
+    {TEXT(name)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_end
+static const struct field end_fields[] = {
+    {TIME(time_ms)},
+    {NAME(reason, jm_end_reason_names)},
+    {NUMBER(exit_code, JM_NONE, JM_NONE, 255)},
+    {NUMBER(signal, JM_NONE, JM_NONE, 128)},
+    {0},
+};
+#undef BODY
+
+static const struct object_type {
+    const char *name;
+    const struct field *fields;
+    size_t size;
+} object_types[] = {
+    [JM_RECORD_HEADER] = {"header", header_fields, sizeof(struct jm_header)},
+    [JM_RECORD_LIMITS] = {"limits", limits_fields, sizeof(struct jm_limits)},
+    [JM_RECORD_GPU] = {"gpu", gpu_fields, sizeof(struct jm_gpu)},
+    [JM_RECORD_PROCESS] = {"process", process_fields, sizeof(struct jm_process)},
+    [JM_RECORD_PROCESS_END] = {"process_end", process_end_fields, sizeof(struct jm_process_end)},
+    [JM_RECORD_EVENT] = {"event", event_fields, sizeof(struct jm_event)},
+    [JM_RECORD_MISSING] = {"missing", note_fields, sizeof(struct jm_note)},
+    [JM_RECORD_SOURCE] = {"source", note_fields, sizeof(struct jm_note)},
+    [JM_RECORD_KERNEL] = {"kernel", kernel_fields, sizeof(struct jm_kernel)},
+    [JM_RECORD_END] = {"end", end_fields, sizeof(struct jm_end)},
+};
+
+static int64_t load_number(const struct field *field, const void *member)
+{
+    return field->size == sizeof(int) ? *(const int *)member : *(const int64_t *)member;
+}
+
+static void store_number(const struct field *field, void *member, int64_t number)
+{
+    if (field->size == sizeof(int))
+        *(int *)member = (int)number;
+    else
+        *(int64_t *)member = number;
+}
+
+static json_t *json_of_arguments(const struct jm_arguments *arguments)
+{
+    json_t *list = arguments->length ? json_array() : NULL;
+    JM_FOR_EACH_ARGUMENT (argument, arguments)
+        json_array_append_new(list, json_string(argument));
+    return list;
+}
+
+/* NULL for a field that is left out. */
+static json_t *json_of_field(const struct field *field, const void *member)
+{
+    switch (field->type) {
+    case FIELD_TEXT:
+        return *(const char *)member ? json_string(member) : NULL;
+    case FIELD_FLAG:
+        return *(const bool *)member ? json_true() : NULL;
+    case FIELD_NUMBER:
+        return load_number(field, member) != field->absent
+                   ? json_integer(load_number(field, member))
+                   : NULL;
+    case FIELD_NAME:
+        return json_string(field->names[load_number(field, member)]);
+    case FIELD_ARGUMENTS:
+        return json_of_arguments(member);
+    default:
+        return json_string(jm_metrics[load_number(field, member)].name);
+    }
+}
+
+json_t *jm_object_of_record(const struct jm_record *record)
+{
+    const struct object_type *type = &object_types[record->type];
+    json_t *object = json_pack("{s:s}", "type", type->name);
+    if (record->type == JM_RECORD_HEADER) {
+        json_object_set_new(object, "format", json_string("jobmeter"));
+        json_object_set_new(object, "format_version", json_integer(JM_FORMAT_VERSION));
+    }
+    for (const struct field *field = type->fields; field->key; field++) {
+        const void *member = (const char *)record->body + field->offset;
+        if (field->type == FIELD_METRIC) {
+            enum jm_scope scope = jm_metric_scope(*(const enum jm_metric *)member);
+            json_object_set_new(object, "scope", json_string(jm_scopes[scope].name));
+        }
+        json_t *value = json_of_field(field, member);
+        if (value)
+            json_object_set_new(object, field->key, value);
+    }
+    return object;
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static enum jm_object_result read_number(const struct field *field, const json_t *value,
+                                         void *member)
+{
+    int64_t number = json_is_integer(value) ? json_integer_value(value) : field->absent;
+    bool wrong_type = value && !json_is_integer(value) && !json_is_null(value);
+    if (wrong_type || number < field->min || number > field->max)
+        return JM_OBJECT_DAMAGED;
+    store_number(field, member, number);
+    return JM_OBJECT_READ;
+}
+
+static enum jm_object_result read_metric(const json_t *object, enum jm_metric *metric)
+{
+    enum jm_scope scope = jm_scope_find(text_at(object, "scope"));
+    if (scope == JM_SCOPE_COUNT)
+        return JM_OBJECT_UNKNOWN;
+    *metric = jm_metric_find(scope, text_at(object, "metric"));
+    return *metric == JM_METRIC_COUNT ? JM_OBJECT_UNKNOWN : JM_OBJECT_READ;
+}
+
+static enum jm_object_result read_field(const struct field *field, const json_t *object,
+                                        void *member)
+{
+    const json_t *value = json_object_get(object, field->key);
+    switch (field->type) {
+    case FIELD_TEXT:
+        jm_text_copy(member, field->size, text_at(object, field->key));
+        break;
+    case FIELD_FLAG:
+        *(bool *)member = json_is_true(value);
+        break;
+    case FIELD_NUMBER:
+        return read_number(field, value, member);
+    case FIELD_NAME:
+        for (int i = 0; field->names[i]; i++)
+            if (strcmp(field->names[i], text_at(object, field->key)) == 0)
+                store_number(field, member, i);
+        break;
+    case FIELD_ARGUMENTS:
+        for (size_t i = 0; i < json_array_size(value); i++)
+            if (json_is_string(json_array_get(value, i)))
+                jm_arguments_add(member, json_string_value(json_array_get(value, i)));
+        break;
+    case FIELD_METRIC:
+        return read_metric(object, member);
+    }
+    return JM_OBJECT_READ;
+}
+
+enum jm_object_result jm_record_of_object(const json_t *object, union jm_object_body *body,
+                                          struct jm_record *record)
+{
+    const char *name = text_at(object, "type");
+    size_t type = 0;
+    while (type < JM_COUNT_OF(object_types) && strcmp(object_types[type].name, name) != 0)
+        type++;
+    if (type == JM_COUNT_OF(object_types))
+        return *name ? JM_OBJECT_UNKNOWN : JM_OBJECT_DAMAGED;
+    memset(body, 0, object_types[type].size);
+    for (const struct field *field = object_types[type].fields; field->key; field++) {
+        enum jm_object_result result = read_field(field, object, (char *)body + field->offset);
+        if (result != JM_OBJECT_READ)
+            return result;
+    }
+    *record = (struct jm_record){.type = (enum jm_record_type)type, .body = body};
+    return JM_OBJECT_READ;
+}
