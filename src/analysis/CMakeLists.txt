@@ -1,0 +1,1 @@
+jobmeter_layer(analysis jm_model)

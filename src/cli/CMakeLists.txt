@@ -1,0 +1,6 @@
+jobmeter_layer(cli
+  jm_analysis
+  jm_formats
+  PkgConfig::SMARTCOLS
+)
+jobmeter_program(jobmeter bin jm_cli)

@@ -1,0 +1,9 @@
+/* The commands, one file each. */
+#ifndef JM_CLI_COMMANDS_H
+#define JM_CLI_COMMANDS_H
+
+#include "cli/cli.h"
+
+extern const struct jm_command jm_metrics_command;
+
+#endif

@@ -1,0 +1,45 @@
+/* Samples a target on absolute deadlines, and turns what it finds into records. */
+#ifndef JM_COLLECT_MONITOR_H
+#define JM_COLLECT_MONITOR_H
+
+#include "base/error.h"
+#include "host/target.h"
+#include "model/record.h"
+
+struct jm_monitor;
+
+/* All zeros watches the node and every GPU at the default interval, until it is stopped. */
+struct jm_monitor_options {
+    struct jm_target target;
+    int64_t interval_ms;    /* 0: one second, stretching as the run grows long */
+    int64_t duration_ms;    /* 0: until the target ends */
+    const char *gpus;       /* indices and UUIDs with commas between; the others are not read */
+    const char *dcgm;       /* an address, "embedded" or "off"; NULL tries the local engine */
+    bool no_counters;       /* leave GPM and DCGM alone */
+    bool processes_by_tick; /* sample changed processes on every tick, as a live view wants */
+    bool await_driver;      /* hold the first tick, for a few seconds at most, until GPUs answer */
+};
+
+/*
+ * Checks the target and starts the GPU worker. No record is sent before jm_monitor_run. The
+ * strings in `options` must outlive the monitor.
+ */
+struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
+                                   struct jm_error *error);
+void jm_monitor_close(struct jm_monitor *monitor);
+
+/* The header that jm_monitor_run will send; the caller may add to it until then. */
+struct jm_header *jm_monitor_header(struct jm_monitor *monitor);
+
+/*
+ * Sends the header, ticks and the end, and returns when the target or the duration has ended or
+ * jm_monitor_stop was called. Each tick's records come in one burst, after all waiting is over, so
+ * a sink may hold a lock from JM_RECORD_TICK to JM_RECORD_TICK_END. It touches no signal's
+ * handling, and may run in a thread.
+ */
+void jm_monitor_run(struct jm_monitor *monitor);
+
+/* Safe from another thread, from a signal handler and from the sink. No tick is cut short. */
+void jm_monitor_stop(struct jm_monitor *monitor);
+
+#endif
