@@ -5,5 +5,6 @@
 #include "cli/cli.h"
 
 extern const struct jm_command jm_metrics_command;
+extern const struct jm_command jm_compat_command;
 
 #endif

@@ -8,6 +8,7 @@
 
 static const struct jm_command *const commands[] = {
     &jm_metrics_command,
+    &jm_compat_command,
 };
 
 static void print_help(FILE *out)

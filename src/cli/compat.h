@@ -1,0 +1,9 @@
+/* The stand-ins for the original scripts, one file each. A row in compat.c lists each. */
+#ifndef JM_CLI_COMPAT_H
+#define JM_CLI_COMPAT_H
+
+#include "cli/cli.h"
+
+/* Their `run` gets "jobmeter compat NAME" as argv[0]. */
+
+#endif

@@ -1,0 +1,87 @@
+#include "cli/input_options.h"
+
+#include <stdlib.h>
+
+#include "cli/progress.h"
+
+enum {
+    OPTION_COLUMNS = 0x300,
+    OPTION_INTERVAL,
+    OPTION_FROM,
+    OPTION_TO
+};
+
+static const struct argp_option option_list[] = {
+    {"from", OPTION_FROM, "TIME", 0, "Leave out what came before TIME", 0},
+    {"to", OPTION_TO, "TIME", 0, "Leave out what came after TIME", 0},
+    {"columns", OPTION_COLUMNS, "LIST", 0,
+     "The columns of a log that has no header, as they were given to nvidia-smi --query-gpu", 0},
+    {"interval", OPTION_INTERVAL, "SECONDS", 0,
+     "The time between the samples of a log that has no clock (default: 1)", 0},
+    {0},
+};
+
+static struct jm_moment parse_moment(struct argp_state *state, const char *option, const char *text)
+{
+    return (struct jm_moment){JM_MOMENT_ELAPSED, jm_cli_seconds(state, option, text, 0, 6e8)};
+}
+
+static void check(const struct jm_cli_inputs *inputs, const struct argp_state *state)
+{
+    const struct jm_span *window = &inputs->options.window;
+    if (inputs->list.argument_count == 0 && !inputs->optional)
+        jm_cli_usage_error(state, "name an INPUT: a recording, a folder of them, a log, or -");
+    if (window->to.kind == JM_MOMENT_ELAPSED && window->from.kind == JM_MOMENT_ELAPSED &&
+        window->to.ms <= window->from.ms)
+        jm_cli_usage_error(state, "--to must be later than --from");
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct jm_cli_inputs *inputs = state->input;
+    struct jm_error error;
+    switch (key) {
+    case OPTION_COLUMNS:
+        inputs->options.columns = text;
+        return 0;
+    case OPTION_INTERVAL:
+        inputs->options.interval_ms = jm_cli_seconds(state, "--interval", text, 0.001, 86400);
+        return 0;
+    case OPTION_FROM:
+        inputs->options.window.from = parse_moment(state, "--from", text);
+        return 0;
+    case OPTION_TO:
+        inputs->options.window.to = parse_moment(state, "--to", text);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (jm_input_list_add(&inputs->list, text, &error) != 0)
+            exit(jm_cli_fail(&error));
+        return 0;
+    case ARGP_KEY_END:
+        check(inputs, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp jm_cli_inputs_argp = {.options = option_list, .parser = parse_option};
+
+int jm_cli_read_input(const char *path, const struct jm_input_options *options,
+                      struct jm_sink *sink, struct jm_error *error)
+{
+    enum {
+        STEPS_PER_LOOK = 4096
+    };
+    struct jm_input *input = jm_input_open(path, options, sink, error);
+    if (!input)
+        return -1;
+    struct jm_progress progress = jm_progress_start(path);
+    int result;
+    for (size_t steps = 1; (result = jm_input_step(input, error)) > 0; steps++)
+        if (steps % STEPS_PER_LOOK == 0)
+            jm_progress_show(&progress, jm_input_progress(input));
+    jm_progress_end(&progress);
+    jm_input_close(input);
+    return result;
+}

@@ -1,0 +1,91 @@
+#include "formats/input_list.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "stream/decoder.h"
+#include "stream/lines.h"
+
+/* Takes over `path`, which is NULL when memory ran out. */
+static int add_file(struct jm_input_list *list, char *path, struct jm_error *error)
+{
+    struct jm_input_path *file = path ? JM_ARRAY_PUSH(&list->files) : NULL;
+    if (!file) {
+        free(path);
+        return jm_fail(error, "out of memory");
+    }
+    *file = (struct jm_input_path){path, list->argument_count};
+    return 0;
+}
+
+/* A job's folder holds its scripts and output too, and often JSON Lines of its own. */
+static bool is_recording(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    struct jm_error ignored;
+    struct jm_lines *lines = jm_lines_open(path, false, &ignored);
+    if (!lines)
+        return strstr(path, ".jsonl") != NULL;
+    struct jm_line line;
+    bool found = jm_lines_next(lines, &line, &ignored) > 0 && jm_looks_like_recording(line.text) &&
+                 strstr(line.text, "\"jobmeter\"") && strstr(line.text, "\"format_version\"");
+    jm_lines_close(lines);
+    return found;
+}
+
+static int add_if_recording(struct jm_input_list *list, const char *folder, const char *name,
+                            struct jm_error *error)
+{
+    char *path;
+    if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name) < 0)
+        return jm_fail(error, "out of memory");
+    if (is_recording(path))
+        return add_file(list, path, error);
+    free(path);
+    return 0;
+}
+
+static int add_folder(struct jm_input_list *list, const char *folder, struct jm_error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return jm_fail(error, "%s: %s", folder, strerror(errno));
+    size_t before = list->files.count;
+    int result = 0;
+    for (int i = 0; i < count; i++) {
+        if (result == 0)
+            result = add_if_recording(list, folder, entries[i]->d_name, error);
+        free(entries[i]);
+    }
+    free(entries);
+    if (result != 0 || list->files.count > before)
+        return result;
+    jm_fail(error, "%s: the folder holds no recording", folder);
+    return jm_hint(error, "To read logs of nvidia-smi or dcgmi, name the files themselves.");
+}
+
+int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error)
+{
+    struct stat status;
+    bool is_folder =
+        strcmp(argument, "-") != 0 && stat(argument, &status) == 0 && S_ISDIR(status.st_mode);
+    int result =
+        is_folder ? add_folder(list, argument, error) : add_file(list, strdup(argument), error);
+    list->argument_count++;
+    return result;
+}
+
+void jm_input_list_free(struct jm_input_list *list)
+{
+    for (size_t i = 0; i < list->files.count; i++)
+        free(list->files.items[i].path);
+    free(list->files.items);
+    *list = (struct jm_input_list){0};
+}

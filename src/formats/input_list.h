@@ -1,0 +1,26 @@
+/* The files that INPUT arguments stand for. */
+#ifndef JM_FORMATS_INPUT_LIST_H
+#define JM_FORMATS_INPUT_LIST_H
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct jm_input_path {
+    char *path;
+    size_t argument; /* which argument, from 0, named it or its folder */
+};
+
+/* It starts as all zeros. */
+struct jm_input_list {
+    JM_ARRAY(struct jm_input_path) files;
+    size_t argument_count;
+};
+
+/*
+ * Adds a file, or the recordings in a folder in order of name. A folder without any is an error.
+ * A file that cannot be read is added all the same, and fails when it is opened.
+ */
+int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error);
+void jm_input_list_free(struct jm_input_list *list);
+
+#endif
