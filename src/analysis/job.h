@@ -1,13 +1,74 @@
-/* A job: the summaries of its nodes. */
+/* A job: the summaries of its nodes, and what they add up to. A missing figure is NAN. */
 #ifndef JM_ANALYSIS_JOB_H
 #define JM_ANALYSIS_JOB_H
 
 #include "analysis/summary.h"
 
-/* A view: whoever folded the summaries owns them. */
+/* A view: whoever folded the summaries owns them. There is at least one. */
 struct jm_job {
     struct jm_summary *const *nodes; /* in order of name */
     size_t node_count;
 };
+
+/* One node as a job of its own, so that every function here also gives a node's figure. */
+static inline struct jm_job jm_job_node(const struct jm_job *job, size_t node)
+{
+    return (struct jm_job){&job->nodes[node], 1};
+}
+
+/* A measured figure with where it comes from; the source is NULL where none was named. */
+struct jm_figure {
+    double value;
+    const char *source; /* "mixed" where nodes or GPUs differ */
+};
+
+/* The header that speaks for the job: of the first node that ran the command itself. */
+const struct jm_header *jm_job_header(const struct jm_job *job);
+
+/* That of the longest node, by its own clock, so that clocks which differ spoil nothing. */
+double jm_job_duration_s(const struct jm_job *job);
+
+/* Of a job or node metric, summed over the nodes: a counter's rise, a mean, a maximum. */
+double jm_job_total(const struct jm_job *job, enum jm_metric counter);
+double jm_job_mean(const struct jm_job *job, enum jm_metric metric);
+double jm_job_max(const struct jm_job *job, enum jm_metric metric);
+
+struct jm_figure jm_job_cpu_time_s(const struct jm_job *job);
+
+/* The sum of the nodes' peaks, which need not have come at one time. */
+struct jm_figure jm_job_peak_memory_bytes(const struct jm_job *job);
+
+/* Of the job's own GPUs, each board once. */
+struct jm_figure jm_job_energy_j(const struct jm_job *job);
+
+/* A cursor over every GPU of every node, a neighbour's too. It starts as all zeros. */
+struct jm_job_gpu {
+    const struct jm_summary *node;
+    const struct jm_gpu *info;
+    const struct jm_gpu_summary *summary;
+    size_t node_at, next_id;
+};
+
+bool jm_job_next_gpu(const struct jm_job *job, struct jm_job_gpu *gpu);
+
+/* Whether the GPU is a board that is split into MIG instances. */
+bool jm_gpu_has_instances(const struct jm_state *state, int id);
+
+/* Whether work can run on it for the job: a whole GPU or a MIG instance, not a split board. */
+bool jm_job_works_on(const struct jm_job_gpu *gpu);
+
+/* How many of those there are, and their time together. */
+size_t jm_job_gpu_count(const struct jm_job *job);
+double jm_job_gpu_time_s(const struct jm_job *job);
+
+/* A GPU gauge's mean over those GPUs. */
+double jm_job_gpu_mean(const struct jm_job *job, enum jm_metric metric);
+
+/* "3", or "3.1" for a MIG instance. */
+struct jm_gpu_label {
+    char text[24];
+};
+
+struct jm_gpu_label jm_gpu_label(const struct jm_gpu *gpu);
 
 #endif

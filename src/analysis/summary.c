@@ -1,30 +1,90 @@
 #include "analysis/summary.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* A gauge describes the time since the tick before; the first, having none, one interval. */
-static double weight_of_tick(const struct jm_state *state)
+/*
+ * A gauge describes the time since the tick before; the first, having none, one interval. So does
+ * the first after a hole in the input, which is a step far longer than the one before it.
+ */
+static double weight_of_tick(const struct jm_summary *summary)
 {
-    int64_t weight_ms = state->ticks > 1 ? state->step_ms : state->header.interval_ms;
+    enum {
+        HOLE_IN_STEPS = 10
+    };
+    const struct jm_state *state = &summary->state;
+    int64_t usual_ms = JM_MAX(state->header.interval_ms, summary->last_step_ms);
+    bool after_hole = usual_ms > 0 && state->step_ms > HOLE_IN_STEPS * JM_MAX(usual_ms, 1000);
+    int64_t weight_ms = state->ticks == 1 || after_hole ? usual_ms : state->step_ms;
     return (double)JM_MAX(weight_ms, 1);
+}
+
+/* Adds the first of the metrics that this tick has. The list ends with JM_METRIC_COUNT. */
+static void follow(struct jm_trend *trend, const struct jm_summary *summary,
+                   const struct jm_reading *readings, const enum jm_metric *metrics)
+{
+    double number;
+    while (*metrics != JM_METRIC_COUNT && !jm_reading_number(readings, *metrics, &number))
+        metrics++;
+    if (*metrics != JM_METRIC_COUNT)
+        jm_trend_add(trend, summary->state.time_ms, (int64_t)summary->weight_ms, number);
+}
+
+static void fold_host(struct jm_summary *summary)
+{
+    static const enum jm_metric cores[] = {JM_JOB_CPU_TIME, JM_METRIC_COUNT};
+    static const enum jm_metric memory[] = {JM_JOB_MEMORY, JM_JOB_RSS, JM_METRIC_COUNT};
+    const struct jm_reading *readings = summary->state.readings;
+    jm_stats_add(summary->stats, readings, JM_SCOPE_JOB, summary->weight_ms);
+    jm_stats_add(summary->stats, readings, JM_SCOPE_NODE, summary->weight_ms);
+    follow(&summary->cores, summary, readings, cores);
+    follow(&summary->memory, summary, readings, memory);
+    struct jm_value oom_kills = readings[JM_JOB_OOM_KILLS].rise;
+    if (jm_present(oom_kills) && oom_kills.raw > 0)
+        summary->oom_kill_ms = (struct jm_value){summary->state.time_ms, JM_OK};
+}
+
+static void fold_gpu(struct jm_summary *summary, size_t id)
+{
+    static const enum jm_metric activity[] = {JM_GPU_UTIL, JM_GPU_GRAPHICS_ACTIVE, JM_GPU_SM_ACTIVE,
+                                              JM_METRIC_COUNT};
+    const struct jm_gpu_state *now = &summary->state.gpus.items[id];
+    struct jm_gpu_summary *gpu = &summary->gpus.items[id];
+    if (now->info.parent == JM_NONE)
+        jm_energy_add(&gpu->energy, now->readings,
+                      summary->state.step_ms > 0 ? summary->weight_ms : 0);
+    if (!now->sampled)
+        return;
+    jm_stats_add(gpu->stats, now->readings, JM_SCOPE_GPU, summary->weight_ms);
+    follow(&gpu->activity, summary, now->readings, activity);
 }
 
 static void fold_tick(struct jm_summary *summary)
 {
-    const struct jm_state *state = &summary->state;
-    summary->weight_ms = weight_of_tick(state);
-    jm_stats_add(summary->stats, state->readings, JM_SCOPE_JOB, summary->weight_ms);
-    jm_stats_add(summary->stats, state->readings, JM_SCOPE_NODE, summary->weight_ms);
+    summary->weight_ms = weight_of_tick(summary);
+    summary->last_step_ms = summary->state.step_ms;
+    fold_host(summary);
     for (size_t id = 0; id < summary->gpus.count; id++)
-        if (state->gpus.items[id].sampled)
-            jm_stats_add(summary->gpus.items[id].stats, state->gpus.items[id].readings,
-                         JM_SCOPE_GPU, summary->weight_ms);
+        fold_gpu(summary, id);
+}
+
+static bool has_room_for(const struct jm_summary *summary, const char *kind)
+{
+    if (summary->events.count >= JM_MAX_EVENTS)
+        return false;
+    size_t same = 0;
+    for (size_t i = 0; i < summary->events.count; i++)
+        same += strcmp(summary->events.items[i].kind, kind) == 0;
+    return same < JM_MAX_EVENTS_OF_A_KIND;
 }
 
 static void keep_event(struct jm_summary *summary, const struct jm_event *event)
 {
+    if (event->code == SIGTERM && strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
+        summary->terminated_ms = (struct jm_value){event->time_ms, JM_OK};
     struct jm_event *kept =
-        summary->events.count < JM_MAX_EVENTS ? JM_ARRAY_PUSH(&summary->events) : NULL;
+        has_room_for(summary, event->kind) ? JM_ARRAY_PUSH(&summary->events) : NULL;
     if (kept)
         *kept = *event;
     else
@@ -35,13 +95,24 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct jm_summary *summary = JM_CONTAINER_OF(sink, struct jm_summary, sink);
     jm_state_apply(&summary->state, record);
-    if (record->type == JM_RECORD_TICK_END)
-        fold_tick(summary);
-    else if (record->type == JM_RECORD_EVENT)
+    switch (record->type) {
+    case JM_RECORD_GPU:
+        if (!JM_ARRAY_EXTEND(&summary->gpus, summary->state.gpus.count))
+            summary->state.out_of_room = true;
+        break;
+    case JM_RECORD_EVENT:
         keep_event(summary, record->event);
-    else if (record->type == JM_RECORD_GPU &&
-             !JM_ARRAY_EXTEND(&summary->gpus, summary->state.gpus.count))
-        summary->state.out_of_room = true;
+        break;
+    case JM_RECORD_MISSING:
+    case JM_RECORD_SOURCE:
+        jm_notes_add(&summary->notes, record);
+        break;
+    case JM_RECORD_TICK_END:
+        fold_tick(summary);
+        break;
+    default:
+        break;
+    }
 }
 
 struct jm_summary *jm_summary_open(void)
@@ -57,7 +128,22 @@ void jm_summary_close(struct jm_summary *summary)
     if (!summary)
         return;
     jm_state_free(&summary->state);
+    jm_notes_free(&summary->notes);
     free(summary->gpus.items);
     free(summary->events.items);
     free(summary);
+}
+
+int64_t jm_summary_duration_ms(const struct jm_summary *summary)
+{
+    const struct jm_state *state = &summary->state;
+    return state->ended ? JM_MAX(state->end.time_ms, state->time_ms) : state->time_ms;
+}
+
+const struct jm_event *jm_summary_event(const struct jm_summary *summary, const char *kind)
+{
+    for (size_t i = 0; i < summary->events.count; i++)
+        if (strcmp(summary->events.items[i].kind, kind) == 0)
+            return &summary->events.items[i];
+    return NULL;
 }

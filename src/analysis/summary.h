@@ -2,29 +2,46 @@
 #ifndef JM_ANALYSIS_SUMMARY_H
 #define JM_ANALYSIS_SUMMARY_H
 
+#include "analysis/energy.h"
+#include "analysis/notes.h"
 #include "analysis/stat.h"
+#include "analysis/trend.h"
 #include "model/state.h"
 
 enum {
-    JM_MAX_EVENTS = 1000
+    JM_MAX_EVENTS = 1000,
+    JM_MAX_EVENTS_OF_A_KIND = 250 /* so that a flood of one kind hides no other */
 };
 
 struct jm_gpu_summary {
     struct jm_stat stats[JM_GPU_METRICS_END];
+    struct jm_energy energy;
+    struct jm_trend activity; /* in percent: utilisation, or what a log has in its place */
 };
 
 struct jm_summary {
     struct jm_sink sink; /* the records go in here */
     struct jm_state state;
     double weight_ms;                      /* the time that the latest tick's gauges stand for */
+    int64_t last_step_ms;                  /* the step before the latest */
     struct jm_stat stats[JM_METRIC_COUNT]; /* the job's and the node's */
+    struct jm_trend cores, memory;         /* the job's: cores busy, and bytes */
     JM_ARRAY(struct jm_gpu_summary) gpus;  /* indexed by id, as in the state */
-    JM_ARRAY(struct jm_event) events;      /* the first JM_MAX_EVENTS */
+    JM_ARRAY(struct jm_event) events;      /* the first ones, within the limits above */
     int64_t events_left_out;
+    struct jm_notes notes;
+    struct jm_value terminated_ms; /* when SIGTERM last reached the job */
+    struct jm_value oom_kill_ms;   /* when a process was last killed for lack of memory */
 };
 
 /* NULL when memory ran out. Later shortages set state.out_of_room. */
 struct jm_summary *jm_summary_open(void);
 void jm_summary_close(struct jm_summary *summary);
+
+/* Up to the end record, or else the latest tick. */
+int64_t jm_summary_duration_ms(const struct jm_summary *summary);
+
+/* The first event of that kind that was kept, or NULL. */
+const struct jm_event *jm_summary_event(const struct jm_summary *summary, const char *kind);
 
 #endif

@@ -1,0 +1,129 @@
+#include "analysis/ending.h"
+
+#include <signal.h>
+
+enum {
+    SHELL_SIGNAL_BASE = 128,         /* a shell exits with this plus its child's signal */
+    KILL_WAIT_MS = 6 * 60 * 1000,    /* between Slurm's TERM and KILL; 30 s by default */
+    LIMIT_LATE_MS = 2 * 60 * 1000,   /* Slurm looks at time limits only now and then */
+    DEADLINE_ERROR_MS = 2000,        /* it is known to the second, and by another clock */
+    OOM_AFTERMATH_MS = 2 * 60 * 1000 /* for the other ranks and the script to fail in turn */
+};
+
+static bool has_failed(const struct jm_end *end)
+{
+    return end->signal != JM_NONE || end->exit_code > 0;
+}
+
+static bool has_status(const struct jm_end *end)
+{
+    return end->signal != JM_NONE || end->exit_code != JM_NONE;
+}
+
+static bool died_of(const struct jm_end *end, int signal)
+{
+    return end->signal == signal || end->exit_code == SHELL_SIGNAL_BASE + signal;
+}
+
+static struct jm_end recorded_end(const struct jm_summary *node)
+{
+    if (node->state.ended)
+        return node->state.end;
+    return (struct jm_end){node->state.time_ms, JM_END_UNKNOWN, JM_NONE, JM_NONE};
+}
+
+/* One failed node fails the job. That a recorder was stopped says least about the job. */
+static int telling_rank(const struct jm_end *end)
+{
+    return (end->reason != JM_END_STOPPED) + has_status(end) + has_failed(end) +
+           (end->signal != JM_NONE);
+}
+
+static struct jm_end most_telling_end(const struct jm_job *job)
+{
+    struct jm_end best = recorded_end(job->nodes[0]);
+    for (size_t i = 1; i < job->node_count; i++) {
+        struct jm_end end = recorded_end(job->nodes[i]);
+        if (telling_rank(&end) > telling_rank(&best))
+            best = end;
+    }
+    return best;
+}
+
+static bool came_just_before_end(const struct jm_summary *node, struct jm_value time_ms,
+                                 int64_t within_ms)
+{
+    return jm_present(time_ms) && jm_summary_duration_ms(node) - time_ms.raw <= within_ms;
+}
+
+/* A script carries on after a kill, so without a failed status the kill must be the last news. */
+static bool ran_out_of_memory(const struct jm_summary *node, const struct jm_end *end)
+{
+    if (has_failed(end))
+        return came_just_before_end(node, node->oom_kill_ms, OOM_AFTERMATH_MS);
+    return !has_status(end) &&
+           came_just_before_end(node, node->oom_kill_ms, (int64_t)node->weight_ms);
+}
+
+static bool was_terminated(const struct jm_summary *node)
+{
+    return came_just_before_end(node, node->terminated_ms, KILL_WAIT_MS);
+}
+
+/* A job that lived long past its deadline was given more time, so the deadline says nothing. */
+static bool met_time_limit(const struct jm_summary *node, const struct jm_end *end)
+{
+    if (node->state.limits.deadline_ms == 0)
+        return false;
+    bool killed = !has_status(end) || died_of(end, SIGTERM) || died_of(end, SIGKILL);
+    bool terminated = was_terminated(node);
+    int64_t last_ms = terminated ? node->terminated_ms.raw : jm_summary_duration_ms(node);
+    int64_t late_ms = last_ms - node->state.limits.deadline_ms;
+    int64_t unseen_ms = terminated || node->state.ended ? 0 : (int64_t)node->weight_ms;
+    return (terminated || killed) && late_ms >= -(DEADLINE_ERROR_MS + unseen_ms) &&
+           late_ms <= LIMIT_LATE_MS + (terminated ? 0 : KILL_WAIT_MS);
+}
+
+/* Without a deadline a cancel looks like a time limit; just before it, like --signal=TERM. */
+static bool was_cancelled(const struct jm_summary *node, const struct jm_end *end)
+{
+    (void)end;
+    const struct jm_limits *limits = &node->state.limits;
+    int64_t warning_ms = limits->time_limit_s * 1000 / 50;
+    return *node->state.header.slurm.id && limits->deadline_ms != 0 && was_terminated(node) &&
+           node->terminated_ms.raw < limits->deadline_ms - warning_ms;
+}
+
+/* In order: when one rank runs out of memory, Slurm terminates the others as in a cancel. */
+static const struct cause {
+    enum jm_end_reason reason;
+    bool (*shows)(const struct jm_summary *node, const struct jm_end *end);
+} causes[] = {
+    {JM_END_OOM, ran_out_of_memory},
+    {JM_END_TIME_LIMIT, met_time_limit},
+    {JM_END_CANCELLED, was_cancelled},
+};
+
+struct jm_end jm_job_end(const struct jm_job *job)
+{
+    struct jm_end end = most_telling_end(job);
+    if (end.reason == JM_END_STOPPED)
+        return end;
+    for (size_t c = 0; c < JM_COUNT_OF(causes); c++) {
+        for (size_t i = 0; i < job->node_count; i++) {
+            if (causes[c].shows(job->nodes[i], &end)) {
+                end.reason = causes[c].reason;
+                return end;
+            }
+        }
+    }
+    return end;
+}
+
+bool jm_job_has_end(const struct jm_job *job)
+{
+    for (size_t i = 0; i < job->node_count; i++)
+        if (job->nodes[i]->state.ended)
+            return true;
+    return false;
+}

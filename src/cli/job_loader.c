@@ -1,0 +1,225 @@
+#include "cli/job_loader.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/input_options.h"
+
+/* One file, known by its header. */
+struct stream {
+    struct jm_sink sink; /* takes the header */
+    const char *path;
+    bool has_header;
+    char job_key[sizeof((struct jm_header *)0)->job_key];
+    char node[sizeof((struct jm_header *)0)->node];
+    int64_t start_ms;
+    size_t turn;                /* how many earlier streams its node has under that key */
+    int64_t job_start_ms;       /* the earliest of its job's streams */
+    struct jm_summary *summary; /* while it is folded */
+};
+
+struct loading {
+    struct jm_job_loader *loader;
+    const struct jm_input_options *options;
+    struct stream *streams;
+    size_t count;
+    struct jm_summary **nodes; /* room for those of one job */
+    int status;
+};
+
+static void know_by(struct stream *stream, const struct jm_header *header)
+{
+    stream->has_header = true;
+    JM_TEXT_SET(stream->job_key, header->job_key);
+    JM_TEXT_SET(stream->node, header->node);
+    stream->start_ms = header->start_unix_ms;
+}
+
+static void put_header(struct jm_sink *sink, const struct jm_record *record)
+{
+    if (record->type == JM_RECORD_HEADER)
+        know_by(JM_CONTAINER_OF(sink, struct stream, sink), record->header);
+}
+
+static int peek(const struct loading *loading, struct stream *stream, struct jm_error *error)
+{
+    struct jm_input *input = jm_input_open(stream->path, loading->options, &stream->sink, error);
+    int result = input ? 1 : -1;
+    while (result > 0 && !stream->has_header)
+        result = jm_input_step(input, error);
+    jm_input_close(input);
+    return result < 0 ? -1 : 0;
+}
+
+static int fold(const struct loading *loading, struct stream *stream, struct jm_error *error)
+{
+    struct jm_summary *summary = jm_summary_open();
+    if (!summary)
+        return jm_fail(error, "%s: out of memory", stream->path);
+    if (loading->loader->prepare)
+        loading->loader->prepare(loading->loader, summary);
+    int result = jm_cli_read_input(stream->path, loading->options, &summary->sink, error);
+    if (result == 0 && summary->state.out_of_room)
+        result =
+            jm_fail(error, "%s: out of memory, or more than %d GPUs or %d live processes on a node",
+                    stream->path, JM_MAX_GPUS, JM_MAX_LIVE_PROCESSES);
+    if (result != 0) {
+        jm_summary_close(summary);
+        return -1;
+    }
+    know_by(stream, &summary->state.header);
+    stream->summary = summary;
+    return 0;
+}
+
+static bool can_be_read_twice(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void survey(struct loading *loading, const struct jm_input_list *inputs)
+{
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        struct stream *stream = &loading->streams[loading->count];
+        *stream = (struct stream){.sink.put = put_header, .path = inputs->files.items[i].path};
+        struct jm_error error;
+        bool peeks = inputs->files.count > 1 && can_be_read_twice(stream->path);
+        if ((peeks ? peek : fold)(loading, stream, &error) == 0)
+            loading->count++;
+        else
+            loading->status = jm_cli_fail(&error);
+    }
+}
+
+static int compare_numbers(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_node_and_start(const void *left, const void *right)
+{
+    const struct stream *a = left;
+    const struct stream *b = right;
+    int order = strcmp(a->job_key, b->job_key);
+    order = order ? order : strverscmp(a->node, b->node);
+    order = order ? order : compare_numbers(a->start_ms, b->start_ms);
+    return order ? order : strverscmp(a->path, b->path);
+}
+
+static int by_job(const void *left, const void *right)
+{
+    const struct stream *a = left;
+    const struct stream *b = right;
+    int order = compare_numbers(a->job_start_ms, b->job_start_ms);
+    order = order ? order : strcmp(a->job_key, b->job_key);
+    order = order ? order : compare_numbers((int64_t)a->turn, (int64_t)b->turn);
+    return order ? order : by_node_and_start(a, b);
+}
+
+/* A copy would count its node twice. A later recording of the same node is another run. */
+static void drop_copies(struct loading *loading)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < loading->count; i++) {
+        struct stream *stream = &loading->streams[i];
+        const struct stream *last = kept ? &loading->streams[kept - 1] : NULL;
+        bool again = last && *stream->job_key && strcmp(last->job_key, stream->job_key) == 0 &&
+                     strcmp(last->node, stream->node) == 0;
+        if (again && last->start_ms == stream->start_ms) {
+            jm_cli_say("%s is the same recording as %s, and is left out", stream->path, last->path);
+            jm_summary_close(stream->summary);
+            continue;
+        }
+        stream->turn = again ? last->turn + 1 : 0;
+        loading->streams[kept++] = *stream;
+    }
+    loading->count = kept;
+}
+
+static size_t end_of_job(const struct loading *loading, size_t first)
+{
+    const struct stream *streams = loading->streams;
+    size_t end = first + 1;
+    while (end < loading->count && *streams[first].job_key &&
+           strcmp(streams[end].job_key, streams[first].job_key) == 0 &&
+           streams[end].turn == streams[first].turn)
+        end++;
+    return end;
+}
+
+/* Brings each job's streams together, in an order that owes nothing to that of the files. */
+static void group(struct loading *loading)
+{
+    struct stream *streams = loading->streams;
+    qsort(streams, loading->count, sizeof *streams, by_node_and_start);
+    drop_copies(loading);
+    qsort(streams, loading->count, sizeof *streams, by_job);
+    loading->loader->job_count = 0;
+    for (size_t first = 0, end; first < loading->count; first = end) {
+        end = end_of_job(loading, first);
+        int64_t start_ms = streams[first].start_ms;
+        for (size_t i = first; i < end; i++)
+            start_ms = JM_MIN(start_ms, streams[i].start_ms);
+        for (size_t i = first; i < end; i++)
+            streams[i].job_start_ms = start_ms;
+        loading->loader->job_count++;
+    }
+    qsort(streams, loading->count, sizeof *streams, by_job);
+}
+
+static void release(struct stream *streams, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        jm_summary_close(streams[i].summary);
+        streams[i].summary = NULL;
+    }
+}
+
+/* False when the command wants no more. */
+static bool hand_over(struct loading *loading, struct stream *streams, size_t count)
+{
+    struct jm_error error;
+    struct jm_job job = {.nodes = loading->nodes};
+    for (size_t i = 0; i < count; i++) {
+        if (streams[i].summary || fold(loading, &streams[i], &error) == 0)
+            loading->nodes[job.node_count++] = streams[i].summary;
+        else
+            loading->status = jm_cli_fail(&error);
+    }
+    bool taken = job.node_count == 0 ||
+                 loading->loader->take(loading->loader, &job, streams[0].path, &error) == 0;
+    if (!taken)
+        loading->status = jm_cli_fail(&error);
+    release(streams, count);
+    return taken;
+}
+
+int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
+                 const struct jm_input_options *options)
+{
+    struct loading loading = {
+        .loader = loader,
+        .options = options,
+        .streams = calloc(inputs->files.count, sizeof *loading.streams),
+        .nodes = calloc(inputs->files.count, sizeof(struct jm_summary *)),
+    };
+    if (loading.streams && loading.nodes) {
+        survey(&loading, inputs);
+        group(&loading);
+    } else {
+        jm_cli_say("out of memory");
+        loading.status = JM_EXIT_FAILED;
+    }
+    for (size_t first = 0, end; first < loading.count; first = end) {
+        end = end_of_job(&loading, first);
+        if (!hand_over(&loading, &loading.streams[first], end - first))
+            break;
+    }
+    release(loading.streams, loading.count);
+    free(loading.streams);
+    free(loading.nodes);
+    return loading.status;
+}

@@ -1,0 +1,28 @@
+/* Groups INPUTs into jobs and folds them, one job at a time. */
+#ifndef JM_CLI_JOB_LOADER_H
+#define JM_CLI_JOB_LOADER_H
+
+#include "analysis/job.h"
+#include "formats/input.h"
+#include "formats/input_list.h"
+
+/* A command embeds one and finds itself with JM_CONTAINER_OF. */
+struct jm_job_loader {
+    /* May be NULL. Sets up a node's summary before any record goes into it. */
+    void (*prepare)(struct jm_job_loader *loader, struct jm_summary *summary);
+
+    /* Is lent each job in turn, and the path of its first file. Returns 0, or -1 to stop. */
+    int (*take)(struct jm_job_loader *loader, const struct jm_job *job, const char *path,
+                struct jm_error *error);
+
+    size_t job_count; /* set before the first job is taken */
+};
+
+/*
+ * Jobs come in order of start. Each failure is shown on stderr, and a file that cannot be read
+ * does not keep the others from being taken. Returns the exit code.
+ */
+int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
+                 const struct jm_input_options *options);
+
+#endif
