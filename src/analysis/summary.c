@@ -67,6 +67,9 @@ static void fold_tick(struct jm_summary *summary)
     fold_host(summary);
     for (size_t id = 0; id < summary->gpus.count; id++)
         fold_gpu(summary, id);
+    if (summary->series &&
+        !jm_series_add_tick(summary->series, &summary->state, summary->weight_ms))
+        summary->state.out_of_room = true;
 }
 
 static bool has_room_for(const struct jm_summary *summary, const char *kind)
@@ -129,9 +132,18 @@ void jm_summary_close(struct jm_summary *summary)
         return;
     jm_state_free(&summary->state);
     jm_notes_free(&summary->notes);
+    jm_series_close(summary->series);
     free(summary->gpus.items);
     free(summary->events.items);
     free(summary);
+}
+
+void jm_summary_keep_series(struct jm_summary *summary, const struct jm_series_options *options,
+                            size_t node_count)
+{
+    summary->series = jm_series_open(options, node_count);
+    if (!summary->series)
+        summary->state.out_of_room = true;
 }
 
 int64_t jm_summary_duration_ms(const struct jm_summary *summary)

@@ -4,6 +4,7 @@
 
 #include "analysis/energy.h"
 #include "analysis/notes.h"
+#include "analysis/series.h"
 #include "analysis/stat.h"
 #include "analysis/trend.h"
 #include "model/state.h"
@@ -30,6 +31,7 @@ struct jm_summary {
     JM_ARRAY(struct jm_event) events;      /* the first ones, within the limits above */
     int64_t events_left_out;
     struct jm_notes notes;
+    struct jm_series *series;      /* NULL unless jm_summary_keep_series was called */
     struct jm_value terminated_ms; /* when SIGTERM last reached the job */
     struct jm_value oom_kill_ms;   /* when a process was last killed for lack of memory */
 };
@@ -37,6 +39,10 @@ struct jm_summary {
 /* NULL when memory ran out. Later shortages set state.out_of_room. */
 struct jm_summary *jm_summary_open(void);
 void jm_summary_close(struct jm_summary *summary);
+
+/* For charts, and before any record. `node_count` is the most nodes that the job can have. */
+void jm_summary_keep_series(struct jm_summary *summary, const struct jm_series_options *options,
+                            size_t node_count);
 
 /* Up to the end record, or else the latest tick. */
 int64_t jm_summary_duration_ms(const struct jm_summary *summary);
