@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/accounting.h"
+#include "analysis/tensor.h"
+
 /*
  * A gauge describes the time since the tick before; the first, having none, one interval. So does
  * the first after a hole in the input, which is a step far longer than the one before it.
@@ -51,13 +54,20 @@ static void fold_gpu(struct jm_summary *summary, size_t id)
                                               JM_METRIC_COUNT};
     const struct jm_gpu_state *now = &summary->state.gpus.items[id];
     struct jm_gpu_summary *gpu = &summary->gpus.items[id];
-    if (now->info.parent == JM_NONE)
-        jm_energy_add(&gpu->energy, now->readings,
-                      summary->state.step_ms > 0 ? summary->weight_ms : 0);
     if (!now->sampled)
         return;
     jm_stats_add(gpu->stats, now->readings, JM_SCOPE_GPU, summary->weight_ms);
     follow(&gpu->activity, summary, now->readings, activity);
+    jm_tensor_observe_gpu(summary, (int)id);
+}
+
+static void fold_energy(struct jm_summary *summary)
+{
+    const struct jm_gpu_state *gpus = summary->state.gpus.items;
+    double step_ms = summary->state.step_ms > 0 ? summary->weight_ms : 0;
+    for (size_t id = 0; id < summary->gpus.count; id++)
+        if (gpus[id].info.parent == JM_NONE)
+            jm_energy_add(&summary->gpus.items[id].energy, gpus[id].readings, step_ms);
 }
 
 static void fold_tick(struct jm_summary *summary)
@@ -65,6 +75,8 @@ static void fold_tick(struct jm_summary *summary)
     summary->weight_ms = weight_of_tick(summary);
     summary->last_step_ms = summary->state.step_ms;
     fold_host(summary);
+    fold_energy(summary);
+    jm_accounting_tick(summary);
     for (size_t id = 0; id < summary->gpus.count; id++)
         fold_gpu(summary, id);
     if (summary->series &&
@@ -99,6 +111,15 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     struct jm_summary *summary = JM_CONTAINER_OF(sink, struct jm_summary, sink);
     jm_state_apply(&summary->state, record);
     switch (record->type) {
+    case JM_RECORD_PROCESS:
+    case JM_RECORD_PROCESS_END:
+    case JM_RECORD_SAMPLE:
+        if (!jm_accounts_apply(&summary->accounts, &summary->state, record))
+            summary->state.out_of_room = true;
+        break;
+    case JM_RECORD_KERNEL:
+        jm_kernels_add(&summary->kernels, record->kernel);
+        break;
     case JM_RECORD_GPU:
         if (!JM_ARRAY_EXTEND(&summary->gpus, summary->state.gpus.count))
             summary->state.out_of_room = true;
@@ -133,6 +154,10 @@ void jm_summary_close(struct jm_summary *summary)
     jm_state_free(&summary->state);
     jm_notes_free(&summary->notes);
     jm_series_close(summary->series);
+    jm_accounts_free(&summary->accounts);
+    for (size_t id = 0; id < summary->gpus.count; id++)
+        free(summary->gpus.items[id].users.items);
+    free(summary->kernels.longest.items);
     free(summary->gpus.items);
     free(summary->events.items);
     free(summary);
@@ -144,6 +169,14 @@ void jm_summary_keep_series(struct jm_summary *summary, const struct jm_series_o
     summary->series = jm_series_open(options, node_count);
     if (!summary->series)
         summary->state.out_of_room = true;
+}
+
+void jm_summary_finish(struct jm_summary *summary)
+{
+    for (size_t id = 0; id < summary->gpus.count; id++)
+        summary->gpus.items[id].users.count = 0;
+    jm_accounts_finish(&summary->accounts);
+    jm_state_drop_processes(&summary->state);
 }
 
 int64_t jm_summary_duration_ms(const struct jm_summary *summary)

@@ -2,7 +2,9 @@
 #ifndef JM_ANALYSIS_SUMMARY_H
 #define JM_ANALYSIS_SUMMARY_H
 
+#include "analysis/accounts.h"
 #include "analysis/energy.h"
+#include "analysis/kernels.h"
 #include "analysis/notes.h"
 #include "analysis/series.h"
 #include "analysis/stat.h"
@@ -17,6 +19,9 @@ enum {
 struct jm_gpu_summary {
     struct jm_stat stats[JM_GPU_METRICS_END];
     struct jm_energy energy;
+    double attributed_j;                 /* the part of that which processes were charged */
+    struct jm_stat tensor_mhz;           /* tensor activity times SM clock */
+    JM_ARRAY(struct jm_account *) users; /* whose use of it is active */
     struct jm_trend activity; /* in percent: utilisation, or what a log has in its place */
 };
 
@@ -31,6 +36,8 @@ struct jm_summary {
     JM_ARRAY(struct jm_event) events;      /* the first ones, within the limits above */
     int64_t events_left_out;
     struct jm_notes notes;
+    struct jm_accounts accounts;
+    struct jm_kernels kernels;
     struct jm_series *series;      /* NULL unless jm_summary_keep_series was called */
     struct jm_value terminated_ms; /* when SIGTERM last reached the job */
     struct jm_value oom_kill_ms;   /* when a process was last killed for lack of memory */
@@ -43,6 +50,16 @@ void jm_summary_close(struct jm_summary *summary);
 /* For charts, and before any record. `node_count` is the most nodes that the job can have. */
 void jm_summary_keep_series(struct jm_summary *summary, const struct jm_series_options *options,
                             size_t node_count);
+
+/* Optional, once no more records will come: lets go of what only the fold needs. */
+void jm_summary_finish(struct jm_summary *summary);
+
+/* The id of the board that a MIG instance is on; any other GPU's own. */
+static inline int jm_summary_board(const struct jm_summary *summary, int gpu)
+{
+    int parent = summary->state.gpus.items[gpu].info.parent;
+    return parent >= 0 && (size_t)parent < summary->gpus.count ? parent : gpu;
+}
 
 /* Up to the end record, or else the latest tick. */
 int64_t jm_summary_duration_ms(const struct jm_summary *summary);

@@ -69,6 +69,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         jm_summary_close(summary);
         return -1;
     }
+    jm_summary_finish(summary);
     know_by(stream, &summary->state.header);
     stream->summary = summary;
     return 0;

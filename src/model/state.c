@@ -203,6 +203,15 @@ void jm_state_apply(struct jm_state *state, const struct jm_record *record)
     }
 }
 
+void jm_state_drop_processes(struct jm_state *state)
+{
+    for (size_t i = 0; i < state->gpus.count; i++)
+        state->gpus.items[i].users.count = 0;
+    for (size_t i = 0; i < state->processes.count; i++)
+        state->processes.items[i]->ended = true;
+    age_processes(state);
+}
+
 void jm_state_free(struct jm_state *state)
 {
     for (size_t i = 0; i < state->gpus.count; i++)

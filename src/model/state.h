@@ -63,6 +63,9 @@ struct jm_state {
 void jm_state_apply(struct jm_state *state, const struct jm_record *record);
 void jm_state_free(struct jm_state *state);
 
+/* Frees the processes, for a state that is kept after its last record. */
+void jm_state_drop_processes(struct jm_state *state);
+
 /* NULL when there is none with that id. */
 struct jm_gpu_state *jm_state_gpu(const struct jm_state *state, int id);
 struct jm_process_state *jm_state_process(const struct jm_state *state, int id);

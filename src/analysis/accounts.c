@@ -1,0 +1,165 @@
+#include "analysis/accounts.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct jm_account *jm_account_of(const struct jm_accounts *accounts, int process)
+{
+    return jm_map_get(&accounts->by_id, process);
+}
+
+struct jm_gpu_use *jm_account_use(const struct jm_account *account, int gpu)
+{
+    for (size_t i = 0; i < account->uses.count; i++)
+        if (account->uses.items[i].gpu == gpu)
+            return &account->uses.items[i];
+    return NULL;
+}
+
+double jm_account_figure(const struct jm_account *account, enum jm_metric metric)
+{
+    struct jm_value value = account->highest[metric];
+    struct jm_value rss = account->highest[JM_PROCESS_RSS];
+    if (metric == JM_PROCESS_PEAK_RSS && jm_present(rss) &&
+        (!jm_present(value) || rss.raw > value.raw))
+        value = rss;
+    return jm_present(value) ? jm_in_units(metric, (double)value.raw) : NAN;
+}
+
+static struct jm_account *open_account(struct jm_accounts *accounts, int process)
+{
+    struct jm_account *account = calloc(1, sizeof *account);
+    size_t count = accounts->list.count;
+    if (account && JM_ARRAY_EXTEND(&accounts->list, count + 1) &&
+        jm_map_put(&accounts->by_id, process, account))
+        return accounts->list.items[count] = account;
+    accounts->list.count = count;
+    free(account);
+    return NULL;
+}
+
+static bool declare(struct jm_accounts *accounts, const struct jm_process *info)
+{
+    struct jm_account *account = jm_account_of(accounts, info->id);
+    if (!account && !(account = open_account(accounts, info->id)))
+        return false;
+    if (account->uses.count > 0)
+        accounts->gpu_users_of_job += info->in_job - account->info.in_job;
+    account->info = *info;
+    return true;
+}
+
+static void end(struct jm_accounts *accounts, const struct jm_process_end *ending)
+{
+    struct jm_account *account = jm_account_of(accounts, ending->id);
+    if (!account || account->ended)
+        return;
+    account->ended = true;
+    account->end_ms = ending->time_ms;
+    accounts->ended_count++;
+}
+
+static void add_sample(struct jm_account *account, const struct jm_sample *sample)
+{
+    JM_FOR_EACH_METRIC (metric, JM_SCOPE_PROCESS) {
+        struct jm_value value = sample->values[metric];
+        if (jm_present(value) && value.raw >= account->highest[metric].raw)
+            account->highest[metric] = value;
+    }
+}
+
+bool jm_accounts_apply(struct jm_accounts *accounts, const struct jm_state *state,
+                       const struct jm_record *record)
+{
+    if (record->type == JM_RECORD_PROCESS)
+        return !jm_state_process(state, record->process->id) || declare(accounts, record->process);
+    if (record->type == JM_RECORD_PROCESS_END)
+        end(accounts, record->process_end);
+    if (record->type == JM_RECORD_SAMPLE && record->sample->scope == JM_SCOPE_PROCESS) {
+        struct jm_account *account = jm_account_of(accounts, record->sample->process);
+        if (account)
+            add_sample(account, record->sample);
+    }
+    return true;
+}
+
+/* In CPU seconds, where a GiB held counts as a minute and any use of a GPU outranks them. */
+static double significance(const struct jm_account *account)
+{
+    double worth = fmax(jm_account_figure(account, JM_PROCESS_CPU_TIME), 0) +
+                   fmax(jm_account_figure(account, JM_PROCESS_PEAK_RSS), 0) * 60 / (1 << 30);
+    for (size_t i = 0; i < account->uses.count; i++)
+        worth += 1e12 + account->uses.items[i].time_ms;
+    return worth;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    int a = (*(struct jm_account *const *)left)->info.id;
+    int b = (*(struct jm_account *const *)right)->info.id;
+    return (a > b) - (a < b);
+}
+
+static int by_significance(const void *left, const void *right)
+{
+    double a = significance(*(struct jm_account *const *)left);
+    double b = significance(*(struct jm_account *const *)right);
+    return a == b ? by_id(left, right) : (a < b) - (a > b);
+}
+
+static void close_account(struct jm_account *account)
+{
+    free(account->uses.items);
+    free(account);
+}
+
+static bool is_settled(const struct jm_account *account)
+{
+    for (size_t i = 0; i < account->uses.count; i++)
+        if (account->uses.items[i].active)
+            return false;
+    return account->ended;
+}
+
+static void leave_out_least(struct jm_accounts *accounts, bool live_too)
+{
+    struct jm_account **list = accounts->list.items;
+    if (!list)
+        return;
+    qsort(list, accounts->list.count, sizeof(struct jm_account *), by_significance);
+    size_t kept = 0;
+    size_t rank = 0;
+    for (size_t i = 0; i < accounts->list.count; i++) {
+        struct jm_account *account = list[i];
+        bool wanted = accounts->wanted_pid && account->info.pid == accounts->wanted_pid;
+        if (wanted || !(live_too || is_settled(account)) || rank++ < JM_MAX_ACCOUNTS) {
+            list[kept++] = account;
+            continue;
+        }
+        accounts->left_out++;
+        accounts->ended_count -= account->ended;
+        jm_map_remove(&accounts->by_id, account->info.id);
+        close_account(account);
+    }
+    accounts->list.count = kept;
+    qsort(list, kept, sizeof(struct jm_account *), by_id);
+}
+
+void jm_accounts_trim(struct jm_accounts *accounts)
+{
+    if (accounts->ended_count > JM_MAX_ACCOUNTS * 3 / 2)
+        leave_out_least(accounts, false);
+}
+
+void jm_accounts_finish(struct jm_accounts *accounts)
+{
+    leave_out_least(accounts, true);
+}
+
+void jm_accounts_free(struct jm_accounts *accounts)
+{
+    for (size_t i = 0; i < accounts->list.count; i++)
+        close_account(accounts->list.items[i]);
+    free(accounts->list.items);
+    jm_map_free(&accounts->by_id);
+}
