@@ -137,6 +137,8 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     default:
         break;
     }
+    if (!jm_findings_fold_put(&summary->findings, &summary->state, record, summary->weight_ms))
+        summary->state.out_of_room = true;
 }
 
 struct jm_summary *jm_summary_open(void)
@@ -153,6 +155,7 @@ void jm_summary_close(struct jm_summary *summary)
         return;
     jm_state_free(&summary->state);
     jm_notes_free(&summary->notes);
+    jm_findings_fold_free(&summary->findings);
     jm_series_close(summary->series);
     jm_accounts_free(&summary->accounts);
     for (size_t id = 0; id < summary->gpus.count; id++)

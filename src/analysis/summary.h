@@ -4,6 +4,7 @@
 
 #include "analysis/accounts.h"
 #include "analysis/energy.h"
+#include "analysis/findings/fold.h"
 #include "analysis/kernels.h"
 #include "analysis/notes.h"
 #include "analysis/series.h"
@@ -36,6 +37,7 @@ struct jm_summary {
     JM_ARRAY(struct jm_event) events;      /* the first ones, within the limits above */
     int64_t events_left_out;
     struct jm_notes notes;
+    struct jm_findings_fold findings;
     struct jm_accounts accounts;
     struct jm_kernels kernels;
     struct jm_series *series;      /* NULL unless jm_summary_keep_series was called */

@@ -84,6 +84,7 @@ struct jm_header {
 /* What the job may use on this node. 0 means unknown. */
 struct jm_limits {
     int node_cpus;
+    int tasks;            /* that the scheduler was asked to place on this node */
     int64_t millicpus;    /* by affinity, quota or allocation, whichever is least */
     int64_t memory_bytes; /* by cgroup or allocation */
     int64_t deadline_ms;  /* when the time limit falls */

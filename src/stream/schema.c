@@ -77,6 +77,7 @@ static const struct field header_fields[] = {
 #define BODY struct jm_limits
 static const struct field limits_fields[] = {
     {NUMBER(node_cpus, 0, 0, 1000000)},
+    {NUMBER(tasks, 0, 0, 1000000)},
     {NUMBER(millicpus, 0, 0, INT_MAX)},
     {NUMBER(memory_bytes, 0, 0, LARGE)},
     {NUMBER(deadline_ms, 0, -JM_MAX_TIME_MS, JM_MAX_TIME_MS)},

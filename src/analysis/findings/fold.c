@@ -1,0 +1,157 @@
+#include "analysis/findings/fold.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/findings/tick.h"
+#include "analysis/findings/xid.h"
+
+static const double SATURATED = 0.9;
+
+/* Without a figure per thread, a job that uses just one core is taken to be one thread. */
+static const double ONE_CORE_AT_MOST = 1.15;
+
+/* CUDA spins on a core while it waits for a kernel. This much more shows that the CPU had work. */
+static const double CORES_BEYOND_SPINNING = 0.25;
+
+/* The node's storage waits may be a neighbour's, unless the job moves data too. */
+static const double LEAST_STORAGE_BYTES_PER_S = 1e6;
+
+static const double LEVELS_PER_DOUBLING = 8, LOWEST_LEVEL_CORES = 0.25;
+
+double jm_usable_cores(const struct jm_limits *limits)
+{
+    if (limits->millicpus > 0)
+        return (double)limits->millicpus / 1000;
+    return limits->node_cpus > 0 ? (double)limits->node_cpus : NAN;
+}
+
+static double storage_share(const struct jm_state *state)
+{
+    const struct jm_reading *readings = state->readings;
+    double share = jm_larger(jm_tick_rate(readings, JM_JOB_IO_PRESSURE),
+                             jm_tick_gauge(readings, JM_JOB_IO_WAITING));
+    if (state->header.target == JM_TARGET_NODE ||
+        jm_larger(jm_tick_rate(readings, JM_JOB_DISK_READ),
+                  jm_tick_rate(readings, JM_JOB_DISK_WRITE)) >= LEAST_STORAGE_BYTES_PER_S)
+        share = jm_larger(share, jm_known_or(jm_tick_rate(readings, JM_NODE_IO_PRESSURE),
+                                             jm_tick_rate(readings, JM_NODE_IO_WAIT)));
+    return share > 1 ? 1 : jm_known_or(share, 0);
+}
+
+static struct jm_host_tick host_tick(const struct jm_state *state, double seconds, double busy_gpus)
+{
+    double cores = jm_tick_rate(state->readings, JM_JOB_CPU_TIME);
+    double thread = jm_known_or(jm_tick_gauge(state->readings, JM_JOB_BUSIEST_THREAD) / 100,
+                                cores <= ONE_CORE_AT_MOST ? cores : NAN);
+    bool computing = jm_larger(cores, thread) >= busy_gpus + CORES_BEYOND_SPINNING;
+    return (struct jm_host_tick){
+        .time_s = (double)state->time_ms / 1000,
+        .seconds = seconds,
+        .cores = cores,
+        .cores_saturated = computing && cores >= SATURATED * jm_usable_cores(&state->limits),
+        .thread_saturated = computing && thread >= SATURATED,
+        .storage_share = storage_share(state),
+    };
+}
+
+static void fold_host(struct jm_findings_fold *fold, const struct jm_state *state,
+                      const struct jm_host_tick *host)
+{
+    fold->seen_s += host->seconds;
+    /* Summed RSS stands in only where the truer figure never comes, as in a log. */
+    double bytes = jm_tick_gauge(state->readings, JM_JOB_MEMORY);
+    if (isnan(bytes) && state->header.target == JM_TARGET_LOG)
+        bytes = jm_tick_gauge(state->readings, JM_JOB_RSS);
+    if (!isnan(bytes))
+        jm_course_add(&fold->memory, host->time_s, bytes);
+    if (isnan(host->cores))
+        return;
+    double level = LEVELS_PER_DOUBLING * log2(jm_larger(host->cores / LOWEST_LEVEL_CORES, 1));
+    struct jm_cpu_level *cpu = &fold->cpu_levels[(size_t)JM_MIN(level, JM_CPU_LEVELS - 1)];
+    cpu->seconds += host->seconds;
+    cpu->most_cores = jm_larger(cpu->most_cores, host->cores);
+}
+
+/* Returns the sum of the loads of the job's GPUs. */
+static double read_loads(struct jm_findings_fold *fold, const struct jm_state *state)
+{
+    double busy_gpus = 0;
+    for (size_t id = 0; id < fold->gpus.count; id++) {
+        fold->gpus.items[id].load = jm_gpu_load_of(state->gpus.items[id].readings);
+        fold->gpus.items[id].instance_load = NAN;
+    }
+    for (size_t id = 0; id < fold->gpus.count; id++) {
+        const struct jm_gpu_state *gpu = &state->gpus.items[id];
+        if (!gpu->declared || !gpu->info.in_job)
+            continue;
+        double load = fold->gpus.items[id].load.share;
+        if (!fold->gpus.items[id].has_instances)
+            busy_gpus += jm_known_or(load, 0);
+        if (gpu->info.parent >= 0 && (size_t)gpu->info.parent < fold->gpus.count) {
+            struct jm_gpu_fold *board = &fold->gpus.items[gpu->info.parent];
+            board->has_instances = true;
+            board->instance_load = jm_larger(board->instance_load, load);
+        }
+    }
+    return busy_gpus;
+}
+
+static void fold_tick(struct jm_findings_fold *fold, const struct jm_state *state, double seconds)
+{
+    struct jm_host_tick host = host_tick(state, seconds, read_loads(fold, state));
+    fold_host(fold, state, &host);
+    for (size_t id = 0; id < fold->gpus.count; id++)
+        if (state->gpus.items[id].sampled)
+            jm_gpu_fold_tick(&fold->gpus.items[id], &state->gpus.items[id], &host);
+}
+
+static int gravity_of(const struct jm_xid_tally *tally)
+{
+    return tally->count ? (int)jm_xid_explain(tally->code)->blame : JM_XID_HARMLESS;
+}
+
+/* Keeps the tallies with the gravest first; a harmless code never gets one. */
+static void count_xid(struct jm_faults *faults, const struct jm_event *event)
+{
+    struct jm_xid_tally *xids = faults->xids, fresh = {event->code, 1, event->time_ms};
+    for (size_t i = 0; i < JM_MAX_XID_CODES; i++) {
+        if (xids[i].count && xids[i].code == event->code) {
+            xids[i].count++;
+            return;
+        }
+        if (gravity_of(&fresh) > gravity_of(&xids[i])) {
+            memmove(&xids[i + 1], &xids[i], (JM_MAX_XID_CODES - 1 - i) * sizeof *xids);
+            xids[i] = fresh;
+            return;
+        }
+    }
+}
+
+static void fold_event(struct jm_findings_fold *fold, const struct jm_state *state,
+                       const struct jm_event *event)
+{
+    bool names_gpu = jm_state_gpu(state, event->gpu) && (size_t)event->gpu < fold->gpus.count;
+    struct jm_faults *faults = names_gpu ? &fold->gpus.items[event->gpu].faults : &fold->faults;
+    if (strcmp(event->kind, JM_EVENT_XID) == 0) {
+        count_xid(faults, event);
+    } else if (strcmp(event->kind, JM_EVENT_GPU_LOST) == 0 && !faults->lost) {
+        faults->lost = true;
+        faults->lost_ms = event->time_ms;
+    }
+}
+
+bool jm_findings_fold_put(struct jm_findings_fold *fold, const struct jm_state *state,
+                          const struct jm_record *record, double weight_ms)
+{
+    if (record->type == JM_RECORD_TICK_END)
+        fold_tick(fold, state, weight_ms / 1000);
+    else if (record->type == JM_RECORD_EVENT)
+        fold_event(fold, state, record->event);
+    return record->type != JM_RECORD_GPU || JM_ARRAY_EXTEND(&fold->gpus, state->gpus.count);
+}
+
+void jm_findings_fold_free(struct jm_findings_fold *fold)
+{
+    free(fold->gpus.items);
+}

@@ -1,0 +1,279 @@
+/* One GPU's part of the fold. */
+#include "analysis/findings/tick.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* Less utilisation than this is what a desktop or a polling loop causes. */
+static const double WORKING_LOAD = 0.03;
+static const double WORKING_SM_SHARE = 0.01;
+static const double LOADED = 0.5;
+
+static const double STALL_LOAD = 0.95;
+static const double STALL_POWER_SHARE = 0.6;
+static const double STALL_TRAFFIC_PCT = 5, STALL_TRAFFIC_SHARE = 0.25;
+static const double STALL_LINK_BYTES_PER_S = 1e9;
+static const double STALL_LEAST_HISTORY_S = 10;
+static const int STALL_ENDING_TICKS = 3;
+
+/* No CUDA context is smaller, so what holds less only draws a window. */
+static const double LEAST_CONTEXT_BYTES = 64.0 * 1024 * 1024;
+
+static const enum jm_metric busy_metrics[] = {
+    JM_GPU_SM_ACTIVE,   JM_GPU_TENSOR_ACTIVE, JM_GPU_DRAM_ACTIVE,
+    JM_GPU_MEM_UTIL,    JM_GPU_FP16_ACTIVE,   JM_GPU_FP32_ACTIVE,
+    JM_GPU_FP64_ACTIVE, JM_GPU_POWER,         JM_GPU_SM_CLOCK,
+};
+
+static const enum jm_metric video_metrics[] = {JM_GPU_ENCODER, JM_GPU_DECODER, JM_GPU_JPEG,
+                                               JM_GPU_OFA};
+
+static const enum jm_metric link_metrics[] = {JM_GPU_PCIE_TX, JM_GPU_PCIE_RX, JM_GPU_NVLINK_TX,
+                                              JM_GPU_NVLINK_RX};
+
+/* Part of the machine rather than someone's work. The kernel cuts names at 15 bytes. */
+static const char *const system_programs[] = {
+    "X",
+    "Xorg",
+    "Xwayland",
+    "gnome-shell",
+    "kwin_x11",
+    "kwin_wayland",
+    "plasmashell",
+    "nv-hostengine",
+    "nvidia-cuda-mps",
+    "nvidia-persiste",
+    "dcgm-exporter",
+};
+
+static double largest_of(const struct jm_reading *readings, const enum jm_metric *metrics,
+                         size_t count)
+{
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = jm_larger(largest, jm_tick_gauge(readings, metrics[i]));
+    return largest;
+}
+
+struct jm_gpu_load jm_gpu_load_of(const struct jm_reading *readings)
+{
+    double kernel_pct = jm_known_or(jm_tick_gauge(readings, JM_GPU_UTIL),
+                                    jm_tick_gauge(readings, JM_GPU_GRAPHICS_ACTIVE));
+    struct jm_gpu_load load = {
+        .kernel_share = kernel_pct * 0.01,
+        .sm_share = jm_tick_gauge(readings, JM_GPU_SM_ACTIVE) * 0.01,
+    };
+    load.share = jm_known_or(load.kernel_share, load.sm_share);
+    if (isnan(load.share))
+        return load;
+    load.share = jm_larger(load.share,
+                           largest_of(readings, video_metrics, JM_COUNT_OF(video_metrics)) / 100);
+    load.working = load.share >= WORKING_LOAD || load.sm_share >= WORKING_SM_SHARE ||
+                   (isnan(load.kernel_share) && load.sm_share > 0);
+    return load;
+}
+
+static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *readings,
+                          const struct jm_gpu_load *load, const struct jm_host_tick *host)
+{
+    double seconds = host->seconds, waiting_s = seconds * (1 - load->share);
+    struct jm_stretch tick = {{
+        [JM_TOTAL_TICKS] = 1,
+        [JM_TOTAL_SEEN_S] = seconds,
+        [JM_TOTAL_LOAD_S] = seconds * load->share,
+        [JM_TOTAL_SM_S] = seconds * jm_known_or(load->sm_share, 0),
+        [JM_TOTAL_SM_ONLY_S] = isnan(load->kernel_share) ? seconds : 0,
+        [JM_TOTAL_WAIT_CORES_S] = host->cores_saturated ? waiting_s : 0,
+        [JM_TOTAL_WAIT_THREAD_S] = host->thread_saturated ? waiting_s : 0,
+        [JM_TOTAL_WAIT_STORAGE_S] = waiting_s * host->storage_share,
+        [JM_TOTAL_CPU_SEEN_S] = isnan(host->cores) ? 0 : seconds,
+        [JM_TOTAL_CPU_S] = seconds * jm_known_or(host->cores, 0),
+    }};
+    double power_w =
+        jm_known_or(jm_tick_rate(readings, JM_GPU_ENERGY), jm_tick_gauge(readings, JM_GPU_POWER));
+    if (!isnan(power_w)) {
+        if (!load->working)
+            fold->idle_power_w = power_w;
+        double waiting_w = fold->idle_power_w > 0 ? JM_MIN(fold->idle_power_w, power_w) : power_w;
+        tick.totals[JM_TOTAL_METERED_S] = seconds;
+        tick.totals[JM_TOTAL_ENERGY_J] = seconds * power_w;
+        tick.totals[JM_TOTAL_WAIT_ENERGY_J] = waiting_s * waiting_w;
+    }
+    jm_timeline_add(&fold->timeline, &tick, load->working);
+}
+
+/* A tick counts when either utilisation or the counters show work, so a lag between them cancels.
+ */
+static void fold_busy_means(struct jm_gpu_fold *fold, const struct jm_reading *readings,
+                            const struct jm_gpu_load *load, double seconds)
+{
+    bool mostly_video = load->share > load->kernel_share;
+    if (!load->working || mostly_video)
+        return;
+    double kernel_s = seconds * jm_known_or(load->kernel_share, 1);
+    for (size_t i = 0; i < JM_COUNT_OF(busy_metrics); i++) {
+        double number = jm_tick_gauge(readings, busy_metrics[i]);
+        if (isnan(number))
+            continue;
+        struct jm_busy_mean *busy = &fold->busy[busy_metrics[i]];
+        jm_mean_add(&busy->mean, number, seconds);
+        busy->kernel_s += kernel_s;
+        busy->ticks++;
+    }
+}
+
+static bool is_stalled(const struct jm_stalls *stalls, const struct jm_reading *readings,
+                       double power_w, double traffic_pct)
+{
+    return traffic_pct <= STALL_TRAFFIC_PCT && stalls->power.seconds >= STALL_LEAST_HISTORY_S &&
+           traffic_pct <= STALL_TRAFFIC_SHARE * jm_mean_of(stalls->traffic) &&
+           power_w <= STALL_POWER_SHARE * jm_mean_of(stalls->power) &&
+           largest_of(readings, link_metrics, JM_COUNT_OF(link_metrics)) < STALL_LINK_BYTES_PER_S;
+}
+
+static void extend_stall(struct jm_stalls *stalls, const struct jm_stretch *before,
+                         const struct jm_stretch *after, const struct jm_host_tick *host)
+{
+    if (!stalls->open || stalls->moving_ticks >= STALL_ENDING_TICKS)
+        stalls->latest = (struct jm_stall){
+            .spell.before = *before,
+            .start_s = host->time_s - host->seconds,
+            .usual_power_w = jm_mean_of(stalls->power),
+        };
+    stalls->latest.spell.after = *after;
+    stalls->open = true;
+    stalls->moving_ticks = 0;
+    if (jm_spell_seconds(&stalls->latest.spell) > jm_spell_seconds(&stalls->longest.spell))
+        stalls->longest = stalls->latest;
+}
+
+static void fold_stalls(struct jm_gpu_fold *fold, const struct jm_reading *readings,
+                        const struct jm_gpu_load *load, const struct jm_stretch *before,
+                        const struct jm_host_tick *host)
+{
+    struct jm_stalls *stalls = &fold->stalls;
+    double power_w = jm_tick_gauge(readings, JM_GPU_POWER);
+    double traffic_pct = jm_known_or(jm_tick_gauge(readings, JM_GPU_DRAM_ACTIVE),
+                                     jm_tick_gauge(readings, JM_GPU_MEM_UTIL));
+    if (isnan(power_w) || isnan(traffic_pct))
+        return;
+    if (load->kernel_share >= STALL_LOAD && is_stalled(stalls, readings, power_w, traffic_pct)) {
+        extend_stall(stalls, before, &fold->timeline.whole, host);
+        return;
+    }
+    if (stalls->moving_ticks < STALL_ENDING_TICKS)
+        stalls->moving_ticks++;
+    if (load->working && stalls->moving_ticks == STALL_ENDING_TICKS)
+        stalls->open = false;
+    if (load->kernel_share >= LOADED) {
+        jm_mean_add(&stalls->power, power_w, host->seconds);
+        jm_mean_add(&stalls->traffic, traffic_pct, host->seconds);
+    }
+}
+
+/* The share of the tick for which a reason held: by its timer or by its flag, whichever is more. */
+static double held_share(const struct jm_reading *readings, enum jm_metric timer, int64_t reasons)
+{
+    struct jm_value flags = readings[JM_GPU_CLOCK_REASONS].value;
+    double flagged = jm_present(flags) ? (double)((flags.raw & reasons) != 0) : NAN;
+    double timed = jm_tick_rate(readings, timer);
+    return timed > 1 ? 1 : jm_larger(timed, flagged);
+}
+
+static void fold_slowdown(struct jm_slowdown *slowdown, const struct jm_reading *readings,
+                          double load, double seconds)
+{
+    const int64_t heat = JM_CLOCK_SOFTWARE_THERMAL | JM_CLOCK_HARDWARE_THERMAL;
+    const int64_t hardware = JM_CLOCK_HARDWARE_SLOWDOWN | JM_CLOCK_POWER_BRAKE;
+    double busy_s = load * seconds;
+    double capped = held_share(readings, JM_GPU_POWER_VIOLATION, JM_CLOCK_POWER_CAP);
+    slowdown->power_capped_s += busy_s * jm_known_or(capped, 0);
+    double slowed = held_share(readings, JM_GPU_THERMAL_VIOLATION, heat | hardware);
+    if (isnan(slowed))
+        return;
+    slowdown->watched_s += busy_s;
+    double clock_mhz = jm_tick_gauge(readings, JM_GPU_SM_CLOCK);
+    if (slowed == 0) {
+        jm_mean_add(&slowdown->free_clock, clock_mhz, busy_s);
+        return;
+    }
+    slowdown->slowed_s += busy_s * slowed;
+    slowdown->thermal_s += busy_s * held_share(readings, JM_GPU_THERMAL_VIOLATION, heat);
+    jm_mean_add(&slowdown->slowed_clock, clock_mhz, busy_s * slowed);
+}
+
+static bool is_system_program(const char *name)
+{
+    for (size_t i = 0; i < JM_COUNT_OF(system_programs); i++)
+        if (strcmp(name, system_programs[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool holds_job_process(const struct jm_gpu_state *gpu)
+{
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_process *process = &gpu->users.items[i].process->info;
+        if (process->known && process->in_job)
+            return true;
+    }
+    return false;
+}
+
+static double memory_of(const struct jm_gpu_user *user)
+{
+    struct jm_value memory = user->values[JM_GPU_PROCESS_MEMORY];
+    return jm_present(memory) ? jm_in_units(JM_GPU_PROCESS_MEMORY, (double)memory.raw) : NAN;
+}
+
+/* A pid that /proc does not show may be the job's own, unless the job's own are seen to match. */
+static bool is_stranger(const struct jm_gpu_user *user, bool pids_match)
+{
+    const struct jm_process *process = &user->process->info;
+    return !process->in_job && (process->known || pids_match) &&
+           !(memory_of(user) < LEAST_CONTEXT_BYTES) && !is_system_program(process->name);
+}
+
+static void fold_strangers(struct jm_strangers *strangers, const struct jm_gpu_state *gpu,
+                           double seconds)
+{
+    bool pids_match = holds_job_process(gpu), found = false;
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_gpu_user *user = &gpu->users.items[i];
+        if (!is_stranger(user, pids_match))
+            continue;
+        double bytes = jm_known_or(memory_of(user), 0);
+        if ((strangers->ticks == 0 && !found) || bytes > strangers->peak_bytes) {
+            strangers->pid = user->process->info.pid;
+            strangers->peak_bytes = bytes;
+            jm_text_printable(strangers->name, sizeof strangers->name, user->process->info.name);
+        }
+        found = true;
+    }
+    strangers->ticks += found;
+    strangers->seconds += found ? seconds : 0;
+}
+
+void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
+                      const struct jm_host_tick *host)
+{
+    const struct jm_reading *readings = gpu->readings;
+    double used_bytes = jm_tick_gauge(readings, JM_GPU_MEM_USED);
+    if (!isnan(used_bytes))
+        jm_course_add(&fold->memory, host->time_s, used_bytes);
+    /* Whoever used the GPU before it became the job's did not share it. */
+    if (gpu->info.in_job)
+        fold_strangers(&fold->strangers, gpu, host->seconds);
+
+    const struct jm_gpu_load *load = &fold->load;
+    double board_load = jm_larger(load->share, fold->instance_load);
+    if (board_load >= WORKING_LOAD)
+        fold_slowdown(&fold->slowdown, readings, board_load, host->seconds);
+    if (isnan(load->share))
+        return;
+    struct jm_stretch before = fold->timeline.whole;
+    fold_timeline(fold, readings, load, host);
+    fold_busy_means(fold, readings, load, host->seconds);
+    fold_stalls(fold, readings, load, &before, host);
+}

@@ -1,0 +1,84 @@
+#include "analysis/findings/growth.h"
+
+#include <math.h>
+
+enum {
+    SEGMENTS = 5,
+    LEAST_POINTS = 2 * SEGMENTS
+};
+
+static const double WARM_UP_SHARE = 0.25;
+static const double LEAST_GROWTH_S = 180;
+static const double LEAST_GROWTH_BYTES = 256.0 * 1024 * 1024;
+static const double LEAST_GROWTH_SHARE = 0.05;
+
+/* Against the mean pace: no segment may stall or jump, and the last may not be levelling off. */
+static const double SLOWEST_PACE = 0.25, FASTEST_PACE = 3, SLOWEST_LAST_PACE = 0.5;
+
+/* Below this share of the peak, the program had not begun or was gone. */
+static const double HELD_SHARE = 0.02, RELEASED_SHARE = 0.25;
+
+static void halve(struct jm_course *course)
+{
+    struct jm_course_point *points = course->points;
+    double span_s = points[course->count - 1].time_s - points[0].time_s;
+    course->count /= 2;
+    for (size_t i = 0; i < course->count; i++)
+        points[i] = points[2 * i + (points[2 * i + 1].bytes <= points[2 * i].bytes)];
+    course->period_s = span_s / (double)course->count;
+}
+
+void jm_course_add(struct jm_course *course, double time_s, double bytes)
+{
+    struct jm_course_point point = {time_s, bytes};
+    if (bytes > course->peak.bytes)
+        course->peak = point;
+    if (course->count > 0 && time_s < course->period_end_s) {
+        if (bytes < course->points[course->count - 1].bytes)
+            course->points[course->count - 1] = point;
+        return;
+    }
+    if (course->count == JM_COURSE_POINTS)
+        halve(course);
+    course->points[course->count++] = point;
+    course->period_end_s = time_s + course->period_s;
+}
+
+static double pace(const struct jm_course_point *from, const struct jm_course_point *to)
+{
+    return (to->bytes - from->bytes) / (to->time_s - from->time_s);
+}
+
+static bool is_steady(const struct jm_course_point *points, size_t steps, double mean_pace)
+{
+    double relative = 0;
+    for (size_t segment = 0; segment < SEGMENTS; segment++) {
+        relative =
+            pace(&points[steps * segment / SEGMENTS], &points[steps * (segment + 1) / SEGMENTS]) /
+            mean_pace;
+        if (!(relative >= SLOWEST_PACE && relative <= FASTEST_PACE))
+            return false;
+    }
+    return relative >= SLOWEST_LAST_PACE;
+}
+
+bool jm_course_growth(const struct jm_course *course, struct jm_growth *growth)
+{
+    const struct jm_course_point *points = course->points;
+    size_t first = 0, end = course->count;
+    while (end > 0 && points[end - 1].bytes < RELEASED_SHARE * course->peak.bytes)
+        end--;
+    while (first < end && points[first].bytes < HELD_SHARE * course->peak.bytes)
+        first++;
+    if (end - first < LEAST_POINTS)
+        return false;
+    first += (size_t)(WARM_UP_SHARE * (double)(end - first));
+    /* The last period may be unfinished, or hold part of the program's exit. */
+    size_t last = end - 2;
+
+    *growth = (struct jm_growth){points[first], points[last], pace(&points[first], &points[last])};
+    double grown = growth->to.bytes - growth->from.bytes;
+    return growth->to.time_s - growth->from.time_s >= LEAST_GROWTH_S &&
+           grown >= fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * growth->to.bytes) &&
+           is_steady(&points[first], last - first, growth->bytes_per_s);
+}

@@ -1,0 +1,135 @@
+/* GPUs that were held with no work: throughout, before the first work, or after the last. */
+#include "analysis/findings/rules.h"
+
+static const double LEAST_IDLE_TICKS = 3;
+
+/* Alone, and beside a GPU that works. Until a job has ended, it may only be starting. */
+static const double IDLE_S = 60, IDLE_BESIDE_WORK_S = 5;
+static const double RUNNING_IDLE_S = 300, RUNNING_IDLE_BESIDE_WORK_S = 60;
+
+/* "Never" needs readings for most of the job, less the time that the driver takes to start. */
+static const double LEAST_SEEN_SHARE = 0.8, DRIVER_START_S = 10;
+
+static const double HELD_BYTES = 64.0 * 1024 * 1024;
+
+/* The longer the wait, the smaller the share of the job at which it matters. */
+static const struct long_wait {
+    double seconds, share;
+} long_waits[] = {{60, 0.33}, {180, 0.15}, {600, 0.05}, {3600, 0.01}};
+
+static void charge(struct jm_claim *claim, const struct jm_stretch *idle)
+{
+    claim->lost_s = jm_stretch_seconds(idle);
+    claim->energy_j = jm_stretch_energy_j(idle, JM_TOTAL_ENERGY_J);
+}
+
+static bool has_idled_long_enough(const struct jm_case *the_case, double seconds)
+{
+    if (the_case->may_go_on)
+        return seconds >= RUNNING_IDLE_S ||
+               fmin(seconds, the_case->longest_work_s) >= RUNNING_IDLE_BESIDE_WORK_S;
+    return seconds >= IDLE_S || fmin(seconds, the_case->longest_work_s) >= IDLE_BESIDE_WORK_S;
+}
+
+bool jm_rule_idle_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                      struct jm_claim *claim)
+{
+    const struct jm_stretch *whole = &gpu->fold->timeline.whole;
+    double seconds = jm_stretch_seconds(whole);
+    if (!gpu->runs_work || gpu->phases.worked || whole->totals[JM_TOTAL_TICKS] < LEAST_IDLE_TICKS ||
+        seconds < LEAST_SEEN_SHARE * gpu->node->findings.seen_s - DRIVER_START_S ||
+        !has_idled_long_enough(the_case, seconds))
+        return false;
+
+    jm_say(claim, "%s no real work in %s (busy %s of the time)",
+           the_case->may_go_on ? "has done" : "did", jm_duration_text(seconds).text,
+           jm_share_text(jm_stretch_busy_s(whole) / seconds).text);
+    double held_bytes = jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
+    if (held_bytes >= HELD_BYTES)
+        jm_say(claim, ", though it held %s", jm_bytes_text(held_bytes).text);
+    jm_say(claim, ".");
+    if (the_case->longest_work_s > 0)
+        jm_advise(claim, "Ask only for the GPUs that the program uses, or start one process for "
+                         "each (torchrun --nproc-per-node, srun --ntasks-per-node).");
+    else
+        jm_advise(claim, "Check that the program finds CUDA and moves its work there (in PyTorch, "
+                         "torch.cuda.is_available()); if it needs no GPU, run it without one.");
+    charge(claim, whole);
+    return true;
+}
+
+static double share_of_whole(const struct jm_case_gpu *gpu, const struct jm_stretch *stretch)
+{
+    return jm_stretch_seconds(stretch) / jm_stretch_seconds(&gpu->fold->timeline.whole);
+}
+
+static bool is_long_wait(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                         const struct jm_stretch *wait)
+{
+    double seconds = jm_stretch_seconds(wait);
+    if (wait->totals[JM_TOTAL_TICKS] < LEAST_IDLE_TICKS ||
+        (the_case->may_go_on && seconds < RUNNING_IDLE_S))
+        return false;
+    for (size_t i = 0; i < JM_COUNT_OF(long_waits); i++)
+        if (seconds >= long_waits[i].seconds && share_of_whole(gpu, wait) >= long_waits[i].share)
+            return true;
+    return false;
+}
+
+static bool waited_for_storage(const struct jm_stretch *idle)
+{
+    return idle->totals[JM_TOTAL_WAIT_STORAGE_S] >= jm_stretch_seconds(idle) / 2;
+}
+
+static void say_share_and_host(struct jm_claim *claim, const struct jm_case_gpu *gpu,
+                               const struct jm_stretch *idle)
+{
+    jm_say(claim, ", %s of the time", jm_share_text(share_of_whole(gpu, idle)).text);
+    if (waited_for_storage(idle))
+        jm_say(claim, ", mostly while the job waited for storage");
+    else if (!isnan(jm_stretch_cores(idle)))
+        jm_say(claim, ", while the job used %.1f cores", jm_stretch_cores(idle));
+    jm_say(claim, ".");
+}
+
+bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                        struct jm_claim *claim)
+{
+    const struct jm_stretch *startup = &gpu->phases.startup;
+    if (!is_long_wait(the_case, gpu, startup))
+        return false;
+    jm_say(claim, "was idle for %s before its first real work",
+           jm_duration_text(jm_stretch_seconds(startup)).text);
+    say_share_and_host(claim, gpu, startup);
+    if (waited_for_storage(startup))
+        jm_advise(claim, "Pack the data and the environment into a few large files, and read them "
+                         "from the node's local disk.");
+    else
+        jm_advise(claim, "Download, preprocess and compile in an earlier job without a GPU, and "
+                         "keep the results (sbatch --dependency=afterok:ID).");
+    charge(claim, startup);
+    return true;
+}
+
+bool jm_rule_idle_tail(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                       struct jm_claim *claim)
+{
+    const struct jm_stretch *tail = &gpu->phases.tail;
+    double seconds = jm_stretch_seconds(tail);
+    bool like_earlier_pauses = the_case->may_go_on && seconds < 2 * gpu->phases.longest_pause_s;
+    if (!is_long_wait(the_case, gpu, tail) || like_earlier_pauses)
+        return false;
+    jm_say(claim,
+           the_case->may_go_on ? "has been idle for %s since its last real work"
+                               : "was idle for %s after its last real work",
+           jm_duration_text(seconds).text);
+    say_share_and_host(claim, gpu, tail);
+    if (jm_stretch_cores(tail) >= 0.5 || waited_for_storage(tail))
+        jm_advise(claim, "Move the post-processing and copying to a later job without a GPU "
+                         "(sbatch --dependency=afterok:ID).");
+    else
+        jm_advise(claim, "End the job when its GPU work ends: look for a process that does not "
+                         "exit, or a shell or notebook that was left open.");
+    charge(claim, tail);
+    return true;
+}

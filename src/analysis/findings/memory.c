@@ -1,0 +1,127 @@
+/* Memory that grows, or comes near its limit. */
+#include "analysis/findings/rules.h"
+
+static const double NEAR_LIMIT = 0.9, HEADROOM = 1.2;
+
+/* A killed job never showed how much it needed. */
+static const double AFTER_KILL = 1.5;
+
+/* Growth that cannot reach the limit within this many times the run so far is a small matter. */
+static const double SOON_IN_RUNS = 3, DISTANT_STAKE = 0.01;
+
+static double host_limit_bytes(const struct jm_summary *node)
+{
+    return node->state.limits.memory_bytes > 0 ? (double)node->state.limits.memory_bytes : NAN;
+}
+
+double jm_needed_bytes(const struct jm_summary *node)
+{
+    /* Neither figure holds page cache, which the kernel gives up when it must. */
+    double peak = fmax(jm_stats_max(node->stats, JM_JOB_PEAK_MEMORY),
+                       jm_stats_max(node->stats, JM_JOB_MEMORY));
+    return peak + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
+}
+
+bool jm_ran_out_of_memory(const struct jm_summary *node)
+{
+    return jm_present(node->oom_kill_ms) ||
+           (node->state.ended && node->state.end.reason == JM_END_OOM);
+}
+
+double jm_enough_bytes(const struct jm_summary *node)
+{
+    double enough = HEADROOM * jm_needed_bytes(node);
+    if (jm_ran_out_of_memory(node))
+        enough = fmax(enough, AFTER_KILL * host_limit_bytes(node));
+    return ceil(enough / JM_GIB) * JM_GIB;
+}
+
+/* Returns the seconds from the end of the data to the limit, or NAN. */
+static double say_forecast(struct jm_claim *claim, const struct jm_summary *node,
+                           const struct jm_course *course, const struct jm_growth *growth,
+                           double limit_bytes)
+{
+    /* It is the peaks that meet the limit. */
+    double left_s = (limit_bytes - course->peak.bytes) / growth->bytes_per_s;
+    if (isnan(left_s)) {
+        jm_say(claim, "; the limit is not known.");
+    } else if (left_s < 1) {
+        jm_say(claim, ", and reached the limit of %s.", jm_bytes_text(limit_bytes).text);
+    } else {
+        double deadline_s = (double)node->state.limits.deadline_ms / 1000;
+        jm_say(claim, "; at that pace it reaches the limit of %s in about %s more%s.",
+               jm_bytes_text(limit_bytes).text, jm_duration_text(left_s).text,
+               deadline_s > 0 && course->peak.time_s + left_s > deadline_s
+                   ? ", which is after the time limit"
+                   : "");
+    }
+    return left_s;
+}
+
+static bool claim_growth(const struct jm_case *the_case, const struct jm_summary *node,
+                         const struct jm_course *course, const char *memory, double limit_bytes,
+                         struct jm_claim *claim)
+{
+    struct jm_growth growth;
+    if (!jm_course_growth(course, &growth))
+        return false;
+    jm_say(claim, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
+           jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
+           jm_duration_text(growth.to.time_s - growth.from.time_s).text,
+           jm_bytes_text(growth.bytes_per_s * 3600).text);
+    double left_s = say_forecast(claim, node, course, &growth, limit_bytes);
+    bool soon = left_s < SOON_IN_RUNS * node->findings.seen_s;
+    claim->stake_s = jm_case_gpu_s(the_case) * (soon ? 1 : DISTANT_STAKE);
+    return true;
+}
+
+bool jm_rule_gpu_memory_growth(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                               struct jm_claim *claim)
+{
+    if (!gpu->runs_work || jm_case_is_crowded(gpu) ||
+        !claim_growth(the_case, gpu->node, &gpu->fold->memory, "memory use",
+                      jm_case_capacity_bytes(gpu), claim))
+        return false;
+    jm_advise(claim, "Look for tensors that are kept from step to step, such as a loss that is "
+                     "summed or stored without .item() or .detach().");
+    return true;
+}
+
+bool jm_rule_host_memory_growth(const struct jm_case *the_case, const struct jm_summary *node,
+                                struct jm_claim *claim)
+{
+    const struct jm_course *course = &node->findings.memory;
+    double limit_bytes = host_limit_bytes(node);
+    if (isnan(limit_bytes))
+        limit_bytes = course->peak.bytes + jm_stats_min(node->stats, JM_NODE_MEM_AVAILABLE);
+    if (isnan(limit_bytes))
+        limit_bytes = jm_stats_max(node->stats, JM_NODE_MEM_TOTAL);
+    if (!claim_growth(the_case, node, course, "host memory", limit_bytes, claim))
+        return false;
+    jm_advise(claim, "Look for a list or cache that grows with every step; comparing two heap "
+                     "snapshots finds it (tracemalloc, memray, heaptrack).");
+    return true;
+}
+
+bool jm_rule_near_memory_limit(const struct jm_case *the_case, const struct jm_summary *node,
+                               struct jm_claim *claim)
+{
+    double limit_bytes = host_limit_bytes(node), needed = jm_needed_bytes(node);
+    bool killed = jm_ran_out_of_memory(node);
+    if (!killed && !(needed >= NEAR_LIMIT * limit_bytes))
+        return false;
+    if (killed)
+        jm_say(claim, "had a process killed for lack of memory");
+    if (needed / limit_bytes > 0)
+        jm_say(claim, "%s %s of its %s of memory (%s), not counting page cache",
+               killed ? ", and was seen to use" : "used", jm_bytes_text(needed).text,
+               jm_bytes_text(limit_bytes).text, jm_share_text(needed / limit_bytes).text);
+    jm_say(claim, ".");
+    if (isnan(limit_bytes))
+        jm_advise(claim, "Give the job more memory, or load less at a time.");
+    else
+        jm_advise(claim, "Ask for at least %s, or load less at a time.",
+                  jm_bytes_text(jm_enough_bytes(node)).text);
+    claim->stake_s = jm_case_gpu_s(the_case) * (killed ? 2 : 0.5);
+    return true;
+}

@@ -1,0 +1,228 @@
+/* GPUs and nodes that are unlike their peers. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/findings/rules.h"
+
+/* Of two that differ, nothing says which is the odd one. */
+static const size_t LEAST_PEERS = 3;
+static const double AGREEING_SHARE = 0.6;
+static const double BUSY_LOAD = 0.5, LEAST_SPAN_S = 30;
+static const size_t MOST_NAMED_NODES = 4;
+
+/* Ratios to the median: within `agree` of it a figure is usual, and beyond the others it is odd. */
+struct spread {
+    double agree, low, high;
+};
+
+static const struct trait {
+    const char *name, *unit;
+    struct spread spread;
+} traits[JM_TRAIT_COUNT] = {
+    [JM_TRAIT_CLOCK] = {"an SM clock", " MHz", {0.07, 0.8, INFINITY}},
+    [JM_TRAIT_LOAD] = {"a utilisation", "%", {0.15, 0.6, INFINITY}},
+    [JM_TRAIT_POWER] = {"a power draw", " W", {0.15, 0.7, 1.5}},
+    [JM_TRAIT_SM] = {"an SM activity", "%", {0.15, 0.6, 1.7}},
+    [JM_TRAIT_MEMORY] = {NULL, NULL, {0.25, 0.5, 2}},
+};
+
+static const struct spread node_spread = {0.25, 0.5, 2};
+
+static int by_value(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+/* The median, or NAN unless most of the values are near it. It reorders them. */
+static double usual_value(double *values, size_t count, const struct spread *spread)
+{
+    if (count < LEAST_PEERS)
+        return NAN;
+    qsort(values, count, sizeof *values, by_value);
+    double median = values[count / 2];
+    size_t agreeing = 0;
+    for (size_t i = 0; i < count; i++)
+        agreeing += fabs(values[i] - median) <= spread->agree * median;
+    return median > 0 && (double)agreeing >= AGREEING_SHARE * (double)count ? median : NAN;
+}
+
+static bool is_odd(double value, double usual, const struct spread *spread)
+{
+    return value < spread->low * usual || value > spread->high * usual;
+}
+
+static double trait_of(const struct jm_case_gpu *gpu, enum jm_trait trait)
+{
+    static const enum jm_metric means[JM_TRAIT_COUNT] = {
+        [JM_TRAIT_CLOCK] = JM_GPU_SM_CLOCK,
+        [JM_TRAIT_POWER] = JM_GPU_POWER,
+        [JM_TRAIT_SM] = JM_GPU_SM_ACTIVE,
+    };
+    if (trait == JM_TRAIT_LOAD)
+        return jm_case_load_is_sm(gpu) ? NAN : 100 * jm_case_load(gpu);
+    if (trait == JM_TRAIT_MEMORY)
+        return jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
+    return jm_case_busy_mean(gpu, means[trait]);
+}
+
+static bool is_comparable(const struct jm_case_gpu *gpu)
+{
+    return jm_stretch_seconds(&gpu->phases.span) >= LEAST_SPAN_S && !jm_case_is_crowded(gpu);
+}
+
+static int by_model(const void *a, const void *b)
+{
+    return strcmp((*(struct jm_case_gpu *const *)a)->info->name,
+                  (*(struct jm_case_gpu *const *)b)->info->name);
+}
+
+static void compare_model(struct jm_case_gpu **gpus, size_t count, double *values)
+{
+    size_t busy = 0;
+    for (size_t i = 0; i < count; i++)
+        busy += jm_case_load(gpus[i]) >= BUSY_LOAD;
+    if (2 * busy <= count)
+        return;
+    for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++) {
+        size_t known = 0;
+        for (size_t i = 0; i < count; i++) {
+            values[known] = trait_of(gpus[i], trait);
+            if (!isnan(values[known]))
+                known++;
+        }
+        double usual = usual_value(values, known, &traits[trait].spread);
+        for (size_t i = 0; i < count; i++)
+            gpus[i]->peers[trait] = usual;
+    }
+}
+
+bool jm_compare_peers(struct jm_case *the_case)
+{
+    struct jm_case_gpu **gpus = calloc(the_case->gpus.count + 1, sizeof(struct jm_case_gpu *));
+    double *values = calloc(the_case->gpus.count + 1, sizeof *values);
+    bool has_room = gpus && values;
+    size_t count = 0;
+    for (size_t i = 0; has_room && i < the_case->gpus.count; i++) {
+        struct jm_case_gpu *gpu = &the_case->gpus.items[i];
+        for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++)
+            gpu->peers[trait] = NAN;
+        if (is_comparable(gpu))
+            gpus[count++] = gpu;
+    }
+    if (has_room)
+        qsort(gpus, count, sizeof(struct jm_case_gpu *), by_model);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_model(&gpus[first], &gpus[end]) == 0)
+            end++;
+        compare_model(&gpus[first], end - first, values);
+    }
+    free(gpus);
+    free(values);
+    return has_room;
+}
+
+static bool is_odd_in(const struct jm_case_gpu *gpu, enum jm_trait trait)
+{
+    return is_odd(trait_of(gpu, trait), gpu->peers[trait], &traits[trait].spread);
+}
+
+bool jm_rule_outlier_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                         struct jm_claim *claim)
+{
+    /* Other amounts of memory mean other work, which excuses anything but a slow clock. */
+    enum jm_trait end = is_odd_in(gpu, JM_TRAIT_MEMORY) ? JM_TRAIT_LOAD : JM_TRAIT_MEMORY;
+    double gap = 0;
+    for (enum jm_trait trait = 0; trait < end; trait++) {
+        if (!is_odd_in(gpu, trait))
+            continue;
+        double own = trait_of(gpu, trait), usual = gpu->peers[trait];
+        const char *unit = traits[trait].unit;
+        jm_say(claim,
+               gap == 0 ? "had %s of %.0f%s against its peers' %.0f%s"
+                        : ", and %s of %.0f%s against %.0f%s",
+               traits[trait].name, own, unit, usual, unit);
+        gap = fmax(gap, 1 - fmin(own, usual) / fmax(own, usual));
+    }
+    if (gap == 0)
+        return false;
+    jm_say(claim, ".");
+    if (is_odd_in(gpu, JM_TRAIT_CLOCK))
+        jm_advise(claim, "GPUs that work in step all wait for the slowest. Report this card to the "
+                         "admin, and avoid its node meanwhile (sbatch --exclude).");
+    else
+        jm_advise(claim, "Check that every rank gets the same share of the work. If it does and "
+                         "the same card stands out again, report the card to the admin.");
+    /* One slow GPU can hold back all the others. */
+    claim->stake_s = gap * jm_case_gpu_s(the_case) / 2;
+    return true;
+}
+
+struct node_figure {
+    const char *name;
+    double (*read)(const struct jm_summary *node);
+    struct jm_quantity (*text)(double value);
+    double least_difference;
+};
+
+static double usual_figure(const struct jm_job *job, const struct node_figure *figure)
+{
+    double *values = calloc(job->node_count, sizeof *values);
+    size_t known = 0;
+    for (size_t i = 0; values && i < job->node_count; i++) {
+        values[known] = figure->read(job->nodes[i]);
+        if (!isnan(values[known]))
+            known++;
+    }
+    double usual = usual_value(values, known, &node_spread);
+    free(values);
+    return usual;
+}
+
+static bool remark_odd_nodes(const struct jm_job *job, const struct node_figure *figure, char *text,
+                             size_t size)
+{
+    double usual = usual_figure(job, figure);
+    size_t odd = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        double value = figure->read(job->nodes[i]);
+        if (!is_odd(value, usual, &node_spread) || fabs(value - usual) < figure->least_difference)
+            continue;
+        if (odd++ == 0)
+            jm_append(text, size, "%s was about %s on most nodes, but ", figure->name,
+                      figure->text(usual).text);
+        if (odd <= MOST_NAMED_NODES)
+            jm_append(text, size, "%s%s on %s", odd > 1 ? ", " : "", figure->text(value).text,
+                      job->nodes[i]->state.header.node);
+    }
+    if (odd > MOST_NAMED_NODES)
+        jm_append(text, size, ", and unusual on %zu more", odd - MOST_NAMED_NODES);
+    if (odd > 0)
+        jm_append(text, size, ".");
+    return odd > 0;
+}
+
+static double mean_cores(const struct jm_summary *node)
+{
+    return jm_stats_mean(node->stats, JM_JOB_CPU_TIME);
+}
+
+static struct jm_quantity cores_text(double cores)
+{
+    struct jm_quantity quantity = {""};
+    jm_append(quantity.text, sizeof quantity.text, "%.1f cores", cores);
+    return quantity;
+}
+
+bool jm_remark_odd_node_cpu(const struct jm_case *the_case, char *text, size_t size)
+{
+    static const struct node_figure cpu = {"CPU use", mean_cores, cores_text, 1};
+    return remark_odd_nodes(the_case->job, &cpu, text, size);
+}
+
+bool jm_remark_odd_node_memory(const struct jm_case *the_case, char *text, size_t size)
+{
+    static const struct node_figure memory = {"Peak memory", jm_needed_bytes, jm_bytes_text,
+                                              4.0 * JM_GIB};
+    return remark_odd_nodes(the_case->job, &memory, text, size);
+}

@@ -1,0 +1,153 @@
+/* GPUs that wait between their first work and their last, and what they wait for. */
+#include "analysis/findings/rules.h"
+
+static const double LEAST_SPAN_S = 60, LEAST_SPAN_TICKS = 10;
+
+/* A known cause is worth naming at a load that would not be remarked on without one. */
+static const double LOW_LOAD = 0.3, HELD_BACK_LOAD = 0.65;
+
+/* SM activity can be this share of utilisation with nothing wrong. */
+static const double LEAST_SM_PER_LOAD = 1.0 / 3;
+
+/* Of the waiting time. Storage waits are only glimpsed at each tick, so less of them is seen. */
+static const double CPU_CAUSE_SHARE = 0.6, STORAGE_CAUSE_SHARE = 0.4;
+
+/* A stall that work follows may be a wait for one rank's checkpoint, so it must be longer. */
+static const double HANG_S = 120, PASSING_HANG_S = 600, LEAST_HANG_TICKS = 3;
+
+static bool is_loaded_below(const struct jm_case_gpu *gpu, double load)
+{
+    const struct jm_stretch *span = &gpu->phases.span;
+    return jm_stretch_seconds(span) >= LEAST_SPAN_S &&
+           span->totals[JM_TOTAL_TICKS] >= LEAST_SPAN_TICKS &&
+           jm_case_load(gpu) < load * (jm_case_load_is_sm(gpu) ? LEAST_SM_PER_LOAD : 1);
+}
+
+static double share_of_waiting(const struct jm_case_gpu *gpu, enum jm_total cause)
+{
+    return fmin(gpu->phases.span.totals[cause] / jm_stretch_waiting_s(&gpu->phases.span), 1);
+}
+
+static void say_load(struct jm_claim *claim, const struct jm_case_gpu *gpu)
+{
+    jm_say(claim,
+           jm_case_load_is_sm(gpu) ? "had its SMs active for %s of the %s from first to last work"
+                                   : "was busy for %s of the %s from first to last work",
+           jm_share_text(jm_case_load(gpu)).text,
+           jm_duration_text(jm_stretch_seconds(&gpu->phases.span)).text);
+}
+
+static void charge(struct jm_claim *claim, const struct jm_case_gpu *gpu, double share)
+{
+    claim->lost_s = share * jm_stretch_waiting_s(&gpu->phases.span);
+    claim->energy_j = share * jm_stretch_energy_j(&gpu->phases.span, JM_TOTAL_WAIT_ENERGY_J);
+}
+
+bool jm_waited_for_cores(const struct jm_case_gpu *gpu)
+{
+    return is_loaded_below(gpu, HELD_BACK_LOAD) &&
+           share_of_waiting(gpu, JM_TOTAL_WAIT_CORES_S) >= CPU_CAUSE_SHARE;
+}
+
+bool jm_rule_io_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                      struct jm_claim *claim)
+{
+    (void)the_case;
+    double share = share_of_waiting(gpu, JM_TOTAL_WAIT_STORAGE_S);
+    /* With every core saturated, faster storage would change nothing. */
+    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < STORAGE_CAUSE_SHARE ||
+        jm_waited_for_cores(gpu))
+        return false;
+    say_load(claim, gpu);
+    jm_say(claim, "; for %s of its waiting, the job was waiting for storage.",
+           jm_share_text(share).text);
+    jm_advise(claim, "Copy the data to the node's local disk at the start, packed into a few large "
+                     "files rather than many small ones.");
+    charge(claim, gpu, share);
+    return true;
+}
+
+bool jm_rule_cpu_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                       struct jm_claim *claim)
+{
+    (void)the_case;
+    bool all_cores = jm_waited_for_cores(gpu);
+    double share =
+        share_of_waiting(gpu, all_cores ? JM_TOTAL_WAIT_CORES_S : JM_TOTAL_WAIT_THREAD_S);
+    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < CPU_CAUSE_SHARE)
+        return false;
+    say_load(claim, gpu);
+    jm_say(claim, "; for %s of its waiting, ", jm_share_text(share).text);
+    if (all_cores) {
+        double cores = jm_usable_cores(&gpu->node->state.limits);
+        jm_say(claim,
+               cores == 1 ? "the job's %g core was saturated."
+                          : "all the job's %g cores were saturated.",
+               cores);
+        jm_advise(claim, "Give the job more cores and as many data-loader workers, or do the "
+                         "decoding and preprocessing once, ahead of time.");
+    } else {
+        jm_say(claim, gpu->node->stats[JM_JOB_BUSIEST_THREAD].count
+                          ? "one thread of the job was saturated."
+                          : "the job used just one core, as a saturated thread does.");
+        jm_advise(claim, "Move data loading off the main thread (in PyTorch, DataLoader's "
+                         "num_workers); if it is off already, profile that thread (py-spy, perf).");
+    }
+    charge(claim, gpu, share);
+    return true;
+}
+
+bool jm_rule_low_utilization(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                             struct jm_claim *claim)
+{
+    (void)the_case;
+    if (!is_loaded_below(gpu, LOW_LOAD))
+        return false;
+    say_load(claim, gpu);
+    double pause_s = gpu->phases.longest_pause_s;
+    if (pause_s >= LEAST_SPAN_S)
+        jm_say(claim, "; the longest pause was %s", jm_duration_text(pause_s).text);
+    jm_say(claim, ".");
+    if (pause_s >= LEAST_SPAN_S)
+        jm_advise(claim, "Find out what happens in the pauses, and move it to a job without a GPU; "
+                         "if this is interactive work, submit the GPU's part as batch jobs.");
+    else
+        jm_advise(claim, "Time a step with data that is already on the GPU. If that is much "
+                         "faster, the input is the limit; if not, raise the batch size.");
+    charge(claim, gpu, 1);
+    return true;
+}
+
+bool jm_rule_possible_hang(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                           struct jm_claim *claim)
+{
+    const struct jm_stalls *stalls = &gpu->fold->stalls;
+    bool final = stalls->open && jm_spell_seconds(&stalls->latest.spell) >= HANG_S;
+    const struct jm_stall *stall = final ? &stalls->latest : &stalls->longest;
+    struct jm_stretch stretch = jm_stretch_between(&stall->spell.before, &stall->spell.after);
+    double seconds = jm_stretch_seconds(&stretch);
+    if (!gpu->runs_work || stretch.totals[JM_TOTAL_TICKS] < LEAST_HANG_TICKS ||
+        (!final && seconds < PASSING_HANG_S))
+        return false;
+
+    claim->lost_s = seconds;
+    claim->energy_j = jm_stretch_energy_j(&stretch, JM_TOTAL_ENERGY_J);
+    jm_say(claim,
+           "read %s busy for %s from %s in, with next to no memory traffic and power down from "
+           "%.0f W to %.0f W%s.",
+           jm_share_text(jm_stretch_busy_s(&stretch) / seconds).text,
+           jm_duration_text(seconds).text, jm_duration_text(fmax(stall->start_s, 0)).text,
+           stall->usual_power_w,
+           stretch.totals[JM_TOTAL_ENERGY_J] / stretch.totals[JM_TOTAL_METERED_S],
+           final ? "" : "; then work went on");
+    if (final && the_case->may_go_on && stalls->moving_ticks == 0) {
+        jm_advise(claim,
+                  "See whether the job's output still advances. If not, take each rank's "
+                  "stack (py-spy dump, gdb -p) and cancel it: a collective is likely stuck.");
+        claim->stake_s = jm_case_gpu_s(the_case);
+    } else {
+        jm_advise(claim, "Look in the job's output for a rank that failed or fell behind at that "
+                         "time, and set a timeout on collectives so that a hang ends the job.");
+    }
+    return true;
+}
