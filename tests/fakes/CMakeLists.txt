@@ -1,0 +1,14 @@
+# fake_library(FOLDER NAME VERSION SOURCE...): FOLDER/libNAME.so.VERSION, for LD_LIBRARY_PATH.
+function(fake_library folder name version)
+  set(target fake_${folder})
+  add_library(${target} SHARED scenario.c ${ARGN})
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(${target} PRIVATE PkgConfig::JANSSON Threads::Threads m)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${version} C_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+endfunction()
+
+set(every_driver nvml_devices.c nvml_processes.c nvml_readings.c)
+fake_library(nvml nvidia-ml 1 ${every_driver} nvml_recent.c)
+fake_library(nvml_old nvidia-ml 1 ${every_driver})
