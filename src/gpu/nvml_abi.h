@@ -241,7 +241,6 @@ struct jm_nvml_gpm_query {
     X(nvmlEventSetWait_v2, struct jm_nvml_event_set *, struct jm_nvml_event *, unsigned)           \
     X(nvmlGpmQueryDeviceSupport, struct jm_nvml_device *, struct jm_nvml_gpm_support *)            \
     X(nvmlGpmSampleAlloc, struct jm_nvml_gpm_sample **)                                            \
-    X(nvmlGpmSampleFree, struct jm_nvml_gpm_sample *)                                              \
     X(nvmlGpmSampleGet, struct jm_nvml_device *, struct jm_nvml_gpm_sample *)                      \
     X(nvmlGpmMigSampleGet, struct jm_nvml_device *, unsigned, struct jm_nvml_gpm_sample *)         \
     X(nvmlGpmMetricsGet, struct jm_nvml_gpm_query *)

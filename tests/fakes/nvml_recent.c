@@ -107,7 +107,7 @@ enum jm_nvml_result nvmlGpmSampleAlloc(struct jm_nvml_gpm_sample **sample)
     return JM_NVML_SUCCESS;
 }
 
-enum jm_nvml_result nvmlGpmSampleFree(struct jm_nvml_gpm_sample *sample)
+EXPORT enum jm_nvml_result nvmlGpmSampleFree(struct jm_nvml_gpm_sample *sample)
 {
     ENTER(NULL);
     free(sample);

@@ -1,0 +1,101 @@
+#include "gpu/background.h"
+
+#include "base/clock.h"
+
+void jm_background_init(struct jm_background *background)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&background->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&background->lock, NULL);
+}
+
+/* With the lock held, waits for a flag to turn true. */
+static void wait_for(struct jm_background *background, const bool *flag, int64_t patience_ns)
+{
+    struct timespec deadline = jm_timespec_of(jm_monotonic_ns() + patience_ns);
+    while (!*flag &&
+           pthread_cond_timedwait(&background->changed, &background->lock, &deadline) == 0)
+        continue;
+}
+
+static void raise_flag(struct jm_background *background, bool *flag)
+{
+    *flag = true;
+    pthread_cond_broadcast(&background->changed);
+}
+
+static void *run(void *argument)
+{
+    struct jm_background *background = argument;
+    pthread_mutex_lock(&background->lock);
+    for (int64_t pause_ns = 0; pause_ns >= 0 && !background->stopping;) {
+        /* The list only grows, so its start can be read without the lock. */
+        size_t count = background->count;
+        pthread_mutex_unlock(&background->lock);
+        pause_ns = background->round(background, background->devices, count);
+        pthread_mutex_lock(&background->lock);
+        raise_flag(background, &background->has_run);
+        wait_for(background, &background->stopping, pause_ns);
+    }
+    pthread_mutex_unlock(&background->lock);
+    if (background->finish)
+        background->finish(background);
+    pthread_mutex_lock(&background->lock);
+    raise_flag(background, &background->finished);
+    pthread_mutex_unlock(&background->lock);
+    return NULL;
+}
+
+void jm_background_add(struct jm_background *background, struct jm_device *device)
+{
+    pthread_mutex_lock(&background->lock);
+    background->devices[background->count++] = device;
+    pthread_mutex_unlock(&background->lock);
+}
+
+void jm_background_start(struct jm_background *background, int64_t patience_ns)
+{
+    pthread_mutex_lock(&background->lock);
+    if (background->count > 0 && !background->started && !background->stopping) {
+        pthread_t thread;
+        background->started = pthread_create(&thread, NULL, run, background) == 0;
+        if (background->started) {
+            pthread_detach(thread);
+            wait_for(background, &background->has_run, patience_ns);
+        }
+    }
+    pthread_mutex_unlock(&background->lock);
+}
+
+void jm_background_stop(struct jm_background *background, int64_t patience_ns)
+{
+    pthread_mutex_lock(&background->lock);
+    raise_flag(background, &background->stopping);
+    if (background->started)
+        wait_for(background, &background->finished, patience_ns);
+    pthread_mutex_unlock(&background->lock);
+}
+
+void jm_mailbox_post(struct jm_background *background, struct jm_mailbox *mailbox,
+                     enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns)
+{
+    pthread_mutex_lock(&background->lock);
+    mailbox->slots[metric].reading = reading;
+    mailbox->slots[metric].expires_ns = jm_monotonic_ns() + lifetime_ns;
+    pthread_mutex_unlock(&background->lock);
+}
+
+struct jm_gpu_reading jm_mailbox_take(struct jm_background *background,
+                                      const struct jm_mailbox *mailbox, enum jm_metric metric,
+                                      const char *stale_reason)
+{
+    pthread_mutex_lock(&background->lock);
+    struct jm_gpu_reading reading = mailbox->slots[metric].reading;
+    if (jm_present(reading.value) && jm_monotonic_ns() > mailbox->slots[metric].expires_ns)
+        reading = jm_gpu_missing(JM_STALE, stale_reason);
+    pthread_mutex_unlock(&background->lock);
+    return reading;
+}
