@@ -76,7 +76,8 @@ bool jm_course_growth(const struct jm_course *course, struct jm_growth *growth)
     /* The last period may be unfinished, or hold part of the program's exit. */
     size_t last = end - 2;
 
-    *growth = (struct jm_growth){points[first], points[last], pace(&points[first], &points[last])};
+    *growth = (struct jm_growth){points[first], points[last], pace(&points[first], &points[last]),
+                                 .long_gone = end < course->count / 2};
     double grown = growth->to.bytes - growth->from.bytes;
     return growth->to.time_s - growth->from.time_s >= LEAST_GROWTH_S &&
            grown >= fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * growth->to.bytes) &&

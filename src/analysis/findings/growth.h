@@ -24,6 +24,7 @@ struct jm_course {
 struct jm_growth {
     struct jm_course_point from, to;
     double bytes_per_s;
+    bool long_gone; /* it was given back, and most of the record came after */
 };
 
 void jm_course_add(struct jm_course *course, double time_s, double bytes);

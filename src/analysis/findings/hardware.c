@@ -55,7 +55,7 @@ static bool claim_faults(const struct jm_faults *faults, double uncorrected, con
     jm_say(claim, ".");
     jm_advise(claim, "%s", advice[blame]);
     /* Results may be wrong, which outweighs any waste. */
-    claim->stake_s = (double)JM_MAX_TIME_MS * blame;
+    claim->stake_s = (double)JM_MAX_TIME_MS * (double)blame;
     return true;
 }
 

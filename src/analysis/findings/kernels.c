@@ -11,10 +11,10 @@ static const double COMPUTING_SM = 0.5, COMPUTING_FP32 = 0.25;
 static const double IDLE_TENSOR_PER_SM = 0.04, IDLE_TENSOR = 0.02;
 static const double REAL_FP64 = 0.05;
 
-/* Real kernels top out at about 90% of the rated bandwidth. */
-static const double HEAVY_DRAM = 0.4, LIMITING_DRAM = 0.6, SATURATED_DRAM = 0.8;
+/* Real kernels top out at 80% to 90% of the rated bandwidth. */
+static const double HEAVY_DRAM = 0.4, LIMITING_DRAM = 0.6, HIGH_DRAM = 0.7, SATURATED_DRAM = 0.8;
 static const double HEAVY_DRAM_PER_SM = 0.55, LIMITING_DRAM_PER_SM = 0.85;
-static const double LIMITING_DRAM_PER_PIPE = 2;
+static const double LIMITING_DRAM_PER_PIPE = 2, LIMITING_DRAM_PER_TENSOR = 5;
 
 /* Below this utilisation, whole-percent readings are too coarse to divide by. */
 static const double LEAST_LOAD = 0.08;
@@ -22,7 +22,7 @@ static const double LEAST_LOAD = 0.08;
 /* A quarter of a card is about a 2g MIG slice. Nothing much smaller than 20 GiB can be split. */
 static const double SLICE_SHARE = 0.25, SLICE_HEADROOM = 1.2;
 static const double LEAST_CARD_BYTES = 20 * JM_GIB;
-static const double SLICE_LEAST_SPAN_S = 120;
+static const double SLICE_SPAN_S = 120, RUNNING_SLICE_SPAN_S = 900;
 
 /* How a gain that cannot be known is ranked against costs that can. */
 static const double TENSOR_STAKE = 0.5, MEMORY_STAKE = 0.1;
@@ -94,9 +94,10 @@ static bool is_dram_the_limit(const struct jm_case_gpu *gpu)
         return !(pipe > dram);
     if (!(dram >= LIMITING_DRAM) || LIMITING_DRAM_PER_PIPE * pipe > dram)
         return false;
-    /* Short of saturation, memory must be busy whenever the SMs are, or the tensor cores idle. */
-    return dram >= LIMITING_DRAM_PER_SM * running_share(gpu, JM_GPU_SM_ACTIVE) ||
-           tensor < dram / 10;
+    /* Lower down, memory must be busy whenever the SMs are, or the tensor cores nearly idle. */
+    return dram >= HIGH_DRAM ||
+           dram >= LIMITING_DRAM_PER_SM * running_share(gpu, JM_GPU_SM_ACTIVE) ||
+           dram >= LIMITING_DRAM_PER_TENSOR * tensor;
 }
 
 bool jm_rule_memory_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
@@ -168,10 +169,10 @@ bool jm_rule_oversized_gpu(const struct jm_case *the_case, const struct jm_case_
     double demand =
         isnan(sm) ? jm_stretch_busy_s(&gpu->fold->timeline.whole) / gpu->fold->timeline.working_s
                   : sm;
-    if (the_case->may_go_on || gpu->info->parent != JM_NONE || jm_case_is_crowded(gpu) ||
-        span_s < SLICE_LEAST_SPAN_S || !(capacity >= LEAST_CARD_BYTES) ||
-        !(peak * SLICE_HEADROOM <= SLICE_SHARE * capacity) || !(demand <= SLICE_SHARE) ||
-        plain_share(gpu, JM_GPU_DRAM_ACTIVE) > SLICE_SHARE)
+    if (gpu->info->parent != JM_NONE || jm_case_is_crowded(gpu) ||
+        span_s < (the_case->may_go_on ? RUNNING_SLICE_SPAN_S : SLICE_SPAN_S) ||
+        !(capacity >= LEAST_CARD_BYTES) || !(peak * SLICE_HEADROOM <= SLICE_SHARE * capacity) ||
+        !(demand <= SLICE_SHARE) || plain_share(gpu, JM_GPU_DRAM_ACTIVE) > SLICE_SHARE)
         return false;
     jm_say(claim, "never held more than %s of its %s, and %s %s while working.",
            jm_bytes_text(peak).text, jm_bytes_text(capacity).text,

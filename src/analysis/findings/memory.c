@@ -49,7 +49,7 @@ static double say_forecast(struct jm_claim *claim, const struct jm_summary *node
         jm_say(claim, ", and reached the limit of %s.", jm_bytes_text(limit_bytes).text);
     } else {
         double deadline_s = (double)node->state.limits.deadline_ms / 1000;
-        jm_say(claim, "; at that pace it reaches the limit of %s in about %s more%s.",
+        jm_say(claim, "; at that pace it would reach the limit of %s in about %s more%s.",
                jm_bytes_text(limit_bytes).text, jm_duration_text(left_s).text,
                deadline_s > 0 && course->peak.time_s + left_s > deadline_s
                    ? ", which is after the time limit"
@@ -64,6 +64,11 @@ static bool claim_growth(const struct jm_case *the_case, const struct jm_summary
 {
     struct jm_growth growth;
     if (!jm_course_growth(course, &growth))
+        return false;
+    /* Loading data grows as a leak does, so it counts only if it met the limit. */
+    bool loading = growth.long_gone || (the_case->may_go_on && the_case->gpus.count > 0 &&
+                                        the_case->longest_work_s == 0);
+    if (loading && !(course->peak.bytes >= NEAR_LIMIT * limit_bytes))
         return false;
     jm_say(claim, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
            jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,

@@ -9,7 +9,7 @@ static struct jm_sbatch_line *add_line(struct jm_diagnosis *diagnosis)
 
 static bool is_worth_a_line(const struct jm_case *the_case, double asked, double advised)
 {
-    return advised > asked || (advised <= asked && !the_case->requests.caveat);
+    return the_case->requests.caveat ? advised > asked : !isnan(advised - asked);
 }
 
 static void advise_gpus(const struct jm_case *the_case, struct jm_diagnosis *diagnosis)

@@ -100,9 +100,7 @@ struct jm_phases jm_timeline_phases(const struct jm_timeline *timeline)
     size_t first = 0, last = timeline->spell_count - 1;
     for (double passed_s = work_of(&spells[first]); first < last && passed_s <= flicker_s;)
         passed_s += work_of(&spells[++first]);
-    /* Work that is still going on may be the start of much more. */
-    for (double passed_s = work_of(&spells[last]);
-         !timeline->working && first < last && passed_s <= flicker_s;)
+    for (double passed_s = work_of(&spells[last]); first < last && passed_s <= flicker_s;)
         passed_s += work_of(&spells[--last]);
 
     struct jm_phases phases = {

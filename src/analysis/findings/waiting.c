@@ -54,9 +54,7 @@ bool jm_rule_io_bound(const struct jm_case *the_case, const struct jm_case_gpu *
 {
     (void)the_case;
     double share = share_of_waiting(gpu, JM_TOTAL_WAIT_STORAGE_S);
-    /* With every core saturated, faster storage would change nothing. */
-    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < STORAGE_CAUSE_SHARE ||
-        jm_waited_for_cores(gpu))
+    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < STORAGE_CAUSE_SHARE)
         return false;
     say_load(claim, gpu);
     jm_say(claim, "; for %s of its waiting, the job was waiting for storage.",
@@ -90,8 +88,9 @@ bool jm_rule_cpu_bound(const struct jm_case *the_case, const struct jm_case_gpu 
         jm_say(claim, gpu->node->stats[JM_JOB_BUSIEST_THREAD].count
                           ? "one thread of the job was saturated."
                           : "the job used just one core, as a saturated thread does.");
-        jm_advise(claim, "Move data loading off the main thread (in PyTorch, DataLoader's "
-                         "num_workers); if it is off already, profile that thread (py-spy, perf).");
+        jm_advise(claim,
+                  "Spread the data loading over more processes (in PyTorch, DataLoader's "
+                  "num_workers); if that does not help, profile the busy thread (py-spy, perf).");
     }
     charge(claim, gpu, share);
     return true;
@@ -101,7 +100,10 @@ bool jm_rule_low_utilization(const struct jm_case *the_case, const struct jm_cas
                              struct jm_claim *claim)
 {
     (void)the_case;
-    if (!is_loaded_below(gpu, LOW_LOAD))
+    /* Small kernels explain the gaps between them, but not whole ticks without any. */
+    bool launch_bound = jm_was_found(gpu->found, "small_kernels") &&
+                        gpu->fold->timeline.working_s >= jm_stretch_seconds(&gpu->phases.span) / 2;
+    if (!is_loaded_below(gpu, LOW_LOAD) || launch_bound)
         return false;
     say_load(claim, gpu);
     double pause_s = gpu->phases.longest_pause_s;
@@ -133,7 +135,8 @@ bool jm_rule_possible_hang(const struct jm_case *the_case, const struct jm_case_
     claim->lost_s = seconds;
     claim->energy_j = jm_stretch_energy_j(&stretch, JM_TOTAL_ENERGY_J);
     jm_say(claim,
-           "read %s busy for %s from %s in, with next to no memory traffic and power down from "
+           "showed %s utilisation for %s, starting %s in, with next to no memory traffic and power "
+           "down from "
            "%.0f W to %.0f W%s.",
            jm_share_text(jm_stretch_busy_s(&stretch) / seconds).text,
            jm_duration_text(seconds).text, jm_duration_text(fmax(stall->start_s, 0)).text,

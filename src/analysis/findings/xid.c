@@ -32,7 +32,7 @@ static const struct jm_xid xids[] = {
 
 const struct jm_xid *jm_xid_explain(int64_t code)
 {
-    static const struct jm_xid unlisted = {"a driver error; see NVIDIA's XID catalogue",
+    static const struct jm_xid unlisted = {"an error to look up in NVIDIA's XID catalogue",
                                            JM_XID_UNCLEAR};
     bool listed = code >= 0 && code < (int64_t)JM_COUNT_OF(xids) && xids[code].meaning;
     return listed ? &xids[code] : &unlisted;
