@@ -1,7 +1,9 @@
 #include "formats/input.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "formats/logs/reader.h"
 #include "stream/decoder.h"
 #include "stream/lines.h"
 
@@ -9,7 +11,10 @@ struct jm_input {
     const char *path;
     struct jm_input_options options;
     struct jm_lines *lines;
-    struct jm_decoder *decoder;
+    struct jm_sink *sink;
+    struct jm_decoder *decoder; /* the first line that has text decides between these two */
+    struct jm_log_reader *log;
+    bool finished;
     struct jm_line line;
 };
 
@@ -25,9 +30,9 @@ struct jm_input *jm_input_open(const char *path, const struct jm_input_options *
 {
     struct jm_input *input = calloc(1, sizeof *input);
     jm_fail(error, "out of memory");
-    if (input && (input->decoder = jm_decoder_open(sink)) &&
-        (input->lines = jm_lines_open(path, options->follow, error))) {
+    if (input && (input->lines = jm_lines_open(path, options->follow, error))) {
         input->path = path;
+        input->sink = sink;
         input->options = *options;
         return input;
     }
@@ -42,23 +47,50 @@ void jm_input_close(struct jm_input *input)
         return;
     jm_lines_close(input->lines);
     jm_decoder_close(input->decoder);
+    jm_log_reader_close(input->log);
     free(input);
 }
 
-static int step(struct jm_input *input, struct jm_error *error)
+static int read_recording(struct jm_input *input, struct jm_error *error)
 {
     struct jm_line *line = &input->line;
     int result = jm_lines_next(input->lines, line, error);
     if (result > 0)
         return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;
-    if (result < 0)
-        return -1;
-    if (input->options.follow)
+    if (result == 0)
         jm_decoder_end_tick(input->decoder);
-    else if (line->number == 0)
+    return result;
+}
+
+static int choose_reader(struct jm_input *input, struct jm_error *error)
+{
+    struct jm_line *line = &input->line;
+    int result = jm_lines_next(input->lines, line, error);
+    if (result == 0 && !input->options.follow)
         return jm_fail(error, "the file is empty");
+    if (result <= 0 || strspn(line->text, " \t") == line->length)
+        return result;
+    if (!jm_looks_like_recording(line->text))
+        input->log = jm_log_reader_open(input->lines, line, &input->options, input->sink);
+    else if ((input->decoder = jm_decoder_open(input->sink)))
+        return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;
+    return input->log ? 1 : jm_fail(error, "out of memory");
+}
+
+static int step(struct jm_input *input, struct jm_error *error)
+{
+    if (input->finished)
+        return 0;
+    int result = input->log       ? jm_log_reader_step(input->log, error)
+                 : input->decoder ? read_recording(input, error)
+                                  : choose_reader(input, error);
+    if (result != 0 || input->options.follow)
+        return result;
+    input->finished = true;
+    if (input->log)
+        jm_log_reader_finish(input->log);
     else
-        jm_decoder_finish(input->decoder, line->torn);
+        jm_decoder_finish(input->decoder, input->line.torn);
     return 0;
 }
 
