@@ -100,11 +100,17 @@ static int by_id(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+bool jm_account_outranks(const struct jm_account *a, const struct jm_account *b)
+{
+    double lead = significance(a) - significance(b);
+    return lead == 0 ? a->info.id < b->info.id : lead > 0;
+}
+
 static int by_significance(const void *left, const void *right)
 {
-    double a = significance(*(struct jm_account *const *)left);
-    double b = significance(*(struct jm_account *const *)right);
-    return a == b ? by_id(left, right) : (a < b) - (a > b);
+    const struct jm_account *a = *(struct jm_account *const *)left;
+    const struct jm_account *b = *(struct jm_account *const *)right;
+    return jm_account_outranks(a, b) ? -1 : a != b;
 }
 
 static void close_account(struct jm_account *account)

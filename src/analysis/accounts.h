@@ -42,6 +42,9 @@ struct jm_account *jm_account_of(const struct jm_accounts *accounts, int process
 /* NULL when the process was never on that GPU. */
 struct jm_gpu_use *jm_account_use(const struct jm_account *account, int gpu);
 
+/* An order of significance: by time on GPUs, then by CPU time and memory. */
+bool jm_account_outranks(const struct jm_account *a, const struct jm_account *b);
+
 /* Of a metric in the process scope: a counter's total or a gauge's peak. NAN when missing. */
 double jm_account_figure(const struct jm_account *account, enum jm_metric metric);
 

@@ -89,6 +89,14 @@ struct jm_figure jm_job_energy_j(const struct jm_job *job)
     return sum;
 }
 
+struct jm_kernels jm_job_kernels(const struct jm_job *job)
+{
+    struct jm_kernels kernels = {0};
+    for (size_t i = 0; i < job->node_count; i++)
+        jm_kernels_merge(&kernels, &job->nodes[i]->kernels);
+    return kernels;
+}
+
 bool jm_job_next_gpu(const struct jm_job *job, struct jm_job_gpu *gpu)
 {
     for (; gpu->node_at < job->node_count; gpu->node_at++, gpu->next_id = 0) {
@@ -98,6 +106,19 @@ bool jm_job_next_gpu(const struct jm_job *job, struct jm_job_gpu *gpu)
             gpu->info = &state->info;
             gpu->summary = &gpu->node->gpus.items[gpu->next_id++];
             if (state->declared)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool jm_job_next_process(const struct jm_job *job, int pid, struct jm_job_process *process)
+{
+    for (; process->node_at < job->node_count; process->node_at++, process->next = 0) {
+        process->node = job->nodes[process->node_at];
+        while (process->next < process->node->accounts.list.count) {
+            process->account = process->node->accounts.list.items[process->next++];
+            if (pid == 0 || process->account->info.pid == pid)
                 return true;
         }
     }

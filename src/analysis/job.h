@@ -41,6 +41,9 @@ struct jm_figure jm_job_peak_memory_bytes(const struct jm_job *job);
 /* Of the job's own GPUs, each board once. */
 struct jm_figure jm_job_energy_j(const struct jm_job *job);
 
+/* Of all nodes. The caller frees the list. */
+struct jm_kernels jm_job_kernels(const struct jm_job *job);
+
 /* A cursor over every GPU of every node, a neighbour's too. It starts as all zeros. */
 struct jm_job_gpu {
     const struct jm_summary *node;
@@ -50,6 +53,15 @@ struct jm_job_gpu {
 };
 
 bool jm_job_next_gpu(const struct jm_job *job, struct jm_job_gpu *gpu);
+
+/* A cursor over the processes of every node, or those with a `pid` other than 0. */
+struct jm_job_process {
+    const struct jm_summary *node;
+    const struct jm_account *account;
+    size_t node_at, next;
+};
+
+bool jm_job_next_process(const struct jm_job *job, int pid, struct jm_job_process *process);
 
 /* Whether the GPU is a board that is split into MIG instances. */
 bool jm_gpu_has_instances(const struct jm_state *state, int id);

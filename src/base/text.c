@@ -69,6 +69,28 @@ void jm_text_format(char *out, size_t size, const char *format, ...)
     copy(out, size, out, false);
 }
 
+static bool starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+size_t jm_text_length(const char *text, size_t bytes)
+{
+    size_t characters = 0;
+    for (size_t i = 0; i < bytes && text[i]; i++)
+        characters += starts_character(text[i]);
+    return characters;
+}
+
+size_t jm_text_span(const char *text, size_t characters)
+{
+    size_t bytes = 0;
+    for (; text[bytes]; bytes++)
+        if (starts_character(text[bytes]) && characters-- == 0)
+            break;
+    return bytes;
+}
+
 bool jm_text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -18,6 +18,10 @@ void jm_text_format(char *out, size_t size, const char *format, ...) JM_PRINTF(3
 
 #define JM_TEXT_SET(field, text) jm_text_copy((field), sizeof(field), (text))
 
+/* In valid UTF-8: the characters in at most `bytes`, and the bytes of at most `characters`. */
+size_t jm_text_length(const char *text, size_t bytes);
+size_t jm_text_span(const char *text, size_t characters);
+
 bool jm_text_starts_with(const char *text, const char *prefix);
 
 #endif

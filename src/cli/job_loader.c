@@ -224,3 +224,14 @@ int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *input
     free(loading.nodes);
     return loading.status;
 }
+
+void jm_cli_say_warnings(const struct jm_job *job, const char *path)
+{
+    for (size_t n = 0; n < job->node_count; n++) {
+        const struct jm_summary *node = job->nodes[n];
+        for (size_t i = 0; i < node->events.count; i++)
+            if (strcmp(node->events.items[i].kind, JM_EVENT_WARNING) == 0)
+                jm_cli_say("%s: %s", job->node_count > 1 ? node->state.header.node : path,
+                           node->events.items[i].message);
+    }
+}

@@ -25,4 +25,7 @@ struct jm_job_loader {
 int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
                  const struct jm_input_options *options);
 
+/* Tells on stderr of faults in the job's input, for an output that has no place for them. */
+void jm_cli_say_warnings(const struct jm_job *job, const char *path);
+
 #endif

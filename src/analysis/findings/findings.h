@@ -34,6 +34,11 @@ struct jm_gpu_time {
     double unused_s;  /* of GPUs that have done no work at all */
 };
 
+static inline double jm_gpu_time_total_s(const struct jm_gpu_time *time)
+{
+    return time->startup_s + time->working_s + time->waiting_s + time->tail_s + time->unused_s;
+}
+
 /* Worth knowing, but not a fault: a power cap under full load, a node unlike the others. */
 struct jm_remark {
     char text[320];

@@ -1,0 +1,67 @@
+#include "analysis/roster.h"
+
+#include <string.h>
+
+#include "analysis/ending.h"
+#include "base/host_list.h"
+
+size_t jm_job_expected_nodes(const struct jm_job *job)
+{
+    size_t count = job->node_count;
+    for (size_t i = 0; i < job->node_count; i++)
+        count = JM_MAX(count, (size_t)job->nodes[i]->state.header.node_count);
+    return count;
+}
+
+struct roll_call {
+    const struct jm_job *job;
+    size_t absent;
+    void (*visit)(const char *name, void *context);
+    void *context;
+};
+
+/* A recording may name its node with the domain, which Slurm leaves off. */
+static bool is_present(const struct jm_job *job, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < job->node_count; i++) {
+        const char *node = job->nodes[i]->state.header.node;
+        if (strncmp(node, name, length) == 0 && (node[length] == '\0' || node[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
+static void call_name(const char *name, void *context)
+{
+    struct roll_call *call = context;
+    if (is_present(call->job, name))
+        return;
+    call->absent++;
+    if (call->visit)
+        call->visit(name, call->context);
+}
+
+void jm_job_visit_missing_nodes(const struct jm_job *job,
+                                void (*visit)(const char *name, void *context), void *context)
+{
+    const char *list = jm_job_header(job)->slurm.node_list;
+    size_t missing = jm_job_expected_nodes(job) - job->node_count;
+    struct roll_call count = {.job = job};
+    if (missing > 0 && jm_host_list_visit(list, call_name, &count) && count.absent == missing)
+        jm_host_list_visit(list, call_name, &(struct roll_call){job, 0, visit, context});
+}
+
+bool jm_node_is_cut_short(const struct jm_job *job, const struct jm_summary *node)
+{
+    /* Recorders start and stop seconds apart, and a running one's last lines may be in a cache. */
+    enum {
+        USUAL_LAG_MS = 15000
+    };
+    if (node->state.ended && node->state.end.reason != JM_END_STOPPED)
+        return false;
+    if (!node->state.ended && jm_job_has_end(job))
+        return true;
+    double lag_ms = jm_job_duration_s(job) * 1000 - (double)jm_summary_duration_ms(node);
+    return lag_ms > USUAL_LAG_MS + 2 * node->weight_ms;
+}

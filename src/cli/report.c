@@ -1,0 +1,200 @@
+/* jobmeter report */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/findings/findings.h"
+#include "cli/commands.h"
+#include "cli/input_options.h"
+#include "cli/job_loader.h"
+#include "cli/terminal.h"
+#include "report/job_list.h"
+#include "report/json.h"
+
+enum {
+    EXIT_FOUND = 3,
+    OPTION_JSON = 0x100,
+    OPTION_PID,
+    OPTION_FAIL_ON
+};
+
+struct report {
+    struct jm_cli_inputs inputs;
+    bool json;
+    int pid;
+    uint64_t fail_on, found; /* sets of findings, by their number */
+
+    struct jm_job_loader loader;
+    struct jm_text_options text;
+    struct jm_job_list list;
+    size_t jobs_shown;
+};
+
+static const struct argp_option option_list[] = {
+    {"json", OPTION_JSON, NULL, 0, "Print one JSON object per job, one per line", 0},
+    {"pid", OPTION_PID, "PID", 0, "Give all that is known of this process, on each of its GPUs", 0},
+    {"fail-on", OPTION_FAIL_ON, "ID,...", 0, "Exit with 3 if any of these findings is made", 0},
+    {0},
+};
+
+/* 0 where no finding has that id. */
+static uint64_t finding_bit(const char *id)
+{
+    for (size_t i = 0; jm_finding_id(i); i++)
+        if (strcmp(jm_finding_id(i), id) == 0)
+            return UINT64_C(1) << i;
+    return 0;
+}
+
+static struct jm_phrase ids_of(uint64_t findings)
+{
+    struct jm_phrase ids = {""};
+    for (size_t i = 0; jm_finding_id(i); i++)
+        if (findings >> i & 1)
+            jm_phrase_add(&ids, ", ", "%s", jm_finding_id(i));
+    return ids;
+}
+
+static uint64_t parse_findings(const struct argp_state *state, char *list)
+{
+    uint64_t findings = 0;
+    for (const char *id; (id = strsep(&list, ","));) {
+        id += strspn(id, " ");
+        if (!finding_bit(id))
+            jm_cli_usage_error(state, "--fail-on: '%s' is not a finding; these are: %s", id,
+                               ids_of(UINT64_MAX).text);
+        findings |= finding_bit(id);
+    }
+    return findings;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct report *report = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &report->inputs;
+        return 0;
+    case OPTION_JSON:
+        report->json = true;
+        return 0;
+    case OPTION_PID:
+        report->pid = (int)jm_cli_integer(state, "--pid", text, 1, INT_MAX);
+        return 0;
+    case OPTION_FAIL_ON:
+        report->fail_on |= parse_findings(state, text);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_child children[] = {{.argp = &jm_cli_inputs_argp}, {0}};
+
+static const struct argp parser = {
+    .options = option_list,
+    .parser = parse_option,
+    .args_doc = "INPUT...",
+    .doc = "Say what a job used, what it wasted and what to change.\v"
+           "An INPUT is a recording, a folder of them, a log from nvidia-smi or dcgmi, any of "
+           "those gzipped, or - for standard input. The recordings of a job's nodes make one "
+           "report; several jobs make a table. A recording may still be growing.",
+    .children = children,
+};
+
+static void keep_pid(struct jm_job_loader *loader, struct jm_summary *summary)
+{
+    summary->accounts.wanted_pid = JM_CONTAINER_OF(loader, struct report, loader)->pid;
+}
+
+/* These return false when memory ran out. */
+
+static bool note_findings(struct report *report, const struct jm_job *job)
+{
+    struct jm_diagnosis diagnosis;
+    bool diagnosed = jm_diagnose(job, &diagnosis);
+    for (size_t i = 0; i < diagnosis.findings.count; i++)
+        report->found |= finding_bit(diagnosis.findings.items[i].id) & report->fail_on;
+    jm_diagnosis_free(&diagnosis);
+    return diagnosed;
+}
+
+static bool print_json(const struct jm_job *job, int pid)
+{
+    json_t *object = jm_report_json(job, pid);
+    if (!object)
+        return false;
+    json_dumpf(object, stdout, JM_JSON_FLAGS);
+    putchar('\n');
+    json_decref(object);
+    return true;
+}
+
+static bool add_to_list(struct report *report, const struct jm_job *job, const char *path)
+{
+    struct jm_digest digest;
+    if (!jm_digest_of(job, path, &digest))
+        return false;
+    jm_job_list_add(&report->list, &digest);
+    return true;
+}
+
+static bool show(struct report *report, const struct jm_job *job, const char *path)
+{
+    if (report->pid && !jm_job_next_process(job, report->pid, &(struct jm_job_process){0}))
+        return true;
+    report->jobs_shown++;
+    if (!report->json && !report->pid && report->loader.job_count == 1) {
+        jm_report_text(job, &report->text, stdout);
+        return true;
+    }
+    jm_cli_say_warnings(job, path);
+    if (report->json)
+        return print_json(job, report->pid);
+    if (!report->pid)
+        return add_to_list(report, job, path);
+    if (report->jobs_shown > 1)
+        putchar('\n');
+    jm_report_pid(job, report->pid, &report->text, stdout);
+    return true;
+}
+
+static int take(struct jm_job_loader *loader, const struct jm_job *job, const char *path,
+                struct jm_error *error)
+{
+    struct report *report = JM_CONTAINER_OF(loader, struct report, loader);
+    if (show(report, job, path) && (!report->fail_on || note_findings(report, job)))
+        return 0;
+    return jm_fail(error, "out of memory");
+}
+
+static int conclude(const struct report *report)
+{
+    struct jm_error error;
+    if (report->pid && report->jobs_shown == 0) {
+        jm_fail(&error, "no process with pid %d was recorded", report->pid);
+        jm_hint(&error, "'jobmeter report --json' lists those that were, under \"processes\".");
+        return jm_cli_fail(&error);
+    }
+    if (!report->found)
+        return JM_EXIT_OK;
+    fflush(stdout);
+    jm_cli_say("--fail-on: found %s", ids_of(report->found).text);
+    return EXIT_FOUND;
+}
+
+static int run(int argc, char **argv)
+{
+    struct report report = {.loader = {.prepare = keep_pid, .take = take},
+                            .text = jm_cli_text_options(STDOUT_FILENO)};
+    jm_cli_parse(&parser, argc, argv, 0, &report);
+    jm_job_list_start(&report.list, &report.text, stdout);
+    int status = jm_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
+    jm_job_list_end(&report.list);
+    jm_input_list_free(&report.inputs.list);
+    return status == JM_EXIT_OK ? conclude(&report) : status;
+}
+
+const struct jm_command jm_report_command = {"report", "say what a job used and wasted", &parser,
+                                             run};

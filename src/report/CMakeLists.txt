@@ -1,0 +1,1 @@
+jobmeter_layer(report jm_analysis PkgConfig::JANSSON PkgConfig::SMARTCOLS)

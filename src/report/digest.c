@@ -1,0 +1,121 @@
+#include "report/digest.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/ending.h"
+#include "analysis/findings/findings.h"
+#include "analysis/roster.h"
+
+const struct jm_digest_column jm_digest_columns[JM_DIGEST_FIGURE_COUNT] = {
+    [JM_DIGEST_DURATION] = {"Time", JM_JOB_CPU_TIME},
+    [JM_DIGEST_CPU_TIME] = {"CPU time", JM_JOB_CPU_TIME},
+    [JM_DIGEST_PEAK_MEMORY] = {"Peak memory", JM_JOB_PEAK_MEMORY},
+    [JM_DIGEST_GPUS] = {"GPUs", JM_JOB_PROCESSES},
+    [JM_DIGEST_GPU_TIME] = {"GPU time", JM_JOB_CPU_TIME},
+    [JM_DIGEST_WORKING] = {"GPU time working", JM_GPU_UTIL},
+    [JM_DIGEST_ENERGY] = {"Energy", JM_GPU_ENERGY},
+    [JM_DIGEST_POWER] = {"Power per GPU", JM_GPU_POWER},
+    [JM_DIGEST_UTIL] = {"Utilisation", JM_GPU_UTIL},
+    [JM_DIGEST_SM_ACTIVE] = {"SM activity", JM_GPU_SM_ACTIVE},
+    [JM_DIGEST_OCCUPANCY] = {"SM occupancy", JM_GPU_SM_OCCUPANCY},
+    [JM_DIGEST_TENSOR_ACTIVE] = {"Tensor activity", JM_GPU_TENSOR_ACTIVE},
+    [JM_DIGEST_DRAM_ACTIVE] = {"DRAM activity", JM_GPU_DRAM_ACTIVE},
+    [JM_DIGEST_MEM_UTIL] = {"Memory traffic", JM_GPU_MEM_UTIL},
+    [JM_DIGEST_GPU_MEMORY] = {"Peak GPU memory", JM_GPU_MEM_USED},
+    [JM_DIGEST_TEMPERATURE] = {"Peak temperature", JM_GPU_TEMP},
+};
+
+static double highest_on_any_gpu(const struct jm_job *job, enum jm_metric metric)
+{
+    double highest = NAN;
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        if (gpu.info->in_job)
+            highest = fmax(highest, jm_stats_max(gpu.summary->stats, metric));
+    return highest;
+}
+
+static void set_figure(struct jm_digest *digest, enum jm_digest_figure at, struct jm_figure figure)
+{
+    digest->figures[at] = figure.value;
+    digest->estimated[at] = jm_source_is_estimate(figure.source);
+}
+
+static void gather_figures(const struct jm_job *job, const struct jm_gpu_time *time,
+                           struct jm_digest *digest)
+{
+    double *figures = digest->figures;
+    double split_s = jm_gpu_time_total_s(time);
+    size_t gpus = jm_job_gpu_count(job);
+    figures[JM_DIGEST_DURATION] = jm_job_duration_s(job);
+    figures[JM_DIGEST_GPUS] = gpus ? (double)gpus : NAN;
+    figures[JM_DIGEST_GPU_TIME] = jm_job_gpu_time_s(job);
+    figures[JM_DIGEST_WORKING] = split_s > 0 ? 100 * time->working_s / split_s : NAN;
+    digest->estimated[JM_DIGEST_DURATION] = digest->estimated[JM_DIGEST_GPU_TIME] =
+        jm_job_header(job)->interval_assumed;
+    set_figure(digest, JM_DIGEST_CPU_TIME, jm_job_cpu_time_s(job));
+    set_figure(digest, JM_DIGEST_PEAK_MEMORY, jm_job_peak_memory_bytes(job));
+    set_figure(digest, JM_DIGEST_ENERGY, jm_job_energy_j(job));
+    for (size_t at = JM_DIGEST_POWER; at <= JM_DIGEST_MEM_UTIL; at++)
+        figures[at] = jm_job_gpu_mean(job, jm_digest_columns[at].like);
+    for (size_t at = JM_DIGEST_GPU_MEMORY; at <= JM_DIGEST_TEMPERATURE; at++)
+        figures[at] = highest_on_any_gpu(job, jm_digest_columns[at].like);
+}
+
+static struct jm_phrase short_end(const struct jm_job *job)
+{
+    struct jm_end end = jm_job_end(job);
+    struct jm_phrase text = jm_phrase("%s", jm_end_reason_names[end.reason]);
+    int code = end.reason == JM_END_EXIT ? end.exit_code : end.signal;
+    if ((end.reason == JM_END_EXIT || end.reason == JM_END_SIGNAL) && code != JM_NONE)
+        jm_phrase_add(&text, " ", "%d", code);
+    return jm_job_header(job)->target == JM_TARGET_LOG ? jm_phrase("-") : text;
+}
+
+static struct jm_phrase name_of(const struct jm_job *job, const char *path)
+{
+    const char *id = jm_job_header(job)->slurm.id;
+    return job->node_count > 1 && *id ? jm_phrase("Slurm job %s", id)
+                                      : jm_phrase("%s", basename(path));
+}
+
+bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *digest)
+{
+    struct jm_diagnosis diagnosis;
+    bool diagnosed = jm_diagnose(job, &diagnosis);
+    *digest = (struct jm_digest){.name = name_of(job, path),
+                                 .title = jm_job_title(job),
+                                 .end = short_end(job),
+                                 .failed = jm_job_failed(job),
+                                 .partial = jm_job_expected_nodes(job) > job->node_count};
+    for (size_t i = 0; i < job->node_count; i++)
+        digest->partial |= jm_node_is_cut_short(job, job->nodes[i]);
+    for (size_t i = 0; i < diagnosis.findings.count; i++)
+        jm_phrase_add(&digest->findings, ", ", "%s", diagnosis.findings.items[i].id);
+    if (diagnosis.findings.count == 0)
+        digest->findings = jm_phrase("%s", diagnosis.judged ? "none" : "-");
+    gather_figures(job, &diagnosis.gpu_time, digest);
+    jm_diagnosis_free(&diagnosis);
+    return diagnosed;
+}
+
+struct jm_phrase jm_digest_text(const struct jm_digest *digest, enum jm_digest_figure figure)
+{
+    double number = digest->figures[figure];
+    return jm_phrase("%s%s", digest->estimated[figure] && !isnan(number) ? "~" : "",
+                     jm_metric_text(jm_digest_columns[figure].like, number).text);
+}
+
+void jm_digest_write_key(struct jm_page *page, const bool *estimated, bool partial)
+{
+    struct jm_phrase key = {""};
+    for (size_t i = 0; i < JM_DIGEST_FIGURE_COUNT; i++)
+        if (estimated[i])
+            key = jm_phrase("~ an estimate");
+    if (partial)
+        jm_phrase_add(&key, "; ", "* a node is missing or cut short");
+    if (!*key.text)
+        return;
+    jm_page_write(page, JM_FAINT, "%s", key.text);
+    jm_page_end_line(page);
+}

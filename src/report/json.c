@@ -1,0 +1,245 @@
+#include "report/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/accounting.h"
+#include "analysis/ending.h"
+#include "analysis/findings/findings.h"
+#include "analysis/roster.h"
+#include "report/json_parts.h"
+#include "report/wording.h"
+
+enum {
+    SCHEMA = 1,
+    KERNELS_LISTED = 20
+};
+
+static void add_name(const char *name, void *list)
+{
+    json_array_append_new(list, json_string(name));
+}
+
+/* The header of the node that started first. */
+static const struct jm_header *earliest_header(const struct jm_job *job)
+{
+    const struct jm_header *first = &job->nodes[0]->state.header;
+    for (size_t i = 1; i < job->node_count; i++)
+        if (job->nodes[i]->state.header.start_unix_ms < first->start_unix_ms)
+            first = &job->nodes[i]->state.header;
+    return first;
+}
+
+static json_t *job_json(const struct jm_job *job)
+{
+    const struct jm_header *header = jm_job_header(job);
+    struct jm_end end = jm_job_end(job);
+    json_t *command = header->command.length ? json_array() : json_null();
+    JM_FOR_EACH_ARGUMENT (argument, &header->command)
+        add_name(argument, command);
+    json_t *names = json_array();
+    json_t *missing = json_array();
+    json_int_t ticks = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        if (*job->nodes[i]->state.header.node)
+            add_name(job->nodes[i]->state.header.node, names);
+        ticks += job->nodes[i]->state.ticks;
+    }
+    jm_job_visit_missing_nodes(job, add_name, missing);
+    return JM_JSON_OBJECT(
+        {"command", command}, {"origin", jm_json_text(header->origin)},
+        {"slurm_job_id", jm_json_text(header->slurm.id)}, {"nodes", names},
+        {"expected_nodes", json_integer((json_int_t)jm_job_expected_nodes(job))},
+        {"missing_nodes", missing}, {"start", jm_json_timestamp(earliest_header(job), 0)},
+        {"duration_s", jm_json_number(jm_job_duration_s(job))},
+        {"interval_assumed", json_boolean(header->interval_assumed)},
+        {"samples", json_integer(ticks)},
+        {"end", JM_JSON_OBJECT({"reason", json_string(jm_end_reason_names[end.reason])},
+                               {"exit_code", jm_json_code(end.exit_code)},
+                               {"signal", jm_json_code(end.signal)})});
+}
+
+static json_t *cpu_json(const struct jm_job *job)
+{
+    struct jm_figure cpu = jm_job_cpu_time_s(job);
+    return JM_JSON_OBJECT({"time_s", jm_json_number(cpu.value)},
+                          {"source", jm_json_text(cpu.source)},
+                          {"user_s", jm_json_number(jm_job_total(job, JM_JOB_CPU_USER))},
+                          {"system_s", jm_json_number(jm_job_total(job, JM_JOB_CPU_SYSTEM))});
+}
+
+static json_t *figure_json(const char *key, struct jm_figure figure)
+{
+    return JM_JSON_OBJECT({key, jm_json_number(figure.value)},
+                          {"source", jm_json_text(figure.source)});
+}
+
+static json_t *gpu_time_json(const struct jm_gpu_time *time)
+{
+    if (!(jm_gpu_time_total_s(time) > 0))
+        return json_null();
+    return JM_JSON_OBJECT({"startup_s", jm_json_number(time->startup_s)},
+                          {"working_s", jm_json_number(time->working_s)},
+                          {"waiting_s", jm_json_number(time->waiting_s)},
+                          {"tail_s", jm_json_number(time->tail_s)},
+                          {"unused_s", jm_json_number(time->unused_s)});
+}
+
+static json_t *node_json(const struct jm_job *job, size_t at)
+{
+    const struct jm_summary *node = job->nodes[at];
+    struct jm_job alone = jm_job_node(job, at);
+    json_t *host = json_object();
+    jm_json_add_metrics(host, node, JM_SCOPE_NODE, JM_NONE);
+    json_t *object = JM_JSON_OBJECT(
+        {"name", jm_json_text(node->state.header.node)},
+        {"start", jm_json_timestamp(&node->state.header, 0)},
+        {"duration_s", jm_json_number(jm_job_duration_s(&alone))},
+        {"samples", json_integer(node->state.ticks)},
+        {"cut_short", json_boolean(jm_node_is_cut_short(job, node))},
+        {"cpu_time_s", jm_json_number(jm_job_cpu_time_s(&alone).value)},
+        {"peak_memory_bytes", jm_json_number(jm_job_peak_memory_bytes(&alone).value)},
+        {"energy_j", jm_json_number(jm_job_energy_j(&alone).value)},
+        {"processes_left_out", json_integer(node->accounts.left_out)},
+        {"events_left_out", json_integer(node->events_left_out)});
+    jm_json_add_metrics(object, node, JM_SCOPE_JOB, JM_NONE);
+    json_object_set_new(object, "host", host);
+    return object;
+}
+
+static json_t *nodes_json(const struct jm_job *job)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < job->node_count; i++)
+        json_array_append_new(list, node_json(job, i));
+    return list;
+}
+
+static json_t *gpu_json(const struct jm_job_gpu *gpu)
+{
+    const struct jm_gpu *info = gpu->info;
+    const struct jm_energy *energy = &gpu->summary->energy;
+    double joules = jm_energy_joules(energy);
+    double left_out_j = isnan(joules) ? NAN : jm_left_out_energy_j(gpu->node, info->id);
+    json_t *object = JM_JSON_OBJECT(
+        {"node", jm_json_text(gpu->node->state.header.node)}, {"index", jm_json_code(info->index)},
+        {"mig", jm_json_code(info->mig)}, {"uuid", jm_json_text(info->uuid)},
+        {"name", jm_json_text(info->name)},
+        {"memory_bytes", jm_json_code(info->memory_bytes ? info->memory_bytes : JM_NONE)},
+        {"in_job", json_boolean(info->in_job)}, {"energy_j", jm_json_number(joules)},
+        {"energy_source", jm_json_text(jm_energy_source(energy))},
+        {"energy_covers_s", jm_json_number((energy->counter_ms + energy->power_ms) / 1000)},
+        {"unattributed_energy_j", jm_json_number(jm_unattributed_energy_j(gpu->node, info->id))},
+        {"left_out_energy_j", jm_json_number(left_out_j)},
+        {"estimated_tensor_peak_pct",
+         jm_json_number(jm_gpu_tensor_peak_share_pct(gpu->node, info->id))});
+    jm_json_add_metrics(object, gpu->node, JM_SCOPE_GPU, info->id);
+    return object;
+}
+
+static json_t *gpus_json(const struct jm_job *job)
+{
+    json_t *list = json_array();
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        json_array_append_new(list, gpu_json(&gpu));
+    return list;
+}
+
+static json_t *kernels_json(const struct jm_job *job)
+{
+    struct jm_kernels kernels = jm_job_kernels(job);
+    if (kernels.longest.count == 0)
+        return json_null();
+    json_t *list = json_array();
+    for (size_t i = 0; i < JM_MIN(kernels.longest.count, KERNELS_LISTED); i++) {
+        const struct jm_kernel_total *kernel = &kernels.longest.items[i];
+        bool opaque = kernel->kind == JM_KERNEL_OPAQUE;
+        json_array_append_new(
+            list,
+            JM_JSON_OBJECT(
+                {"name", json_string(kernel->name)}, {"time_s", json_real(kernel->time_s)},
+                {"calls", jm_json_number(kernel->calls)},
+                {"tensor", opaque ? json_null() : json_boolean(kernel->kind == JM_KERNEL_TENSOR)}));
+    }
+    free(kernels.longest.items);
+    return JM_JSON_OBJECT(
+        {"time_s", json_real(jm_kernels_time_s(&kernels))},
+        {"tensor_pct", jm_json_number(jm_kernels_share_pct(&kernels, JM_KERNEL_TENSOR))},
+        {"top", list});
+}
+
+static json_t *index_json(const struct jm_summary *node, int id)
+{
+    const struct jm_gpu_state *gpu = jm_state_gpu(&node->state, id);
+    return jm_json_code(gpu ? gpu->info.index : JM_NONE);
+}
+
+static json_t *events_json(const struct jm_job *job)
+{
+    json_t *list = json_array();
+    for (size_t n = 0; n < job->node_count; n++) {
+        const struct jm_summary *node = job->nodes[n];
+        for (size_t i = 0; i < node->events.count; i++) {
+            const struct jm_event *event = &node->events.items[i];
+            json_array_append_new(
+                list, JM_JSON_OBJECT({"time_s", jm_json_seconds(event->time_ms)},
+                                     {"kind", json_string(event->kind)},
+                                     {"gpu", index_json(node, event->gpu)},
+                                     {"code", jm_json_code(event->code)},
+                                     {"node", jm_json_text(node->state.header.node)},
+                                     {"message", json_string(jm_event_text(event).text)}));
+        }
+    }
+    return list;
+}
+
+static json_t *finding_json(const struct jm_finding *finding)
+{
+    json_t *gpus = json_array();
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < finding->gpus.count; i++) {
+        const struct jm_finding_gpu *gpu = &finding->gpus.items[i];
+        json_array_append_new(gpus, index_json(gpu->node, gpu->id));
+        json_array_append_new(nodes, jm_json_text(gpu->node->state.header.node));
+    }
+    return JM_JSON_OBJECT(
+        {"id", json_string(finding->id)}, {"title", json_string(finding->title)}, {"gpus", gpus},
+        {"nodes", nodes}, {"evidence", json_string(finding->evidence)},
+        {"advice", json_string(finding->advice)},
+        {"gpu_hours", isnan(finding->gpu_hours) ? json_null() : json_real(finding->gpu_hours)},
+        {"energy_j", jm_json_number(finding->energy_j)});
+}
+
+static json_t *report_json(const struct jm_job *job, int pid, const struct jm_diagnosis *diagnosis)
+{
+    json_t *findings = json_array();
+    json_t *notes = json_array();
+    json_t *sbatch = json_array();
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        json_array_append_new(findings, finding_json(&diagnosis->findings.items[i]));
+    for (size_t i = 0; i < diagnosis->remark_count; i++)
+        add_name(diagnosis->remarks[i].text, notes);
+    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
+        add_name(diagnosis->sbatch[i].option, sbatch);
+    return JM_JSON_OBJECT(
+        {"schema", json_integer(SCHEMA)}, {"job", job_json(job)}, {"cpu", cpu_json(job)},
+        {"memory", figure_json("peak_bytes", jm_job_peak_memory_bytes(job))},
+        {"energy", figure_json("total_j", jm_job_energy_j(job))},
+        {"gpu_time", gpu_time_json(&diagnosis->gpu_time)},
+        {"monitor",
+         JM_JSON_OBJECT(
+             {"cpu_time_s", jm_json_number(jm_job_total(job, JM_JOB_MONITOR_CPU_TIME))},
+             {"peak_memory_bytes", jm_json_number(jm_job_max(job, JM_JOB_MONITOR_MEMORY))})},
+        {"nodes", nodes_json(job)}, {"gpus", gpus_json(job)},
+        {"processes", jm_json_processes(job, pid)}, {"kernels", kernels_json(job)},
+        {"events", events_json(job)}, {"judged", json_boolean(diagnosis->judged)},
+        {"findings", findings}, {"notes", notes}, {"sbatch", sbatch});
+}
+
+json_t *jm_report_json(const struct jm_job *job, int pid)
+{
+    struct jm_diagnosis diagnosis;
+    json_t *report = jm_diagnose(job, &diagnosis) ? report_json(job, pid, &diagnosis) : NULL;
+    jm_diagnosis_free(&diagnosis);
+    return report;
+}

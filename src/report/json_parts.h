@@ -1,0 +1,30 @@
+/* What the parts of the JSON report share. Each returns a new reference. */
+#ifndef JM_REPORT_JSON_PARTS_H
+#define JM_REPORT_JSON_PARTS_H
+
+#include "report/json.h"
+
+struct jm_json_member {
+    const char *key;
+    json_t *value; /* given away */
+};
+
+/* An object of {"key", value} pairs. NULL when memory ran out, here or for any value. */
+#define JM_JSON_OBJECT(...) jm_json_object((struct jm_json_member[]){__VA_ARGS__, {NULL, NULL}})
+json_t *jm_json_object(const struct jm_json_member *members);
+
+/* Each gives null for what is missing: NAN, empty text or NULL, JM_NONE. */
+json_t *jm_json_number(double number); /* to three decimals */
+json_t *jm_json_text(const char *text);
+json_t *jm_json_code(int64_t code);
+
+json_t *jm_json_seconds(int64_t time_ms);
+json_t *jm_json_timestamp(const struct jm_header *header, int64_t time_ms);
+
+/* Adds `metrics` and `missing` for a scope. `gpu` is an id or JM_NONE. */
+void jm_json_add_metrics(json_t *object, const struct jm_summary *node, enum jm_scope scope,
+                         int gpu);
+
+json_t *jm_json_processes(const struct jm_job *job, int pid);
+
+#endif

@@ -1,0 +1,60 @@
+/* Laying out text for a terminal: wrapped paragraphs, tables and sparklines. */
+#ifndef JM_REPORT_PAGE_H
+#define JM_REPORT_PAGE_H
+
+#include "analysis/trend.h"
+#include "report/text.h"
+#include "report/wording.h"
+
+enum jm_style {
+    JM_PLAIN,
+    JM_STRONG,
+    JM_FAINT,
+    JM_GOOD,
+    JM_WARN,
+    JM_BAD,
+    JM_GRAPH
+};
+
+struct jm_page {
+    FILE *out;
+    bool colour, utf8;
+    size_t width;
+    size_t column; /* of the cursor */
+    size_t indent; /* where a line that wraps goes on */
+    bool gap_due;  /* an empty line comes before whatever is written next */
+};
+
+struct jm_page jm_page_start(const struct jm_text_options *options, FILE *out);
+
+/* Writes on in the current line, wrapping at spaces. Control characters are made harmless. */
+void jm_page_write(struct jm_page *page, enum jm_style style, const char *format, ...) JM_PRINTF(3);
+void jm_page_end_line(struct jm_page *page);
+
+/* Starts a line with a label. What follows starts at `indent`, and wraps to there. */
+void jm_page_label(struct jm_page *page, enum jm_style style, const char *label, size_t indent);
+
+/* Parts two blocks with an empty line, unless nothing follows. */
+void jm_page_gap(struct jm_page *page);
+
+/* Bars from 0 to `top`, over the time from 0 to `duration_ms`. A gap stays blank. */
+struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend *trend,
+                              double duration_ms, double top, size_t width);
+
+/* A table's heading that starts with '>' aligns its column to the right. */
+struct jm_table {
+    struct jm_page *page;
+    struct libscols_table *table;
+    struct libscols_line *line;
+    size_t next_cell;
+};
+
+struct jm_table jm_table_start(struct jm_page *page);
+void jm_table_column(struct jm_table *table, const char *heading);
+void jm_table_row(struct jm_table *table);
+void jm_table_cell(struct jm_table *table, enum jm_style style, const char *text);
+
+/* Prints and frees it. A column that has "-" or nothing in every row is left out. */
+void jm_table_end(struct jm_table *table);
+
+#endif

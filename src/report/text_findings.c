@@ -1,0 +1,98 @@
+#include <string.h>
+
+#include "report/sections.h"
+
+enum {
+    FINDINGS_SHOWN = 5,
+    FINDING_INDENT = 3
+};
+
+void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time)
+{
+    const struct part {
+        const char *name;
+        double seconds;
+    } parts[] = {{"start-up", time->startup_s},
+                 {"working", time->working_s},
+                 {"waiting", time->waiting_s},
+                 {"tail", time->tail_s},
+                 {"unused", time->unused_s}};
+    double total_s = jm_gpu_time_total_s(time);
+    if (!(total_s > 0))
+        return;
+    struct jm_phrase split = {""};
+    for (size_t i = 0; i < JM_COUNT_OF(parts); i++)
+        if (parts[i].seconds >= total_s / 1000)
+            jm_phrase_add(&split, ", ", "%s %s",
+                          jm_percent_text(100 * parts[i].seconds / total_s).text, parts[i].name);
+    jm_page_label(page, JM_PLAIN, "", JM_LABEL_WIDTH);
+    jm_page_write(page, JM_PLAIN, "%s of GPU time: %s", jm_duration_text(total_s).text, split.text);
+    jm_page_end_line(page);
+}
+
+static struct jm_phrase cost_of(const struct jm_finding *finding)
+{
+    struct jm_phrase cost = {""};
+    if (finding->gpu_hours >= 0.1)
+        cost = jm_phrase("%.*f GPU-hours", finding->gpu_hours < 100, finding->gpu_hours);
+    else if (finding->gpu_hours > 0)
+        cost = jm_phrase("%s of GPU time", jm_duration_text(finding->gpu_hours * 3600).text);
+    if (finding->energy_j > 0)
+        jm_phrase_add(&cost, " and ", "%s", jm_energy_text(finding->energy_j).text);
+    return cost;
+}
+
+static void write_finding(struct jm_page *page, const struct jm_finding *finding, size_t number)
+{
+    struct jm_phrase cost = cost_of(finding);
+    jm_page_label(page, JM_WARN, jm_phrase("%zu.", number).text, FINDING_INDENT);
+    jm_page_write(page, JM_WARN, "%s", finding->title);
+    jm_page_write(page, JM_FAINT, " [%s]", finding->id);
+    if (*cost.text)
+        jm_page_write(page, JM_PLAIN, " cost %s", cost.text);
+    jm_page_write(page, JM_PLAIN, ". %s", finding->evidence);
+    jm_page_end_line(page);
+    jm_page_label(page, JM_PLAIN, "", FINDING_INDENT);
+    jm_page_write(page, JM_STRONG, "Try:");
+    jm_page_write(page, JM_PLAIN, " %s", finding->advice);
+    jm_page_end_line(page);
+}
+
+void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+{
+    for (size_t i = 0; i < JM_MIN(diagnosis->findings.count, FINDINGS_SHOWN); i++)
+        write_finding(page, &diagnosis->findings.items[i], i + 1);
+    if (diagnosis->findings.count > FINDINGS_SHOWN) {
+        jm_page_write(page, JM_PLAIN, "%zu more, which report --json gives.",
+                      diagnosis->findings.count - FINDINGS_SHOWN);
+        jm_page_end_line(page);
+    }
+    if (diagnosis->findings.count == 0) {
+        jm_page_write(page, diagnosis->judged ? JM_GOOD : JM_PLAIN, "%s", diagnosis->verdict);
+        jm_page_end_line(page);
+    }
+    for (size_t i = 0; i < diagnosis->remark_count; i++) {
+        jm_page_label(page, JM_STRONG, "Note:", 6);
+        jm_page_write(page, JM_PLAIN, "%s", diagnosis->remarks[i].text);
+        jm_page_end_line(page);
+    }
+}
+
+void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
+        longest = JM_MAX(longest, strlen(diagnosis->sbatch[i].option));
+    if (diagnosis->sbatch_caveat) {
+        jm_page_write(page, JM_FAINT, "%s", diagnosis->sbatch_caveat);
+        jm_page_end_line(page);
+    }
+    if (diagnosis->sbatch_count > 0) {
+        jm_page_write(page, JM_STRONG, "For next time:");
+        jm_page_end_line(page);
+    }
+    /* These are to be pasted, so they never wrap. */
+    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
+        fprintf(page->out, "#SBATCH %-*s  # %s\n", (int)longest, diagnosis->sbatch[i].option,
+                diagnosis->sbatch[i].reason);
+}

@@ -1,0 +1,197 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/accounting.h"
+#include "report/sections.h"
+
+enum {
+    MAX_MODELS = 4,
+    MAX_REASONS = 3,
+    KERNELS_SHOWN = 5
+};
+
+static const struct column {
+    const char *heading, *noun;
+    double (*read)(const struct jm_stat *, enum jm_metric);
+    enum jm_metric metric;
+    bool of_board;
+} columns[] = {
+    {">Util", "utilisation", jm_stats_mean, JM_GPU_UTIL, false},
+    {">SM", "SM", jm_stats_mean, JM_GPU_SM_ACTIVE, false},
+    {">Tensor", "tensor", jm_stats_mean, JM_GPU_TENSOR_ACTIVE, false},
+    {">DRAM", "DRAM", jm_stats_mean, JM_GPU_DRAM_ACTIVE, false},
+    {">Peak mem", "memory", jm_stats_max, JM_GPU_MEM_USED, false},
+    {">Power", "power", jm_stats_mean, JM_GPU_POWER, true},
+    {">Peak", "temperature", jm_stats_max, JM_GPU_TEMP, true},
+};
+
+static struct jm_phrase why_no_gpus(const struct jm_job *job)
+{
+    static const char *const kinds[] = {JM_EVENT_NO_GPU, JM_EVENT_GPU_GAP};
+    for (size_t k = 0; k < JM_COUNT_OF(kinds); k++) {
+        for (size_t i = 0; i < job->node_count; i++) {
+            const struct jm_event *event = jm_summary_event(job->nodes[i], kinds[k]);
+            if (event)
+                return jm_event_text(event);
+        }
+    }
+    if (jm_job_header(job)->target == JM_TARGET_LOG)
+        return jm_phrase("the log has none");
+    return jm_phrase("the driver had not answered by the last sample");
+}
+
+static bool has_unknown_gpu_user(const struct jm_job *job)
+{
+    for (struct jm_job_process process = {0}; jm_job_next_process(job, 0, &process);)
+        if (!process.account->info.known)
+            return true;
+    return false;
+}
+
+static struct jm_phrase models_of(const struct jm_job *job)
+{
+    struct {
+        const char *name;
+        size_t count;
+    } models[MAX_MODELS + 1] = {[MAX_MODELS] = {"other", 0}};
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
+        if (!jm_job_works_on(&gpu))
+            continue;
+        const char *name = gpu.info->name;
+        if (!*name)
+            name = gpu.info->parent == JM_NONE ? "unnamed model" : "MIG instance";
+        size_t at = 0;
+        while (at < MAX_MODELS && models[at].name && strcmp(models[at].name, name) != 0)
+            at++;
+        if (models[at].count++ == 0 && at < MAX_MODELS)
+            models[at].name = name;
+    }
+    struct jm_phrase list = {""};
+    for (size_t i = 0; i <= MAX_MODELS; i++)
+        if (models[i].count > 0)
+            jm_phrase_add(&list, ", ", "%zu x %s", models[i].count, models[i].name);
+    return list;
+}
+
+void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
+{
+    size_t others = 0;
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        others += !gpu.info->in_job && !jm_gpu_has_instances(&gpu.node->state, gpu.info->id);
+    struct jm_phrase models = models_of(job);
+    jm_page_label(page, JM_STRONG, "GPUs", JM_LABEL_WIDTH);
+    if (*models.text) {
+        jm_page_write(page, JM_PLAIN, "%s", models.text);
+        if (others > 0)
+            jm_page_write(page, JM_FAINT, "; %zu more %s not the job's", others,
+                          others == 1 ? "is" : "are");
+    } else if (others > 0) {
+        jm_page_write(page, JM_PLAIN, "none of the %zu here was seen in use by the job", others);
+        if (has_unknown_gpu_user(job))
+            jm_page_write(page, JM_PLAIN, ", but a pid that could not be matched may be its own");
+    } else {
+        jm_page_write(page, JM_PLAIN, "no figures: %s", why_no_gpus(job).text);
+    }
+    jm_page_end_line(page);
+}
+
+static void add_gpu_row(struct jm_table *table, const struct jm_job *job,
+                        const struct jm_job_gpu *gpu)
+{
+    /* The figures take up to this much of a line, and the node's name a little more. */
+    size_t taken = 66 + (job->node_count > 1 ? strlen(gpu->node->state.header.node) + 4 : 0);
+    size_t room = table->page->width - JM_MIN(taken, table->page->width);
+    jm_table_row(table);
+    jm_table_cell(table, JM_PLAIN, job->node_count > 1 ? gpu->node->state.header.node : "");
+    jm_table_cell(table, JM_PLAIN, jm_gpu_label(gpu->info).text);
+    for (const struct column *column = columns; column < columns + JM_COUNT_OF(columns); column++) {
+        double number = column->read(gpu->summary->stats, column->metric);
+        jm_table_cell(table, JM_PLAIN, jm_metric_text(column->metric, number).text);
+    }
+    jm_table_cell(table, JM_PLAIN,
+                  jm_metric_text(JM_GPU_ENERGY, jm_energy_joules(&gpu->summary->energy)).text);
+    jm_table_cell(table, JM_GRAPH,
+                  jm_sparkline(table->page, &gpu->summary->activity, jm_job_duration_s(job) * 1000,
+                               100, room < 8 ? 0 : JM_MIN(room, 32))
+                      .text);
+}
+
+void jm_write_gpu_table(struct jm_page *page, const struct jm_job *job)
+{
+    if (job->node_count > 1 && jm_job_gpu_count(job) > JM_MAX_GPU_ROWS)
+        return;
+    struct jm_table table = jm_table_start(page);
+    jm_table_column(&table, "Node");
+    jm_table_column(&table, "GPU");
+    for (size_t i = 0; i < JM_COUNT_OF(columns); i++)
+        jm_table_column(&table, columns[i].heading);
+    jm_table_column(&table, ">Energy");
+    jm_table_column(&table, "Activity");
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        if (gpu.info->in_job)
+            add_gpu_row(&table, job, &gpu);
+    jm_table_end(&table);
+}
+
+/* Why some GPU of the job lacks the figure, or NULL. What MIG keeps elsewhere is not lacking. */
+static const char *reason_for_lack(const struct jm_job *job, const struct column *column)
+{
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
+        bool should_have = column->of_board ? gpu.info->in_job && gpu.info->parent == JM_NONE
+                                            : jm_job_works_on(&gpu);
+        if (should_have && gpu.summary->stats[column->metric].count == 0)
+            return jm_notes_reason(&gpu.node->notes, column->metric, gpu.info->id);
+    }
+    return NULL;
+}
+
+void jm_write_missing_gpu_figures(struct jm_page *page, const struct jm_job *job)
+{
+    const char *reasons[JM_COUNT_OF(columns)];
+    for (size_t i = 0; i < JM_COUNT_OF(columns); i++)
+        reasons[i] = reason_for_lack(job, &columns[i]);
+    for (size_t i = 0, shown = 0; i < JM_COUNT_OF(columns) && shown < MAX_REASONS; i++) {
+        const char *reason = reasons[i];
+        struct jm_phrase nouns = {""};
+        for (size_t same = i; reason && same < JM_COUNT_OF(columns); same++) {
+            if (reasons[same] && strcmp(reasons[same], reason) == 0) {
+                jm_phrase_add(&nouns, ", ", "%s", columns[same].noun);
+                reasons[same] = NULL;
+            }
+        }
+        if (!reason)
+            continue;
+        jm_page_write(page, JM_FAINT, "Missing: %s (%s)", nouns.text, reason);
+        jm_page_end_line(page);
+        shown++;
+    }
+}
+
+void jm_write_kernels(struct jm_page *page, const struct jm_job *job)
+{
+    static const char *const tensor_marks[] = {
+        [JM_KERNEL_PLAIN] = "no", [JM_KERNEL_TENSOR] = "yes", [JM_KERNEL_OPAQUE] = "?"};
+    struct jm_kernels kernels = jm_job_kernels(job);
+    double time_s = jm_kernels_time_s(&kernels);
+    if (time_s > 0) {
+        jm_page_label(page, JM_STRONG, "Kernels", JM_LABEL_WIDTH);
+        jm_page_write(page, JM_PLAIN, "%s of the %s captured is tensor-core work, going by names",
+                      jm_percent_text(jm_kernels_share_pct(&kernels, JM_KERNEL_TENSOR)).text,
+                      jm_duration_text(time_s).text);
+        jm_page_end_line(page);
+    }
+    struct jm_table table = jm_table_start(page);
+    jm_table_column(&table, ">Share");
+    jm_table_column(&table, "Tensor");
+    jm_table_column(&table, "Kernel");
+    for (size_t i = 0; time_s > 0 && i < JM_MIN(kernels.longest.count, KERNELS_SHOWN); i++) {
+        const struct jm_kernel_total *kernel = &kernels.longest.items[i];
+        jm_table_row(&table);
+        jm_table_cell(&table, JM_PLAIN, jm_percent_text(100 * kernel->time_s / time_s).text);
+        jm_table_cell(&table, JM_PLAIN, tensor_marks[kernel->kind]);
+        jm_table_cell(&table, JM_PLAIN, jm_shortened(kernel->name, page->width - 15).text);
+    }
+    jm_table_end(&table);
+    free(kernels.longest.items);
+}

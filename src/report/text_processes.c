@@ -1,0 +1,74 @@
+#include "analysis/accounting.h"
+#include "report/sections.h"
+
+enum {
+    MOST_GPUS = 4, /* with more, their rows fill the screen */
+    MOST_ROWS = 5,
+    NAME_WIDTH = 15
+};
+
+static const struct jm_account *next_most_significant(const struct jm_accounts *accounts,
+                                                      const struct jm_account *last)
+{
+    const struct jm_account *best = NULL;
+    for (size_t i = 0; i < accounts->list.count; i++) {
+        const struct jm_account *account = accounts->list.items[i];
+        if (account->info.in_job && (!last || jm_account_outranks(last, account)) &&
+            (!best || jm_account_outranks(account, best)))
+            best = account;
+    }
+    return best;
+}
+
+/* The GPU columns tell of the GPU on which the process spent most energy. */
+static void add_gpu_cells(struct jm_table *table, const struct jm_summary *node,
+                          const struct jm_account *account)
+{
+    const struct jm_gpu_use *use = account->uses.items;
+    for (size_t i = 1; i < account->uses.count; i++)
+        if (account->uses.items[i].energy_j > use->energy_j)
+            use = &account->uses.items[i];
+    struct jm_phrase label =
+        jm_phrase("%s", jm_gpu_label(&node->state.gpus.items[use->gpu].info).text);
+    if (account->uses.count > 1)
+        jm_phrase_add(&label, "", "+");
+    struct jm_tensor tensor = jm_tensor_of(node, account, use);
+    jm_table_cell(table, JM_PLAIN, label.text);
+    jm_table_cell(table, JM_PLAIN, jm_tensor_text(&tensor).text);
+}
+
+static void add_process_row(struct jm_table *table, const struct jm_summary *node,
+                            const struct jm_account *account)
+{
+    static const enum jm_metric metrics[] = {JM_PROCESS_CPU_TIME, JM_PROCESS_PEAK_RSS};
+    jm_table_row(table);
+    jm_table_cell(table, JM_PLAIN, jm_phrase("%d", account->info.pid).text);
+    jm_table_cell(table, JM_PLAIN,
+                  account->info.known ? jm_shortened(account->info.name, NAME_WIDTH).text
+                                      : "(unknown)");
+    for (size_t i = 0; i < JM_COUNT_OF(metrics); i++)
+        jm_table_cell(table, JM_PLAIN,
+                      jm_metric_text(metrics[i], jm_account_figure(account, metrics[i])).text);
+    if (account->uses.count > 0)
+        add_gpu_cells(table, node, account);
+}
+
+void jm_write_process_table(struct jm_page *page, const struct jm_job *job)
+{
+    static const char *const headings[] = {">PID",      "Process", ">CPU time",
+                                           ">Peak RSS", "GPU",     "Tensor cores"};
+    const struct jm_accounts *accounts = &job->nodes[0]->accounts;
+    const struct jm_account *account = next_most_significant(accounts, NULL);
+    size_t gpus = jm_job_gpu_count(job);
+    bool only_repeats_totals =
+        !account || (account->uses.count == 0 && !next_most_significant(accounts, account));
+    if (job->node_count > 1 || gpus > MOST_GPUS || only_repeats_totals)
+        return;
+    struct jm_table table = jm_table_start(page);
+    for (size_t i = 0; i < JM_COUNT_OF(headings); i++)
+        jm_table_column(&table, headings[i]);
+    size_t rows = gpus > 0 ? JM_MAX(gpus, 3) : MOST_ROWS;
+    for (size_t i = 0; account && i < rows; i++, account = next_most_significant(accounts, account))
+        add_process_row(&table, job->nodes[0], account);
+    jm_table_end(&table);
+}

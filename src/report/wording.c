@@ -1,0 +1,293 @@
+#include "report/wording.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "analysis/ending.h"
+#include "analysis/findings/xid.h"
+#include "base/text.h"
+
+static void append(struct jm_phrase *phrase, const char *separator, const char *format,
+                   va_list arguments)
+{
+    size_t used = strlen(phrase->text);
+    snprintf(phrase->text + used, sizeof phrase->text - used, "%s", used ? separator : "");
+    used = strlen(phrase->text);
+    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
+    jm_text_printable(phrase->text, sizeof phrase->text, phrase->text);
+}
+
+struct jm_phrase jm_phrase(const char *format, ...)
+{
+    struct jm_phrase phrase = {""};
+    va_list arguments;
+    va_start(arguments, format);
+    append(&phrase, "", format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
+void jm_phrase_add(struct jm_phrase *phrase, const char *separator, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    append(phrase, separator, format, arguments);
+    va_end(arguments);
+}
+
+struct jm_phrase jm_shortened(const char *text, size_t characters)
+{
+    struct jm_phrase whole = jm_phrase("%s", text);
+    if (!whole.text[jm_text_span(whole.text, characters)])
+        return whole;
+    size_t kept = jm_text_span(whole.text, characters > 3 ? characters - 3 : 0);
+    return jm_phrase("%.*s...", (int)kept, whole.text);
+}
+
+struct jm_phrase jm_counted(double count, const char *singular, const char *plural)
+{
+    return jm_phrase("%.0f %s", count, count == 1 ? singular : plural);
+}
+
+struct jm_quantity jm_percent_text(double percent)
+{
+    struct jm_quantity quantity = {"-"};
+    if (percent > 0 && percent < 0.05)
+        JM_TEXT_SET(quantity.text, "<0.1%");
+    else if (percent >= 99.5 && percent < 99.95)
+        jm_text_format(quantity.text, sizeof quantity.text, "%.1f%%", percent);
+    else if (!isnan(percent))
+        jm_text_format(quantity.text, sizeof quantity.text, "%.*f%%",
+                       percent != 0 && percent < 9.95, percent);
+    return quantity;
+}
+
+static struct jm_quantity byte_rate_text(double bytes_per_s)
+{
+    struct jm_quantity quantity;
+    jm_text_format(quantity.text, sizeof quantity.text, "%s/s", jm_bytes_text(bytes_per_s).text);
+    return quantity;
+}
+
+struct jm_quantity jm_metric_text(enum jm_metric metric, double number)
+{
+    static const struct spelling {
+        const char *unit;
+        struct jm_quantity (*spell)(double);
+        const char *suffix; /* after a whole number */
+    } spellings[] = {
+        {"percent", jm_percent_text, NULL},
+        {"bytes", jm_bytes_text, NULL},
+        {"bytes/s", byte_rate_text, NULL},
+        {"seconds", jm_duration_text, NULL},
+        {"joules", jm_energy_text, NULL},
+        {"watts", NULL, " W"},
+        {"celsius", NULL, " C"},
+        {"MHz", NULL, " MHz"},
+        {NULL, NULL, ""},
+    };
+    const struct spelling *spelling = spellings;
+    while (spelling->unit && strcmp(spelling->unit, jm_metrics[metric].unit->name) != 0)
+        spelling++;
+    struct jm_quantity quantity = {"-"};
+    if (isnan(number))
+        return quantity;
+    if (spelling->spell)
+        return spelling->spell(number);
+    jm_text_format(quantity.text, sizeof quantity.text, "%.0f%s", number, spelling->suffix);
+    return quantity;
+}
+
+static struct jm_phrase command_line(const struct jm_arguments *command)
+{
+    struct jm_phrase line = {""};
+    JM_FOR_EACH_ARGUMENT (argument, command) {
+        const char *quote = *argument && !strpbrk(argument, " \t\n") ? "" : "'";
+        jm_phrase_add(&line, " ", "%s%s%s", quote, argument, quote);
+    }
+    return line;
+}
+
+struct jm_phrase jm_job_title(const struct jm_job *job)
+{
+    const struct jm_header *header = jm_job_header(job);
+    if (header->target == JM_TARGET_LOG)
+        return jm_phrase("%s log", header->origin);
+    if (header->command.length > 0)
+        return command_line(&header->command);
+    if (header->target == JM_TARGET_NODE)
+        return jm_phrase("The whole node");
+    if (*header->slurm.name)
+        return jm_phrase("%s", header->slurm.name);
+    return jm_phrase("A job");
+}
+
+static struct jm_phrase signal_text(int64_t signal)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
+        [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",   [SIGKILL] = "KILL",
+        [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE",
+        [SIGALRM] = "ALRM", [SIGTERM] = "TERM", [SIGCONT] = "CONT", [SIGXCPU] = "XCPU",
+        [SIGXFSZ] = "XFSZ",
+    };
+    if (signal > 0 && signal < (int64_t)JM_COUNT_OF(names) && names[signal])
+        return jm_phrase("SIG%s", names[signal]);
+    return jm_phrase("signal %" PRId64, signal);
+}
+
+struct jm_phrase jm_end_text(const struct jm_job *job)
+{
+    static const char *const causes[] = {
+        [JM_END_UNKNOWN] = "Ended with an unknown status",
+        [JM_END_EXIT] = "Exited",
+        [JM_END_SIGNAL] = "Killed by a signal",
+        [JM_END_OOM] = "Ran out of memory",
+        [JM_END_TIME_LIMIT] = "Hit its time limit",
+        [JM_END_CANCELLED] = "Cancelled",
+        [JM_END_STOPPED] = "Recording stopped",
+    };
+    struct jm_end end = jm_job_end(job);
+    if (jm_job_header(job)->target == JM_TARGET_LOG)
+        return jm_phrase("The log ends");
+    if (end.reason == JM_END_UNKNOWN && !jm_job_has_end(job))
+        return jm_phrase("Still running (or killed without notice)");
+    if (end.reason == JM_END_SIGNAL && end.signal != JM_NONE)
+        return jm_phrase("Killed by %s", signal_text(end.signal).text);
+    if (end.reason == JM_END_EXIT && end.exit_code != JM_NONE)
+        return jm_phrase("Exited with code %d", end.exit_code);
+    if (end.signal != JM_NONE)
+        return jm_phrase("%s (%s)", causes[end.reason], signal_text(end.signal).text);
+    if (end.exit_code != JM_NONE)
+        return jm_phrase("%s (exit code %d)", causes[end.reason], end.exit_code);
+    return jm_phrase("%s", causes[end.reason]);
+}
+
+bool jm_job_failed(const struct jm_job *job)
+{
+    struct jm_end end = jm_job_end(job);
+    if (end.reason == JM_END_EXIT)
+        return end.exit_code > 0;
+    return end.reason != JM_END_UNKNOWN && end.reason != JM_END_STOPPED;
+}
+
+static int64_t local_ms(const struct jm_header *header, int64_t time_ms)
+{
+    return JM_MAX(header->start_unix_ms + time_ms + (int64_t)header->utc_offset_s * 1000, 0);
+}
+
+static struct tm calendar_of(const struct jm_header *header, int64_t time_ms)
+{
+    struct tm calendar = {0};
+    gmtime_r(&(time_t){local_ms(header, time_ms) / 1000}, &calendar);
+    return calendar;
+}
+
+struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms)
+{
+    struct jm_phrase phrase = {""};
+    if (header->start_kind < JM_START_NO_ZONE)
+        return phrase;
+    struct tm calendar = calendar_of(header, time_ms);
+    strftime(phrase.text, sizeof phrase.text, "%FT%T", &calendar);
+    jm_phrase_add(&phrase, "", ".%03d", (int)(local_ms(header, time_ms) % 1000));
+    int minutes = abs(header->utc_offset_s) / 60;
+    if (header->start_kind == JM_START_ZONED)
+        jm_phrase_add(&phrase, "", "%c%02d:%02d", header->utc_offset_s < 0 ? '-' : '+',
+                      minutes / 60, minutes % 60);
+    return phrase;
+}
+
+struct jm_phrase jm_moment_text(const struct jm_header *header, int64_t time_ms)
+{
+    if (header->start_kind == JM_START_UNKNOWN)
+        return jm_phrase("%s in", jm_duration_text((double)time_ms / 1000).text);
+    struct jm_phrase phrase;
+    struct tm calendar = calendar_of(header, time_ms);
+    strftime(phrase.text, sizeof phrase.text,
+             header->start_kind == JM_START_TIME_OF_DAY ? "%T" : "%F %T", &calendar);
+    return phrase;
+}
+
+struct jm_phrase jm_gpu_text(const struct jm_job *job, const struct jm_summary *node, int gpu)
+{
+    const struct jm_gpu_state *state = jm_state_gpu(&node->state, gpu);
+    struct jm_phrase phrase = jm_phrase("%s", job->node_count > 1 ? node->state.header.node : "");
+    jm_phrase_add(&phrase, " ", "GPU %s", state ? jm_gpu_label(&state->info).text : "?");
+    return phrase;
+}
+
+struct jm_phrase jm_event_text(const struct jm_event *event)
+{
+    if (strcmp(event->kind, JM_EVENT_XID) == 0)
+        return jm_phrase("XID %" PRId64 ": %s", event->code, jm_xid_explain(event->code)->meaning);
+    if (strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
+        return jm_phrase("%s reached the job", signal_text(event->code).text);
+    if (*event->message)
+        return jm_phrase("%s", event->message);
+    struct jm_phrase phrase = jm_phrase("%s", event->kind);
+    for (char *bar = phrase.text; (bar = strchr(bar, '_'));)
+        *bar = ' ';
+    if (event->code != JM_NONE)
+        jm_phrase_add(&phrase, " ", "(%" PRId64 ")", event->code);
+    return phrase;
+}
+
+static const struct source {
+    const char *name, *meaning;
+    bool estimate;
+} sources[] = {
+    {"cgroup", "from the cgroup", false},
+    {"proc", "from /proc, which can miss short processes", false},
+    {"node", "the whole node's", false},
+    {"sampled", "estimated from samples", true},
+    {"pss", "from PSS", false},
+    {"rss", "from RSS", false},
+    {"estimate", "estimated between PSS readings", true},
+    {"rss_sum", "summed RSS, so shared pages count again", true},
+    {"counter", "from the driver's counter", false},
+    {"power", "estimated from power readings", true},
+    {"mixed", "from mixed sources", true},
+};
+
+static const struct source *find_source(const char *name)
+{
+    for (size_t i = 0; name && i < JM_COUNT_OF(sources); i++)
+        if (strcmp(sources[i].name, name) == 0)
+            return &sources[i];
+    return NULL;
+}
+
+struct jm_phrase jm_source_text(const char *source)
+{
+    if (find_source(source))
+        return jm_phrase("%s", find_source(source)->meaning);
+    return source ? jm_phrase("from %s", source) : (struct jm_phrase){""};
+}
+
+bool jm_source_is_estimate(const char *source)
+{
+    return find_source(source) && find_source(source)->estimate;
+}
+
+struct jm_phrase jm_tensor_text(const struct jm_tensor *tensor)
+{
+    static const char *const bases[] = {
+        [JM_BASIS_HARDWARE] = "the card has none",
+        [JM_BASIS_COUNTER] = "counter",
+        [JM_BASIS_TRACE] = "kernel names",
+        [JM_BASIS_SHARED_COUNTER] = "shared counter",
+    };
+    const char *verdict = jm_tensor_verdict_names[tensor->verdict];
+    if (tensor->verdict == JM_TENSOR_UNKNOWN)
+        return jm_phrase("%s", verdict);
+    if (tensor->basis == JM_BASIS_HEURISTIC)
+        return jm_phrase("%s (guess: %d, %s)", verdict, tensor->score, tensor->confidence);
+    return jm_phrase("%s (%s)", verdict, bases[tensor->basis]);
+}
