@@ -2,15 +2,43 @@
 #ifndef JM_HOST_TARGET_H
 #define JM_HOST_TARGET_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
+#include "host/ledger.h"
 #include "model/record.h"
+
+enum {
+    JM_MAX_BYSTANDERS = 64
+};
+
+/*
+ * What the parent of a launched command knows. It lives in memory that the parent, which writes
+ * it, shares with the sampler.
+ */
+struct jm_launch {
+    pid_t parent; /* a subreaper, so the job's orphans become its children too */
+    int64_t start_ns, start_unix_ms;
+    int task_clock_fd;                   /* perf's count for the whole tree, or -1 */
+    pid_t bystanders[JM_MAX_BYSTANDERS]; /* children of the parent that are not the job's */
+    atomic_int bystander_count;
+    int64_t parent_io[JM_TALLY_COUNT]; /* the parent's own, before the launch */
+
+    /* Of everything that the parent has reaped. */
+    atomic_llong reaped_user_us, reaped_system_us, reaped_major_faults, reaped_peak_rss_kib;
+
+    atomic_llong root_cpu_ns; /* the command's own, at its end */
+    atomic_llong end_ns;      /* 0 while it runs; written last */
+    atomic_int wait_status;
+    atomic_bool parent_gone;
+};
 
 struct jm_target {
     enum jm_target_kind kind;
     pid_t pid;             /* JM_TARGET_PID and JM_TARGET_COMMAND: the root of the tree */
     const char *cgroup;    /* JM_TARGET_CGROUP: a folder, or a path as /proc/PID/cgroup gives it */
     const char *slurm_job; /* JM_TARGET_SLURM_JOB */
+    const struct jm_launch *launch; /* JM_TARGET_COMMAND */
 };
 
 #endif

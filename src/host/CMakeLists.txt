@@ -1,0 +1,1 @@
+jobmeter_layer(host jm_model)

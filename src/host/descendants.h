@@ -1,0 +1,30 @@
+/* Finds new processes: the descendants of those already in the job, or all on the node. */
+#ifndef JM_HOST_DESCENDANTS_H
+#define JM_HOST_DESCENDANTS_H
+
+#include "host/process_table.h"
+
+struct jm_descendants {
+    struct jm_process_table *table;
+    bool whole_node;
+    bool has_children_files; /* they need CONFIG_PROC_CHILDREN */
+    int loadavg_fd;          /* tells the last pid handed out; -1 where it cannot be trusted */
+    pid_t last_pid, last_pid_before;
+    int rounds;
+    pid_t self;
+};
+
+void jm_descendants_open(struct jm_descendants *descendants, struct jm_process_table *table,
+                         bool whole_node);
+void jm_descendants_close(struct jm_descendants *descendants);
+
+/* Adds the new ones to the table. The cost follows the job's size, not the node's. */
+void jm_descendants_find(struct jm_descendants *descendants);
+
+/* Whether a process that is not in the table descends from the job. */
+bool jm_descendants_include(const struct jm_descendants *descendants, pid_t pid);
+
+/* Whether a process is jobmeter's own, or another child of the launcher that is not the job's. */
+bool jm_is_bystander(const struct jm_descendants *descendants, pid_t pid);
+
+#endif

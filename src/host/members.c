@@ -1,0 +1,185 @@
+#include "host/members.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_CPUS = 8192,
+    DEEPEST_ANCESTRY = 64
+};
+
+static int refuse_pid(pid_t pid, const char *cause, struct jm_error *error)
+{
+    jm_fail(error, "process %d is not ours to read: %s", pid, cause);
+    return jm_hint(error, "Run jobmeter as that process's user, or record the whole node.");
+}
+
+static int check_pid(const struct jm_procfs *procfs, pid_t pid, struct jm_error *error)
+{
+    struct jm_proc_stat stat;
+    char text[4096];
+    if (!jm_procfs_stat(procfs, pid, &stat)) {
+        if (kill(pid, 0) == 0 || errno == EPERM)
+            return refuse_pid(pid, "/proc hides it", error);
+        return jm_fail(error, "there is no process %d", pid);
+    }
+    if (jm_stat_ended(&stat))
+        return jm_fail(error, "process %d has already ended", pid);
+    jm_procfs_read(procfs, pid, "status", text, sizeof text);
+    int64_t leader = jm_number_after(text, "Tgid:");
+    if (leader > 0 && leader != pid)
+        return jm_fail(error, "%d is a thread; its process is %d", pid, (int)leader);
+    if (jm_procfs_read(procfs, pid, "io", text, sizeof text) == -EACCES)
+        return refuse_pid(pid, "permission denied", error);
+    return 0;
+}
+
+static int64_t millicpus_of(pid_t pid)
+{
+    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(pid, sizeof cpus, cpus) != 0)
+        return 0;
+    return CPU_COUNT_S(sizeof cpus, cpus) * 1000;
+}
+
+/* A launched command may be gone already, but this process was started just as it was. */
+static void open_tree(struct jm_members *members)
+{
+    const struct jm_procfs *procfs = &members->table->procfs;
+    pid_t like_root = members->target.launch ? getpid() : members->target.pid;
+    struct jm_proc_stat stat;
+    char membership[8192];
+    if (jm_procfs_stat(procfs, members->target.pid, &stat))
+        members->root_start_ticks = stat.start_ticks;
+    jm_procfs_read(procfs, like_root, "cgroup", membership, sizeof membership);
+    jm_cgroup_add_membership(&members->cgroup, JM_CGROUP_MOUNT, membership);
+    members->limits.millicpus = millicpus_of(like_root);
+}
+
+int jm_members_open(struct jm_members *members, const struct jm_target *target,
+                    struct jm_process_table *table, struct jm_error *error)
+{
+    *members = (struct jm_members){.target = *target, .table = table};
+    members->limits.node_cpus = (int)JM_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0);
+    jm_descendants_open(&members->descendants, table, target->kind == JM_TARGET_NODE);
+    if (target->kind == JM_TARGET_PID && check_pid(&table->procfs, target->pid, error) != 0)
+        return -1;
+    if (target->kind == JM_TARGET_CGROUP) {
+        members->cgroup_is_target = true;
+        if (jm_cgroup_open_path(&members->cgroup, JM_CGROUP_MOUNT, target->cgroup, error) != 0)
+            return -1;
+    }
+    if (target->pid)
+        open_tree(members);
+    if (members->limits.millicpus == 0)
+        members->limits.millicpus = (int64_t)members->limits.node_cpus * 1000;
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+    return 0;
+}
+
+void jm_members_close(struct jm_members *members)
+{
+    jm_descendants_close(&members->descendants);
+    jm_cgroup_close(&members->cgroup);
+}
+
+struct jm_host_process *jm_members_root(const struct jm_members *members)
+{
+    struct jm_host_process *root = jm_table_find(members->table, members->target.pid);
+    return root && root->stat.start_ticks == members->root_start_ticks ? root : NULL;
+}
+
+bool jm_members_root_ended(const struct jm_members *members)
+{
+    struct jm_proc_stat stat;
+    if (!jm_procfs_stat(&members->table->procfs, members->target.pid, &stat))
+        return kill(members->target.pid, 0) != 0 && errno == ESRCH;
+    return stat.start_ticks != members->root_start_ticks || jm_stat_ended(&stat);
+}
+
+static bool add_member(pid_t pid, void *context)
+{
+    struct jm_members *members = context;
+    struct jm_proc_stat stat;
+    if (!jm_table_find(members->table, pid) && jm_procfs_stat(&members->table->procfs, pid, &stat))
+        jm_table_add(members->table, pid, &stat, true);
+    return true;
+}
+
+/* The shells above the job only wait for it, and jobmeter's own processes hardly work. */
+static bool only_attends(const struct jm_members *members, pid_t pid)
+{
+    const struct jm_procfs *procfs = &members->table->procfs;
+    const struct jm_launch *launch = members->target.launch;
+    pid_t self = members->descendants.self;
+    struct jm_proc_stat stat;
+    if (pid == self || !jm_procfs_stat(procfs, pid, &stat) || stat.parent == self)
+        return true;
+    pid_t ancestor = launch ? launch->parent : members->target.pid;
+    for (int depth = 0; ancestor != pid && depth < DEEPEST_ANCESTRY; depth++) {
+        struct jm_proc_stat above;
+        if (!jm_procfs_stat(procfs, ancestor, &above))
+            return false;
+        ancestor = above.parent;
+    }
+    return ancestor == pid && stat.threads == 1;
+}
+
+static bool is_no_stranger(pid_t pid, void *context)
+{
+    const struct jm_members *members = context;
+    const struct jm_host_process *process = jm_table_find(members->table, pid);
+    if (process)
+        return process->in_job;
+    return only_attends(members, pid) || jm_descendants_include(&members->descendants, pid);
+}
+
+/* Once a stranger has been in a folder, its figures are no longer the job's. */
+static void drop_shared_folders(struct jm_members *members)
+{
+    for (size_t i = members->cgroup.count; i-- > 0;)
+        if (!jm_cgroup_list(members->cgroup.folders[i], is_no_stranger, members))
+            jm_cgroup_drop_folder(&members->cgroup, i);
+}
+
+static void update_tree(struct jm_members *members)
+{
+    const struct jm_launch *launch = members->target.launch;
+    if (members->descendants.rounds == 0)
+        add_member(members->target.pid, members);
+    jm_descendants_find(&members->descendants);
+    drop_shared_folders(members);
+    const struct jm_host_process *root = jm_members_root(members);
+    bool root_ended = !root || !jm_process_alive(root);
+    /* The parent knows how the command ended, so its word is awaited while it lives. */
+    members->ended = launch ? launch->parent_gone && root_ended : root_ended;
+}
+
+void jm_members_update(struct jm_members *members)
+{
+    if (members->cgroup_is_target)
+        members->ended = !jm_cgroup_list(members->cgroup.folders[0], add_member, members);
+    else if (members->target.pid)
+        update_tree(members);
+    else
+        jm_descendants_find(&members->descendants);
+}
+
+static bool is_another(pid_t pid, void *wanted)
+{
+    pid_t *sought = wanted;
+    if (pid == *sought)
+        *sought = 0;
+    return *sought != 0;
+}
+
+bool jm_members_include(const struct jm_members *members, pid_t pid)
+{
+    if (!members->cgroup_is_target)
+        return jm_descendants_include(&members->descendants, pid);
+    jm_cgroup_list(members->cgroup.folders[0], is_another, &pid);
+    return pid == 0;
+}

@@ -1,0 +1,130 @@
+#include "host/sampler.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "host/task_clock.h"
+
+/* Why a metric is missing, for those that often are. */
+static const struct {
+    enum jm_metric first, last;
+    const char *reason;
+} explanations[] = {
+    {JM_JOB_READ, JM_JOB_WRITE, "the I/O of another user's or a setuid process cannot be read"},
+    {JM_JOB_DISK_READ, JM_JOB_DISK_WRITE,
+     "the I/O of another user's or a setuid process cannot be read"},
+    {JM_JOB_CGROUP_MEMORY, JM_JOB_OOM_KILLS, "the job has no cgroup of its own that counts this"},
+    {JM_NODE_CPU_PRESSURE, JM_NODE_CPU_PRESSURE, "the kernel does not track pressure"},
+    {JM_NODE_IO_PRESSURE, JM_NODE_MEMORY_PRESSURE, "the kernel does not track pressure"},
+};
+
+int jm_host_open(struct jm_host_sampler *host, const struct jm_target *target, int64_t start_ns,
+                 struct jm_sink *sink, struct jm_error *error)
+{
+    memset(host, 0, sizeof *host);
+    if (jm_table_open(&host->table, target->launch, start_ns, error) != 0)
+        return -1;
+    jm_node_open(&host->node, &host->table.procfs);
+    host->sink = host->records.sink = sink;
+    host->gpu_pids.members = &host->members;
+    host->gpu_pids.records = &host->records;
+    if (jm_members_open(&host->members, target, &host->table, error) != 0) {
+        jm_host_close(host);
+        return -1;
+    }
+    return 0;
+}
+
+void jm_host_close(struct jm_host_sampler *host)
+{
+    jm_gpu_pids_free(&host->gpu_pids);
+    jm_members_close(&host->members);
+    jm_node_close(&host->node);
+    jm_table_close(&host->table);
+}
+
+/* The launcher read the command's clock between its end and reaping it. */
+static void complete_root(struct jm_host_sampler *host)
+{
+    const struct jm_launch *launch = host->members.target.launch;
+    if (!launch || launch->end_ns == 0)
+        return;
+    JM_FOR_EACH_PROCESS (process, &host->table) {
+        if (process->gone && process->pid == host->members.target.pid) {
+            int64_t *cpu_ns = &process->account.own[JM_TALLY_CPU_NS];
+            *cpu_ns = JM_MAX(*cpu_ns, launch->root_cpu_ns);
+            process->unreported = true;
+        }
+    }
+}
+
+void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_ns)
+{
+    const struct jm_launch *launch = host->members.target.launch;
+    struct jm_round round = {.now_ns = jm_monotonic_ns(),
+                             .time_ms = time_ms,
+                             .pause_ns = pause_ns,
+                             .task_clock_ns = jm_task_clock_ns(launch ? launch->task_clock_fd : -1),
+                             .node = &host->node_sample};
+    jm_table_read(&host->table);
+    jm_members_update(&host->members);
+    jm_table_settle(&host->table);
+    complete_root(host);
+    jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
+    jm_node_sample(&host->node, &host->node_sample);
+    round.node_system_ms = host->node.system_ms;
+    jm_job_figures_update(&host->job, &host->members, &round);
+}
+
+static void tell_source(struct jm_sink *sink, enum jm_metric metric, const char *source,
+                        const char **told)
+{
+    if (source && (!*told || strcmp(source, *told) != 0))
+        jm_emit_note(sink, JM_RECORD_SOURCE, metric, JM_NONE, *told = source);
+}
+
+static void explain_missing(struct jm_host_sampler *host)
+{
+    for (size_t i = 0; i < JM_COUNT_OF(explanations); i++) {
+        for (enum jm_metric metric = explanations[i].first; metric <= explanations[i].last;
+             metric++) {
+            const struct jm_sample *sample =
+                metric < JM_JOB_METRICS_END ? &host->job.sample : &host->node_sample;
+            if (jm_present(sample->values[metric]) || host->explained[metric])
+                continue;
+            host->explained[metric] = true;
+            jm_emit_note(host->sink, JM_RECORD_MISSING, metric, JM_NONE, explanations[i].reason);
+        }
+    }
+}
+
+static void tell_gap(struct jm_host_sampler *host, int64_t time_ms, bool condition, bool *told,
+                     const char *message)
+{
+    if (condition && !*told)
+        jm_emit_event(host->sink, time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE, message);
+    *told |= condition;
+}
+
+static void tell_gaps(struct jm_host_sampler *host, int64_t time_ms)
+{
+    bool cpu_is_short = host->table.lost_children && strcmp(host->job.cpu_source, "proc") == 0;
+    tell_gap(host, time_ms, host->job.unreadable > 0, &host->told_unreadable,
+             "/proc hides a process of the job, so memory is missing while it runs");
+    tell_gap(host, time_ms, host->table.full, &host->told_full,
+             "the job has more processes than can be watched, so its figures are too low");
+    tell_gap(host, time_ms, cpu_is_short, &host->told_lost_children,
+             "CPU time is too low: a process ignores SIGCHLD, so the kernel discards its "
+             "children's time, and no perf counter is there to catch it");
+}
+
+void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
+{
+    tell_source(host->sink, JM_JOB_CPU_TIME, host->job.cpu_source, &host->cpu_source);
+    tell_source(host->sink, JM_JOB_PEAK_MEMORY, host->job.peak_source, &host->peak_source);
+    explain_missing(host);
+    tell_gaps(host, time_ms);
+    jm_emit(host->sink, JM_RECORD_SAMPLE, &host->job.sample);
+    jm_emit(host->sink, JM_RECORD_SAMPLE, &host->node_sample);
+    jm_process_records_emit(&host->records, &host->table, time_ms, last_tick);
+}

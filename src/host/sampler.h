@@ -1,0 +1,37 @@
+/* Everything that the kernel tells of a target, tick by tick. */
+#ifndef JM_HOST_SAMPLER_H
+#define JM_HOST_SAMPLER_H
+
+#include "host/gpu_pids.h"
+#include "host/job_figures.h"
+#include "host/node.h"
+
+/* It points into itself, so it stays where it was opened. */
+struct jm_host_sampler {
+    struct jm_sink *sink;
+    struct jm_process_table table;
+    struct jm_members members;
+    struct jm_node node;
+    struct jm_sample node_sample;
+    struct jm_job_figures job;
+    struct jm_process_records records;
+    struct jm_gpu_pids gpu_pids;
+
+    /* What the stream has been told. */
+    const char *cpu_source, *peak_source;
+    bool explained[JM_METRIC_COUNT];
+    bool told_unreadable, told_full, told_lost_children;
+};
+
+/* `start_ns` is time 0 of the records. On failure there is nothing to close. */
+int jm_host_open(struct jm_host_sampler *host, const struct jm_target *target, int64_t start_ns,
+                 struct jm_sink *sink, struct jm_error *error);
+void jm_host_close(struct jm_host_sampler *host);
+
+/* Reads the kernel's files, and sends nothing. Work that can wait stops at `pause_ns`. */
+void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_ns);
+
+/* Within a tick: sends what the last read found. */
+void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick);
+
+#endif
