@@ -1,1 +1,1 @@
-jobmeter_layer(base m)
+jobmeter_layer(base m Threads::Threads)

@@ -64,3 +64,12 @@ void jm_close_from(int first, const int *kept, size_t kept_count)
     }
     closedir(folder);
 }
+
+void jm_plug_closed_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    jm_close(&fd);
+}

@@ -23,4 +23,7 @@ void jm_close(int *fd);
 /* Closes every descriptor from `first` up, apart from those in `kept`. */
 void jm_close_from(int first, const int *kept, size_t kept_count);
 
+/* Else a file of ours could become "stderr". A program that is executed finds them closed again. */
+void jm_plug_closed_streams(void);
+
 #endif

@@ -21,8 +21,8 @@ struct jm_monitor_options {
 };
 
 /*
- * Checks the target and starts the GPU worker. No record is sent before jm_monitor_run. The
- * strings in `options` must outlive the monitor.
+ * Checks the target. No record is sent, and no process started, before jm_monitor_run. The strings
+ * in `options` must outlive the monitor.
  */
 struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
                                    struct jm_error *error);
@@ -41,5 +41,11 @@ void jm_monitor_run(struct jm_monitor *monitor);
 
 /* Safe from another thread, from a signal handler and from the sink. No tick is cut short. */
 void jm_monitor_stop(struct jm_monitor *monitor);
+
+/*
+ * From another thread: has an event, limits or kernel record sent between ticks, at once. An
+ * event's time is set when it is sent.
+ */
+void jm_monitor_post(struct jm_monitor *monitor, const struct jm_record *record);
 
 #endif

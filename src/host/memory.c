@@ -199,14 +199,14 @@ static void catch_spikes(struct jm_memory *memory, struct jm_process_table *tabl
         int64_t unused_kib = 0;
         int64_t last_share_kib = process->share_kib;
         process->share_kib = share_of(process, &unused_kib);
-        int64_t spike_kib = process->peak_rss_kib - jm_rss_kib(process->resident);
         if (!process->peak_rose)
             continue;
         jm_memory_raise_peak(memory, process->peak_rss_kib, "rss");
         int64_t others_kib =
             JM_MIN(last_kib - last_share_kib, memory->now_kib - process->share_kib);
-        if (spike_kib > 0)
-            jm_memory_raise_peak(memory, others_kib + process->share_kib + spike_kib, NULL);
+        if (process->spike_kib > 0)
+            jm_memory_raise_peak(memory, others_kib + process->share_kib + process->spike_kib,
+                                 NULL);
     }
 }
 

@@ -11,6 +11,7 @@ enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
+    STAT_REAPED_MINOR_FAULTS = 11,
     STAT_MAJOR_FAULTS = 12,
     STAT_REAPED_MAJOR_FAULTS = 13,
     STAT_SYSTEM = 15,
@@ -66,6 +67,7 @@ bool jm_parse_proc_stat(const char *text, struct jm_proc_stat *stat)
         .forked_only = fields[STAT_FLAGS] & PF_FORKNOEXEC,
         .ignores_children = fields[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1,
         .minor_faults = fields[STAT_MINOR_FAULTS],
+        .reaped_minor_faults = fields[STAT_REAPED_MINOR_FAULTS],
         .major_faults = fields[STAT_MAJOR_FAULTS],
         .reaped_major_faults = fields[STAT_REAPED_MAJOR_FAULTS],
         .system_ticks = fields[STAT_SYSTEM],
@@ -110,4 +112,18 @@ int64_t jm_parse_cpu_count(const char *text)
         count = JM_MIN(count + JM_MAX(last - first + 1, 0), INT_MAX);
     }
     return count;
+}
+
+void jm_parse_io(const char *text, int64_t tallies[JM_TALLY_COUNT])
+{
+    static const char *const keys[JM_TALLY_COUNT] = {
+        [JM_TALLY_READ] = "rchar:",
+        [JM_TALLY_WRITE] = "wchar:",
+        [JM_TALLY_DISK_READ] = "read_bytes:",
+        [JM_TALLY_DISK_WRITE] = "write_bytes:",
+    };
+    for (int tally = JM_TALLY_READ; tally < JM_TALLY_COUNT; tally++) {
+        int64_t bytes = jm_number_after(text, keys[tally]);
+        tallies[tally] = JM_MAX(bytes, 0);
+    }
 }

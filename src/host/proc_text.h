@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "host/ledger.h"
+
 struct jm_proc_stat {
     char name[32]; /* raw bytes */
     char state;
@@ -14,7 +16,7 @@ struct jm_proc_stat {
     bool kernel_thread;
     bool forked_only;      /* it has not called exec, so it may share its parent's memory */
     bool ignores_children; /* the kernel then discards their accounts when they end */
-    int64_t minor_faults, major_faults, reaped_major_faults;
+    int64_t minor_faults, major_faults, reaped_minor_faults, reaped_major_faults;
     int64_t system_ticks, reaped_user_ticks, reaped_system_ticks;
     int64_t start_ticks; /* since boot */
 };
@@ -39,5 +41,8 @@ int64_t jm_parse_pressure_us(const char *text);
 
 /* The size of a list such as "0-3,8". */
 int64_t jm_parse_cpu_count(const char *text);
+
+/* Fills the I/O tallies from a /proc/PID/io. */
+void jm_parse_io(const char *text, int64_t tallies[JM_TALLY_COUNT]);
 
 #endif

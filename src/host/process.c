@@ -95,6 +95,9 @@ static void read_status(const struct jm_procfs *procfs, struct jm_host_process *
     if (peak_kib >= 0) {
         bool first = process->peak_rss_kib < 0;
         process->peak_rose = peak_kib > process->peak_rss_kib && !(first && process->predates);
+        /* A fork starts with its parent's size as its mark, which it may never have owned. */
+        bool inherited = first && process->stat.forked_only;
+        process->spike_kib = inherited ? 0 : peak_kib - jm_number_after(text, "VmRSS:");
         process->peak_rss_kib = JM_MAX(process->peak_rss_kib, peak_kib);
         process->swap_kib = jm_number_after(text, "VmSwap:");
     }
@@ -106,19 +109,13 @@ static void read_status(const struct jm_procfs *procfs, struct jm_host_process *
 
 static void read_io(struct jm_procfs *procfs, struct jm_host_process *process)
 {
-    static const char *const keys[JM_TALLY_COUNT] = {
-        [JM_TALLY_READ] = "rchar:",
-        [JM_TALLY_WRITE] = "wchar:",
-        [JM_TALLY_DISK_READ] = "read_bytes:",
-        [JM_TALLY_DISK_WRITE] = "write_bytes:",
-    };
     char text[512];
     ssize_t length = read_often(procfs, process, "io", &process->io_fd, text, sizeof text);
     /* A process that is on its way out has no memory, and its files then belong to root. */
     if (length > 0 || jm_rss_kib(process->resident) > 0)
         process->io_denied = length <= 0 && length != -ESRCH;
-    for (int tally = JM_TALLY_READ; length > 0 && tally < JM_TALLY_COUNT; tally++)
-        process->account.reaped[tally] = JM_MAX(jm_number_after(text, keys[tally]), 0);
+    if (length > 0)
+        jm_parse_io(text, process->account.reaped);
 }
 
 static void take_stat(const struct jm_procfs *procfs, struct jm_host_process *process,

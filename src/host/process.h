@@ -38,6 +38,7 @@ struct jm_host_process {
     /* What the latest read found. */
     bool gone, changed, new_program, peak_rose;
     int64_t cpu_rise_ns;
+    int64_t spike_kib;        /* where the peak rose: by how much it is above the present size */
     int64_t memory_churn_kib; /* resident memory gained or lost, and pages faulted in */
 
     /* Kept for process_table.c. */

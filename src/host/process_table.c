@@ -108,6 +108,8 @@ static void book_launcher(struct jm_process_table *table)
     jm_process_read(&table->procfs, launcher);
     for (int tally = JM_TALLY_READ; tally < JM_TALLY_COUNT; tally++)
         account.reaped[tally] = launcher->account.reaped[tally];
+    account.reaped[JM_TALLY_READ] -= launch->parent_read;
+    account.reaped[JM_TALLY_WRITE] -= launch->parent_written;
     account.reaped[JM_TALLY_SYSTEM_NS] = launch->reaped_system_us * JM_NS_PER_US;
     account.reaped[JM_TALLY_CPU_NS] =
         launch->reaped_user_us * JM_NS_PER_US + account.reaped[JM_TALLY_SYSTEM_NS];

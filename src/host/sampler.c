@@ -43,7 +43,7 @@ void jm_host_close(struct jm_host_sampler *host)
     jm_table_close(&host->table);
 }
 
-/* The launcher read the command's clock between its end and reaping it. */
+/* The launcher looked at the command between its end and reaping it. */
 static void complete_root(struct jm_host_sampler *host)
 {
     const struct jm_launch *launch = host->members.target.launch;
@@ -51,8 +51,11 @@ static void complete_root(struct jm_host_sampler *host)
         return;
     JM_FOR_EACH_PROCESS (process, &host->table) {
         if (process->gone && process->pid == host->members.target.pid) {
-            int64_t *cpu_ns = &process->account.own[JM_TALLY_CPU_NS];
-            *cpu_ns = JM_MAX(*cpu_ns, launch->root_cpu_ns);
+            int64_t *own = process->account.own;
+            own[JM_TALLY_CPU_NS] = JM_MAX(own[JM_TALLY_CPU_NS], launch->root_cpu_ns);
+            own[JM_TALLY_SYSTEM_NS] = JM_MAX(
+                own[JM_TALLY_SYSTEM_NS], launch->root_system_ticks * host->table.procfs.tick_ns);
+            process->peak_rss_kib = JM_MAX(process->peak_rss_kib, launch->root_peak_rss_kib);
             process->unreported = true;
         }
     }

@@ -22,13 +22,18 @@ struct jm_launch {
     int task_clock_fd;                   /* perf's count for the whole tree, or -1 */
     pid_t bystanders[JM_MAX_BYSTANDERS]; /* children of the parent that are not the job's */
     atomic_int bystander_count;
-    int64_t parent_io[JM_TALLY_COUNT]; /* the parent's own, before the launch */
+
+    /* The parent's I/O is the job's, but for what it did itself before and after the launch. */
+    int64_t parent_io[JM_TALLY_COUNT];
+    atomic_llong parent_read, parent_written;
 
     /* Of everything that the parent has reaped. */
     atomic_llong reaped_user_us, reaped_system_us, reaped_major_faults, reaped_peak_rss_kib;
 
-    atomic_llong root_cpu_ns; /* the command's own, at its end */
-    atomic_llong end_ns;      /* 0 while it runs; written last */
+    /* The command's own, at its end. The peak is 0 where it may be a child's. */
+    atomic_llong root_cpu_ns, root_system_ticks, root_peak_rss_kib;
+
+    atomic_llong end_ns; /* 0 while it runs; written last */
     atomic_int wait_status;
     atomic_bool parent_gone;
 };

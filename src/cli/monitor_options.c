@@ -1,0 +1,121 @@
+#include "cli/monitor_options.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/resource.h>
+
+enum { KEY_PID = 0x300, KEY_JOB, KEY_CGROUP, KEY_GPUS, KEY_DCGM, KEY_NO_COUNTERS };
+
+static const struct argp_option target_options[] = {
+    {"pid", KEY_PID, "PID", 0, "Watch this process and its descendants", 0},
+    {"cgroup", KEY_CGROUP, "PATH", 0, "Watch the processes of this cgroup", 0},
+    {0},
+};
+
+static error_t parse_target(int key, char *text, struct argp_state *state)
+{
+    struct jm_target *target = &((struct jm_monitor_options *)state->input)->target;
+    if (key != KEY_PID && key != KEY_CGROUP)
+        return ARGP_ERR_UNKNOWN;
+    if (target->kind != JM_TARGET_NODE)
+        jm_cli_usage_error(state, "give only one of --pid, --job and --cgroup");
+    if (key == KEY_PID)
+        *target = (struct jm_target){.kind = JM_TARGET_PID,
+                                     .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
+    else
+        *target = (struct jm_target){.kind = JM_TARGET_CGROUP, .cgroup = text};
+    return 0;
+}
+
+const struct argp jm_target_argp = {.options = target_options, .parser = parse_target};
+
+static const struct argp_option interval_options[] = {
+    {"interval", 'i', "SECONDS", 0,
+     "Time between ticks, 0.1 or more (default: 1, then 5 after an hour and 10 after six)", 0},
+    {0},
+};
+
+static error_t parse_interval(int key, char *text, struct argp_state *state)
+{
+    struct jm_monitor_options *options = state->input;
+    if (key != 'i')
+        return ARGP_ERR_UNKNOWN;
+    options->interval_ms = jm_cli_seconds(state, "the interval (-i)", text, 0.1, 86400);
+    return 0;
+}
+
+const struct argp jm_interval_argp = {.options = interval_options, .parser = parse_interval};
+
+static const struct argp_option gpu_options[] = {
+    {"gpus", KEY_GPUS, "LIST", 0, "Read only these GPUs: indices or UUIDs, with commas between", 0},
+    {"dcgm", KEY_DCGM, "WHERE", 0,
+     "DCGM's host engine: an address, 'embedded' or 'off' (default: try the local one)", 0},
+    {"no-counters", KEY_NO_COUNTERS, NULL, 0,
+     "Leave GPM and DCGM alone, as when you run a profiler of your own", 0},
+    {0},
+};
+
+static bool is_gpu_list(const char *list)
+{
+    for (const char *at = list;; at++) {
+        size_t length = strcspn(at, ",");
+        bool is_uuid = length > 4 && (!strncasecmp(at, "GPU-", 4) || !strncasecmp(at, "MIG-", 4));
+        if (!is_uuid && (length == 0 || strspn(at, "0123456789") != length))
+            return false;
+        at += length;
+        if (!*at)
+            return true;
+    }
+}
+
+static error_t parse_gpus(int key, char *text, struct argp_state *state)
+{
+    struct jm_monitor_options *options = state->input;
+    if (key == KEY_GPUS && !is_gpu_list(text))
+        jm_cli_usage_error(state, "--gpus takes indices or UUIDs with commas between, not '%s'", text);
+    if (key == KEY_DCGM && !*text)
+        jm_cli_usage_error(state, "--dcgm takes an address, 'embedded' or 'off'");
+    if (key == KEY_GPUS)
+        options->gpus = text;
+    else if (key == KEY_DCGM)
+        options->dcgm = text;
+    else if (key == KEY_NO_COUNTERS)
+        options->no_counters = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp jm_gpu_argp = {.options = gpu_options, .parser = parse_gpus};
+
+static struct jm_monitor *_Atomic stopped_by_signal;
+
+static void stop(int signal)
+{
+    (void)signal;
+    if (stopped_by_signal)
+        jm_monitor_stop(stopped_by_signal);
+}
+
+/* A script's background jobs start with SIGINT ignored, and are still stopped with `kill -INT`. */
+void jm_cli_run_monitor(struct jm_monitor *monitor)
+{
+    const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESTART};
+    struct sigaction on_hangup;
+    stopped_by_signal = monitor;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+    jm_monitor_run(monitor);
+    stopped_by_signal = NULL;
+}
+
+void jm_cli_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}

@@ -1,0 +1,26 @@
+/* The options of every command that measures live, as argp children. */
+#ifndef JM_CLI_MONITOR_OPTIONS_H
+#define JM_CLI_MONITOR_OPTIONS_H
+
+#include "cli/cli.h"
+#include "collect/monitor.h"
+#include "stream/output_file.h"
+
+#define JM_OUTPUT_HELP "The recording, or its folder; %j is the job and %N the node (default: " JM_DEFAULT_OUTPUT ")"
+#define JM_RENAMED_NOTE " (the name asked for was taken)"
+
+/* The input of each is a struct jm_monitor_options; two may share one. */
+extern const struct argp jm_target_argp;   /* --pid, --job, --cgroup */
+extern const struct argp jm_interval_argp; /* -i, --interval */
+extern const struct argp jm_gpu_argp;      /* --gpus, --dcgm, --no-counters */
+
+/*
+ * Runs the monitor until it ends by itself, or SIGINT, SIGTERM or SIGHUP stops it. Under nohup
+ * SIGHUP stays ignored.
+ */
+void jm_cli_run_monitor(struct jm_monitor *monitor);
+
+/* Lets this process keep a file open for each of a large job's processes. Not for a job's parent. */
+void jm_cli_raise_descriptor_limit(void);
+
+#endif

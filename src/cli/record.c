@@ -1,0 +1,97 @@
+/* jobmeter record */
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "cli/commands.h"
+#include "cli/monitor_options.h"
+#include "collect/recording.h"
+
+#define DISK_PATIENCE_NS (10 * JM_NS_PER_S)
+
+struct options {
+    struct jm_monitor_options monitor;
+    const char *output;
+};
+
+static const struct argp_option option_list[] = {
+    {"output", 'o', "FILE", 0, JM_OUTPUT_HELP, 0},
+    {"duration", 'd', "SECONDS", 0, "Stop after this long (default: when the target ends)", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = &options->monitor;
+        return 0;
+    case 'o':
+        options->output = text;
+        return 0;
+    case 'd':
+        options->monitor.duration_ms = jm_cli_seconds(state, "the duration (-d)", text, 0.001, 1e8);
+        return 0;
+    case ARGP_KEY_ARG:
+        jm_cli_usage_error(state, "'%s' is not an option; to start a command, use 'jobmeter run'", text);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_child children[] = {
+    {.argp = &jm_target_argp}, {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {0}};
+
+static const struct argp parser = {
+    .options = option_list,
+    .parser = parse_option,
+    .children = children,
+    .doc = "Record something that is already running; with no target, the whole node.\v"
+           "It stops when the target ends, after the duration, or on SIGINT or SIGTERM. Totals "
+           "count from the start of the recording. 'jobmeter report FILE' reads it at any time.",
+};
+
+static void warn(void *context, const char *message)
+{
+    (void)context;
+    jm_cli_say("%s", message);
+}
+
+static int record(struct jm_monitor *monitor, struct jm_recording *recording, const char *output)
+{
+    struct jm_error error;
+    struct jm_writer_status status;
+    if (jm_recording_start(recording, output, jm_monitor_header(monitor), getpid(), &error) != 0)
+        return jm_cli_fail(&error);
+    jm_writer_await(recording->writer, jm_monotonic_ns() + DISK_PATIENCE_NS, &status);
+    if (status.phase == JM_WRITER_OPEN) {
+        jm_cli_say("recording to %s%s", status.file.path, status.file.renamed ? JM_RENAMED_NOTE : "");
+        jm_cli_run_monitor(monitor);
+    }
+    return jm_recording_finish(recording, status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0, &status) ? JM_EXIT_OK : JM_EXIT_FAILED;
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = {0};
+    struct jm_recording recording = {.warn = warn};
+    struct jm_error error;
+    jm_cli_parse(&parser, argc, argv, 0, &options);
+    jm_plug_closed_streams();
+    jm_cli_raise_descriptor_limit();
+    /* A job's warning signals, and a reader of stderr that has left, are no reason to stop. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    struct jm_monitor *monitor = jm_monitor_open(&options.monitor, jm_recording_sink(&recording), &error);
+    if (!monitor)
+        return jm_cli_fail(&error);
+    int status = record(monitor, &recording, options.output);
+    jm_monitor_close(monitor);
+    return status;
+}
+
+const struct jm_command jm_record_command = {
+    "record", "record a running process, Slurm job or cgroup, or the node", &parser, run};

@@ -1,0 +1,1 @@
+jobmeter_layer(collect jm_host jm_stream)

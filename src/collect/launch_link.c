@@ -1,0 +1,20 @@
+#include "collect/launch_link.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+
+void jm_link_send(int fd, const struct jm_link_message *message)
+{
+    send(fd, message, offsetof(struct jm_link_message, text) + strlen(message->text) + 1,
+         MSG_NOSIGNAL);
+}
+
+int jm_link_receive(int fd, struct jm_link_message *message)
+{
+    ssize_t length = recv(fd, message, sizeof *message, MSG_DONTWAIT);
+    if (length < 0 && (errno == EAGAIN || errno == EINTR))
+        return -1;
+    return length > 0;
+}

@@ -1,0 +1,302 @@
+#include "collect/monitor.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/gpu_source.h"
+#include "collect/header.h"
+#include "collect/mailbox.h"
+#include "collect/schedule.h"
+#include "host/sampler.h"
+
+enum {
+    PROCESS_PAUSE_MS = 10000,
+    OWN_MEMORY_EVERY_TICKS = 16,
+    CLOCK_JUMP_MS = 2000,
+    LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
+    AWAIT_DRIVER_MS = 8000
+};
+
+struct jm_monitor {
+    struct jm_monitor_options options;
+    struct jm_sink *sink;
+    struct jm_header header;
+    int64_t start_ns;
+    int64_t clock_offset_ms; /* how far the wall clock is ahead of the monotonic one */
+    int64_t ticks, time_ms;
+    int64_t missed_ticks, missed_told_ms;
+    struct jm_value own_memory;
+    struct jm_mailbox mailbox;
+    struct jm_host_sampler host;
+    struct jm_gpu_source gpus;
+};
+
+static void set_up_gpus(struct jm_monitor *monitor)
+{
+    const struct jm_monitor_options *options = &monitor->options;
+    const char **argument = monitor->gpus.worker.arguments;
+    if (options->gpus) {
+        *argument++ = "--gpus";
+        *argument++ = options->gpus;
+    }
+    if (options->dcgm) {
+        *argument++ = "--dcgm";
+        *argument++ = options->dcgm;
+    }
+    if (options->no_counters)
+        *argument = "--no-counters";
+    char order[16];
+    jm_target_variable(&options->target, &monitor->host.table.procfs, "CUDA_DEVICE_ORDER", order,
+                       sizeof order);
+    monitor->gpus.worker.fd = -1;
+    monitor->gpus.reader.out = monitor->sink;
+    monitor->gpus.reader.pids = &monitor->host.gpu_pids;
+    monitor->gpus.reader.gpus = (struct jm_job_gpus){.all = options->target.kind == JM_TARGET_NODE,
+                                                     .named = monitor->header.visible_devices,
+                                                     .bus_order = strcmp(order, "PCI_BUS_ID") == 0};
+}
+
+struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
+                                   struct jm_error *error)
+{
+    const struct jm_launch *launch = options->target.launch;
+    struct jm_monitor *monitor = calloc(1, sizeof *monitor);
+    if (!monitor || !jm_mailbox_open(&monitor->mailbox)) {
+        jm_fail(error, "out of memory or file descriptors");
+        free(monitor);
+        return NULL;
+    }
+    monitor->options = *options;
+    monitor->sink = sink;
+    monitor->start_ns = launch ? launch->start_ns : jm_monotonic_ns();
+    if (jm_host_open(&monitor->host, &options->target, monitor->start_ns, sink, error) != 0) {
+        jm_mailbox_close(&monitor->mailbox);
+        free(monitor);
+        return NULL;
+    }
+    monitor->host.records.pause_ms = options->processes_by_tick ? 0 : PROCESS_PAUSE_MS;
+    jm_header_describe(&monitor->header, &options->target, &monitor->host.table.procfs,
+                       launch ? launch->start_unix_ms : jm_unix_ms(),
+                       jm_interval_at(options->interval_ms, 0));
+    set_up_gpus(monitor);
+    return monitor;
+}
+
+void jm_monitor_close(struct jm_monitor *monitor)
+{
+    if (!monitor)
+        return;
+    jm_gpu_source_free(&monitor->gpus);
+    jm_host_close(&monitor->host);
+    jm_mailbox_close(&monitor->mailbox);
+    free(monitor);
+}
+
+struct jm_header *jm_monitor_header(struct jm_monitor *monitor)
+{
+    return &monitor->header;
+}
+
+void jm_monitor_stop(struct jm_monitor *monitor)
+{
+    jm_mailbox_stop(&monitor->mailbox);
+}
+
+void jm_monitor_post(struct jm_monitor *monitor, const struct jm_record *record)
+{
+    jm_mailbox_post(&monitor->mailbox, record);
+}
+
+static int64_t now_ms(const struct jm_monitor *monitor)
+{
+    return (jm_monotonic_ns() - monitor->start_ns) / JM_NS_PER_MS;
+}
+
+/* Returns at the deadline, or sooner when the worker or the mailbox had something. */
+static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns)
+{
+    struct pollfd sources[] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
+                               {.fd = monitor->mailbox.fd, .events = POLLIN}};
+    struct timespec timeout = jm_timespec_until(deadline_ns);
+    if (ppoll(sources, JM_COUNT_OF(sources), &timeout, NULL) <= 0)
+        return;
+    if (sources[0].revents)
+        jm_worker_receive(&monitor->gpus.worker);
+    if (sources[1].revents)
+        jm_mailbox_deliver(&monitor->mailbox, now_ms(monitor), monitor->sink);
+}
+
+static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool even_if_stopped)
+{
+    const struct jm_worker *worker = &monitor->gpus.worker;
+    int64_t deadline_ns = worker->asked_ns + patience_ns;
+    /* Reading the host may have used up the time, with the reply long since there. */
+    for (bool in_time = true; in_time && worker->fd >= 0 && worker->asked_ns;) {
+        in_time = jm_monotonic_ns() < deadline_ns && (even_if_stopped || !monitor->mailbox.stop);
+        listen_until(monitor, in_time ? deadline_ns : 0);
+    }
+}
+
+static int64_t rss_kib_of(const struct jm_procfs *procfs, pid_t pid)
+{
+    char text[160];
+    const char *at = text;
+    if (jm_procfs_read(procfs, pid, "statm", text, sizeof text) <= 0)
+        return 0;
+    jm_next_number(&at);
+    return jm_next_number(&at) * procfs->page_kib;
+}
+
+static void add_own_cost(struct jm_monitor *monitor)
+{
+    const struct jm_process_table *table = &monitor->host.table;
+    const struct jm_worker *worker = &monitor->gpus.worker;
+    struct jm_value *values = monitor->host.job.sample.values;
+    int64_t cpu_ns = jm_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + jm_worker_cpu_ns(worker);
+    if (table->launcher)
+        cpu_ns += table->launcher->account.own[JM_TALLY_CPU_NS];
+    if (monitor->ticks % OWN_MEMORY_EVERY_TICKS == 1 || monitor->ticks == 0)
+        monitor->own_memory =
+            jm_value_raw(JM_JOB_MONITOR_MEMORY, rss_kib_of(&table->procfs, getpid()) +
+                                                    rss_kib_of(&table->procfs, worker->pid));
+    values[JM_JOB_MONITOR_CPU_TIME] = jm_value_raw(JM_JOB_MONITOR_CPU_TIME, cpu_ns / JM_NS_PER_MS);
+    values[JM_JOB_MONITOR_MEMORY] = monitor->own_memory;
+}
+
+static void tell_of_clock_jump(struct jm_monitor *monitor)
+{
+    int64_t before_ms = now_ms(monitor);
+    int64_t offset_ms = jm_unix_ms() - monitor->header.start_unix_ms - before_ms;
+    int64_t jump_ms = offset_ms - monitor->clock_offset_ms;
+    /* This process may have been stopped between the two readings. */
+    if (now_ms(monitor) - before_ms > CLOCK_JUMP_MS / 2)
+        return;
+    monitor->clock_offset_ms = offset_ms;
+    if (llabs(jump_ms) < CLOCK_JUMP_MS)
+        return;
+    char message[128];
+    jm_text_format(message, sizeof message,
+                   "the wall clock jumped by %+.0f s; durations are not affected",
+                   (double)jump_ms / 1000);
+    jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_CLOCK_JUMP, JM_NONE, JM_NONE, message);
+}
+
+/* On a swamped machine every tick misses some, so they are told of in ever larger batches. */
+static void tell_of_missed_ticks(struct jm_monitor *monitor, bool last)
+{
+    if (monitor->missed_ticks == 0 || (monitor->time_ms < monitor->missed_told_ms * 9 / 8 && !last))
+        return;
+    char message[128];
+    jm_text_format(
+        message, sizeof message,
+        "%" PRId64
+        " tick%s missed, because jobmeter was stopped or held up; totals are not affected",
+        monitor->missed_ticks, monitor->missed_ticks == 1 ? " was" : "s were");
+    jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_MISSED_TICKS, JM_NONE,
+                  monitor->missed_ticks, message);
+    monitor->missed_ticks = 0;
+    monitor->missed_told_ms = monitor->time_ms;
+}
+
+/* A launched command's last tick is dated by its end, which its parent saw a moment sooner. */
+static int64_t time_of_tick(const struct jm_monitor *monitor)
+{
+    const struct jm_launch *launch = monitor->options.target.launch;
+    if (!launch || launch->end_ns == 0)
+        return now_ms(monitor);
+    return JM_MAX((launch->end_ns - monitor->start_ns) / JM_NS_PER_MS, monitor->time_ms);
+}
+
+static bool is_over(const struct jm_monitor *monitor)
+{
+    const struct jm_launch *launch = monitor->options.target.launch;
+    int64_t duration_ms = monitor->options.duration_ms;
+    return monitor->mailbox.stop || (launch && launch->end_ns) ||
+           (duration_ms && now_ms(monitor) >= duration_ms);
+}
+
+/* Returns whether it was the last. */
+static bool tick(struct jm_monitor *monitor)
+{
+    bool last = is_over(monitor);
+    monitor->time_ms = last ? time_of_tick(monitor) : now_ms(monitor);
+    int64_t interval_ns =
+        jm_interval_at(monitor->options.interval_ms, monitor->time_ms) * JM_NS_PER_MS;
+    jm_gpu_source_ask(&monitor->gpus);
+    jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
+    last |= monitor->host.members.ended;
+    await_gpus(monitor, jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
+    add_own_cost(monitor);
+
+    jm_emit(monitor->sink, JM_RECORD_TICK, &monitor->time_ms);
+    tell_of_clock_jump(monitor);
+    tell_of_missed_ticks(monitor, last);
+    jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);
+    jm_host_emit(&monitor->host, monitor->time_ms, last);
+    jm_emit(monitor->sink, JM_RECORD_TICK_END, NULL);
+    monitor->ticks++;
+    return last;
+}
+
+static void sleep_until_next_tick(struct jm_monitor *monitor)
+{
+    const struct jm_monitor_options *options = &monitor->options;
+    int64_t due_ms = jm_deadline_after(options->interval_ms, monitor->time_ms);
+    if (options->duration_ms)
+        due_ms = JM_MIN(due_ms, options->duration_ms);
+    bool watch_root = options->target.kind == JM_TARGET_PID;
+    for (int64_t time_ms; !is_over(monitor) && (time_ms = now_ms(monitor)) < due_ms;) {
+        int64_t wake_ms = watch_root ? JM_MIN(due_ms, time_ms + LOOK_FOR_END_MS) : due_ms;
+        listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS);
+        if (wake_ms < due_ms && jm_members_root_ended(&monitor->host.members))
+            break;
+    }
+    int64_t late_ms = JM_MAX(time_of_tick(monitor) - due_ms, 0);
+    monitor->missed_ticks += late_ms / jm_interval_at(options->interval_ms, due_ms);
+}
+
+static struct jm_end describe_end(const struct jm_monitor *monitor)
+{
+    const struct jm_launch *launch = monitor->options.target.launch;
+    struct jm_end end = {monitor->time_ms, JM_END_STOPPED, JM_NONE, JM_NONE};
+    if (launch && launch->end_ns) {
+        int status = launch->wait_status;
+        end.reason = WIFSIGNALED(status) ? JM_END_SIGNAL : JM_END_EXIT;
+        end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : JM_NONE;
+        end.exit_code = WIFSIGNALED(status) ? JM_NONE : WEXITSTATUS(status);
+    } else if (monitor->host.members.ended) {
+        end.reason = JM_END_UNKNOWN;
+    }
+    return end;
+}
+
+/* The wait is no part of the recording, so time starts after it. */
+static void await_driver(struct jm_monitor *monitor)
+{
+    jm_gpu_source_ask(&monitor->gpus);
+    await_gpus(monitor, AWAIT_DRIVER_MS * JM_NS_PER_MS, false);
+    int64_t waited_ns = jm_monotonic_ns() - monitor->start_ns;
+    monitor->start_ns += waited_ns;
+    monitor->host.table.start_boot_ns += waited_ns;
+    monitor->header.start_unix_ms += waited_ns / JM_NS_PER_MS;
+}
+
+void jm_monitor_run(struct jm_monitor *monitor)
+{
+    if (monitor->options.await_driver)
+        await_driver(monitor);
+    jm_emit(monitor->sink, JM_RECORD_HEADER, &monitor->header);
+    jm_emit(monitor->sink, JM_RECORD_LIMITS, &monitor->host.members.limits);
+    while (!tick(monitor))
+        sleep_until_next_tick(monitor);
+    jm_mailbox_deliver(&monitor->mailbox, monitor->time_ms, monitor->sink);
+    struct jm_end end = describe_end(monitor);
+    jm_emit(monitor->sink, JM_RECORD_END, &end);
+    jm_worker_stop(&monitor->gpus.worker);
+}

@@ -1,0 +1,259 @@
+#include "stream/writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "stream/encoder.h"
+
+/* About an hour of eight GPUs. Past it ticks are dropped; past twice that, everything. */
+enum {
+    BACKLOG_BYTES = 4 << 20
+};
+
+#define SYNC_EVERY_NS (30 * JM_NS_PER_S)
+#define STALLED_AFTER_NS (5 * JM_NS_PER_S)
+
+struct jm_writer {
+    /* The sampling thread's. */
+    struct jm_sink sink;
+    struct jm_encoder encoder;
+    struct jm_buffer lines;
+    bool in_tick;
+    size_t last_backlog;
+    int64_t dropped_ticks;
+
+    /* Shared, under the lock. */
+    pthread_mutex_t lock;
+    pthread_cond_t work, progress, closed;
+    struct jm_output_name name;
+    struct jm_writer_status status;
+    struct jm_buffer queue;
+    size_t backlog;       /* the queue, and what the writing thread has taken from it */
+    int64_t waiting_ns;   /* since when the backlog has made no headway */
+    bool attempt_pending; /* the backlog is yet to be offered to the disk */
+    bool closing;
+    int users;
+};
+
+static void leave_and_unlock(struct jm_writer *writer)
+{
+    bool last = --writer->users == 0;
+    pthread_mutex_unlock(&writer->lock);
+    if (!last)
+        return;
+    if (writer->status.phase == JM_WRITER_OPEN)
+        jm_close(&writer->status.file.fd);
+    jm_buffer_free(&writer->queue);
+    free(writer);
+}
+
+/* Returns the errno that stopped it. A part that was written leaves the batch, so lines stay whole.
+ */
+static int write_batch(int fd, struct jm_buffer *batch)
+{
+    while (batch->length > 0) {
+        ssize_t written = write(fd, batch->bytes, batch->length);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        jm_buffer_drop(batch, written > 0 ? (size_t)written : 0);
+    }
+    return 0;
+}
+
+static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
+                          struct jm_buffer *batch)
+{
+    jm_buffer_add(batch, writer->queue.bytes, writer->queue.length);
+    writer->queue.length = 0;
+    pthread_mutex_unlock(&writer->lock);
+    jm_output_restore(file);
+    int cause = write_batch(file->fd, batch);
+    pthread_mutex_lock(&writer->lock);
+    writer->backlog = batch->length + writer->queue.length;
+    writer->attempt_pending = writer->queue.length > 0;
+    writer->waiting_ns = jm_monotonic_ns();
+    writer->status.trouble.message[0] = '\0';
+    if (cause)
+        jm_fail(&writer->status.trouble, "cannot write %s: %s", file->path, strerror(cause));
+}
+
+static void *write_in_thread(void *context)
+{
+    struct jm_writer *writer = context;
+    struct jm_buffer batch = {0};
+    struct jm_output_file file;
+    struct jm_error error = {0};
+    bool opened = jm_output_create(&writer->name, &file, &error) == 0;
+    pthread_mutex_lock(&writer->lock);
+    writer->status = (struct jm_writer_status){
+        .phase = opened ? JM_WRITER_OPEN : JM_WRITER_FAILED, .file = file, .trouble = error};
+    for (;;) {
+        pthread_cond_broadcast(&writer->progress);
+        while (opened && !writer->attempt_pending && !writer->closing)
+            pthread_cond_wait(&writer->work, &writer->lock);
+        if (!opened || !writer->attempt_pending)
+            break;
+        write_backlog(writer, &file, &batch);
+    }
+    jm_buffer_free(&batch);
+    leave_and_unlock(writer);
+    return NULL;
+}
+
+/* A sync can take seconds, and ticks that queued behind it would die with a SIGKILL. */
+static void *sync_in_thread(void *context)
+{
+    struct jm_writer *writer = context;
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->closing) {
+        struct timespec next = jm_timespec_of(jm_monotonic_ns() + SYNC_EVERY_NS);
+        pthread_cond_timedwait(&writer->closed, &writer->lock, &next);
+        if (writer->closing || writer->status.phase != JM_WRITER_OPEN)
+            continue;
+        int fd = writer->status.file.fd;
+        pthread_mutex_unlock(&writer->lock);
+        fdatasync(fd);
+        pthread_mutex_lock(&writer->lock);
+    }
+    leave_and_unlock(writer);
+    return NULL;
+}
+
+static void hand_over(struct jm_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    if (writer->status.phase != JM_WRITER_FAILED) {
+        if (writer->backlog == 0)
+            writer->waiting_ns = jm_monotonic_ns();
+        jm_buffer_add(&writer->queue, writer->lines.bytes, writer->lines.length);
+        writer->last_backlog = writer->backlog += writer->lines.length;
+        writer->attempt_pending = true;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->work);
+    writer->lines.length = 0;
+}
+
+static void own_up_to_dropped_ticks(struct jm_writer *writer, int64_t time_ms)
+{
+    struct jm_event event = {.time_ms = time_ms,
+                             .kind = JM_EVENT_DROPPED_TICKS,
+                             .gpu = JM_NONE,
+                             .code = writer->dropped_ticks};
+    jm_text_format(event.message, sizeof event.message,
+                   "%" PRId64 " ticks were dropped because the disk did not take them", event.code);
+    jm_encode(&writer->encoder, &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event},
+              &writer->lines);
+    writer->dropped_ticks = 0;
+}
+
+/* Whole ticks are dropped before the encoder sees them, so the rows that follow still read. */
+static bool has_room_for(const struct jm_writer *writer, enum jm_record_type type)
+{
+    if (type == JM_RECORD_TICK || type == JM_RECORD_SAMPLE)
+        return writer->last_backlog < BACKLOG_BYTES;
+    return type == JM_RECORD_END || writer->last_backlog < 2 * (size_t)BACKLOG_BYTES;
+}
+
+static void put(struct jm_sink *sink, const struct jm_record *record)
+{
+    struct jm_writer *writer = JM_CONTAINER_OF(sink, struct jm_writer, sink);
+    bool is_tick = record->type == JM_RECORD_TICK;
+    if (has_room_for(writer, record->type)) {
+        if (writer->dropped_ticks && (is_tick || record->type == JM_RECORD_END))
+            own_up_to_dropped_ticks(writer, is_tick ? *record->time_ms : record->end->time_ms);
+        jm_encode(&writer->encoder, record, &writer->lines);
+    } else {
+        writer->dropped_ticks += is_tick;
+    }
+    writer->in_tick = is_tick || (writer->in_tick && record->type != JM_RECORD_TICK_END);
+    if (!writer->in_tick)
+        hand_over(writer);
+}
+
+static bool start_thread(struct jm_writer *writer, void *(*body)(void *))
+{
+    pthread_t thread;
+    pthread_mutex_lock(&writer->lock);
+    bool started = jm_thread_start(&thread, body, writer) == 0;
+    writer->users += started;
+    pthread_mutex_unlock(&writer->lock);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
+struct jm_writer *jm_writer_open(const struct jm_output_name *name)
+{
+    struct jm_writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return NULL;
+    writer->sink.put = put;
+    writer->name = *name;
+    writer->users = 1;
+    pthread_mutex_init(&writer->lock, NULL);
+    jm_condition_init(&writer->work);
+    jm_condition_init(&writer->progress);
+    jm_condition_init(&writer->closed);
+    if (start_thread(writer, sync_in_thread) && start_thread(writer, write_in_thread))
+        return writer;
+    jm_writer_close(writer);
+    return NULL;
+}
+
+struct jm_sink *jm_writer_sink(struct jm_writer *writer)
+{
+    return &writer->sink;
+}
+
+bool jm_writer_in_trouble(struct jm_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool trouble =
+        writer->status.trouble.message[0] ||
+        (writer->backlog > 0 && jm_monotonic_ns() - writer->waiting_ns > STALLED_AFTER_NS);
+    pthread_mutex_unlock(&writer->lock);
+    return trouble;
+}
+
+static bool is_busy(const struct jm_writer *writer)
+{
+    return writer->status.phase == JM_WRITER_OPENING ||
+           (writer->status.phase == JM_WRITER_OPEN && writer->attempt_pending);
+}
+
+void jm_writer_await(struct jm_writer *writer, int64_t deadline_ns, struct jm_writer_status *status)
+{
+    struct timespec deadline = jm_timespec_of(deadline_ns);
+    pthread_mutex_lock(&writer->lock);
+    while (is_busy(writer) &&
+           pthread_cond_timedwait(&writer->progress, &writer->lock, &deadline) == 0)
+        continue;
+    *status = writer->status;
+    if (is_busy(writer) && !status->trouble.message[0])
+        jm_fail(&status->trouble, "cannot write %s: the disk does not answer",
+                status->phase == JM_WRITER_OPEN ? status->file.path : "the recording");
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void jm_writer_close(struct jm_writer *writer)
+{
+    if (!writer)
+        return;
+    jm_encoder_free(&writer->encoder);
+    jm_buffer_free(&writer->lines);
+    pthread_mutex_lock(&writer->lock);
+    writer->closing = true;
+    pthread_cond_signal(&writer->work);
+    pthread_cond_signal(&writer->closed);
+    leave_and_unlock(writer);
+}
