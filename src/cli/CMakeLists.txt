@@ -1,5 +1,6 @@
 jobmeter_layer(cli
   jm_analysis
+  jm_collect
   jm_formats
   PkgConfig::SMARTCOLS
 )

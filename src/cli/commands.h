@@ -4,6 +4,8 @@
 
 #include "cli/cli.h"
 
+extern const struct jm_command jm_run_command;
+extern const struct jm_command jm_record_command;
 extern const struct jm_command jm_metrics_command;
 extern const struct jm_command jm_compat_command;
 

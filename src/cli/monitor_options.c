@@ -6,7 +6,14 @@
 #include <strings.h>
 #include <sys/resource.h>
 
-enum { KEY_PID = 0x300, KEY_JOB, KEY_CGROUP, KEY_GPUS, KEY_DCGM, KEY_NO_COUNTERS };
+enum {
+    KEY_PID = 0x300,
+    KEY_JOB,
+    KEY_CGROUP,
+    KEY_GPUS,
+    KEY_DCGM,
+    KEY_NO_COUNTERS
+};
 
 static const struct argp_option target_options[] = {
     {"pid", KEY_PID, "PID", 0, "Watch this process and its descendants", 0},
@@ -22,8 +29,8 @@ static error_t parse_target(int key, char *text, struct argp_state *state)
     if (target->kind != JM_TARGET_NODE)
         jm_cli_usage_error(state, "give only one of --pid, --job and --cgroup");
     if (key == KEY_PID)
-        *target = (struct jm_target){.kind = JM_TARGET_PID,
-                                     .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
+        *target = (struct jm_target){
+            .kind = JM_TARGET_PID, .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
     else
         *target = (struct jm_target){.kind = JM_TARGET_CGROUP, .cgroup = text};
     return 0;
@@ -74,7 +81,8 @@ static error_t parse_gpus(int key, char *text, struct argp_state *state)
 {
     struct jm_monitor_options *options = state->input;
     if (key == KEY_GPUS && !is_gpu_list(text))
-        jm_cli_usage_error(state, "--gpus takes indices or UUIDs with commas between, not '%s'", text);
+        jm_cli_usage_error(state, "--gpus takes indices or UUIDs with commas between, not '%s'",
+                           text);
     if (key == KEY_DCGM && !*text)
         jm_cli_usage_error(state, "--dcgm takes an address, 'embedded' or 'off'");
     if (key == KEY_GPUS)

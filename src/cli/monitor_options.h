@@ -6,7 +6,8 @@
 #include "collect/monitor.h"
 #include "stream/output_file.h"
 
-#define JM_OUTPUT_HELP "The recording, or its folder; %j is the job and %N the node (default: " JM_DEFAULT_OUTPUT ")"
+#define JM_OUTPUT_HELP                                                                             \
+    "The recording, or its folder; %j is the job and %N the node (default: " JM_DEFAULT_OUTPUT ")"
 #define JM_RENAMED_NOTE " (the name asked for was taken)"
 
 /* The input of each is a struct jm_monitor_options; two may share one. */
@@ -20,7 +21,8 @@ extern const struct argp jm_gpu_argp;      /* --gpus, --dcgm, --no-counters */
  */
 void jm_cli_run_monitor(struct jm_monitor *monitor);
 
-/* Lets this process keep a file open for each of a large job's processes. Not for a job's parent. */
+/* Lets this process keep a file open for each of a large job's processes. Not for a job's parent.
+ */
 void jm_cli_raise_descriptor_limit(void);
 
 #endif

@@ -26,7 +26,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = &options->monitor;
+        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
+            &options->monitor;
         return 0;
     case 'o':
         options->output = text;
@@ -35,7 +36,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->monitor.duration_ms = jm_cli_seconds(state, "the duration (-d)", text, 0.001, 1e8);
         return 0;
     case ARGP_KEY_ARG:
-        jm_cli_usage_error(state, "'%s' is not an option; to start a command, use 'jobmeter run'", text);
+        jm_cli_usage_error(state, "'%s' is not an option; to start a command, use 'jobmeter run'",
+                           text);
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -67,10 +69,14 @@ static int record(struct jm_monitor *monitor, struct jm_recording *recording, co
         return jm_cli_fail(&error);
     jm_writer_await(recording->writer, jm_monotonic_ns() + DISK_PATIENCE_NS, &status);
     if (status.phase == JM_WRITER_OPEN) {
-        jm_cli_say("recording to %s%s", status.file.path, status.file.renamed ? JM_RENAMED_NOTE : "");
+        jm_cli_say("recording to %s%s", status.file.path,
+                   status.file.renamed ? JM_RENAMED_NOTE : "");
         jm_cli_run_monitor(monitor);
     }
-    return jm_recording_finish(recording, status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0, &status) ? JM_EXIT_OK : JM_EXIT_FAILED;
+    return jm_recording_finish(recording, status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0,
+                               &status)
+               ? JM_EXIT_OK
+               : JM_EXIT_FAILED;
 }
 
 static int run(int argc, char **argv)
@@ -85,7 +91,8 @@ static int run(int argc, char **argv)
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    struct jm_monitor *monitor = jm_monitor_open(&options.monitor, jm_recording_sink(&recording), &error);
+    struct jm_monitor *monitor =
+        jm_monitor_open(&options.monitor, jm_recording_sink(&recording), &error);
     if (!monitor)
         return jm_cli_fail(&error);
     int status = record(monitor, &recording, options.output);

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #define FOR_EACH_GPU(gpu, list)                                                                    \
-    for (struct jm_known_gpu * (gpu) = (list)->gpus.items;                                           \
+    for (struct jm_known_gpu * (gpu) = (list)->gpus.items;                                         \
          (gpu) && (gpu) < (list)->gpus.items + (list)->gpus.count; (gpu)++)
 
 static bool is_same_device(const struct jm_gpu *a, const struct jm_gpu *b)
@@ -48,7 +48,7 @@ static struct jm_known_gpu *find_by_index(const struct jm_job_gpus *gpus, long i
 
 /* CUDA takes any start of a UUID that only one device has. */
 static struct jm_known_gpu *find_by_uuid(const struct jm_job_gpus *gpus, const char *start,
-                                       size_t length)
+                                         size_t length)
 {
     struct jm_known_gpu *found = NULL;
     FOR_EACH_GPU (gpu, gpus) {

@@ -18,11 +18,11 @@ struct jm_known_gpu {
 
 /* Starts as all zeros, but for the first three. */
 struct jm_job_gpus {
-    bool all;                         /* every GPU is the job's */
-    const char *named;                /* as in CUDA_VISIBLE_DEVICES; may be empty */
-    bool bus_order;                   /* CUDA was told to number GPUs as NVML does */
+    bool all;                           /* every GPU is the job's */
+    const char *named;                  /* as in CUDA_VISIBLE_DEVICES; may be empty */
+    bool bus_order;                     /* CUDA was told to number GPUs as NVML does */
     JM_ARRAY(struct jm_known_gpu) gpus; /* indexed by id */
-    bool changed;                     /* since they were last declared */
+    bool changed;                       /* since they were last declared */
 };
 
 /* Returns the GPU's id in the recording, or JM_NONE. `gpu->parent` is such an id already. */

@@ -2,6 +2,8 @@
 #ifndef JM_COLLECT_RECORDING_H
 #define JM_COLLECT_RECORDING_H
 
+#include <sys/types.h>
+
 #include "stream/writer.h"
 
 /* Starts as all zeros, but for the first three. */

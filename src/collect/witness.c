@@ -47,7 +47,8 @@ static bool heard_too(const struct jm_link_message *question)
 /* SIGKILL may follow soon, and this is then the only trace of why the job ended. */
 static void record_signal(struct jm_witness *witness, int signal)
 {
-    bool routine = signal == SIGWINCH || signal == SIGURG || signal == SIGTTIN || signal == SIGTTOU || signal == SIGTSTP || signal == SIGCONT;
+    bool routine = signal == SIGWINCH || signal == SIGURG || signal == SIGTTIN ||
+                   signal == SIGTTOU || signal == SIGTSTP || signal == SIGCONT;
     if (routine || (witness->signals_recorded >= MOST_SIGNAL_EVENTS && signal != SIGTERM))
         return;
     struct jm_event event = {.kind = JM_EVENT_SIGNAL, .gpu = JM_NONE, .code = signal};
