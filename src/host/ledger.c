@@ -16,8 +16,8 @@ static int64_t advance(int64_t *booked, int64_t now)
     return rise;
 }
 
-void jm_ledger_book(struct jm_ledger *ledger, struct jm_account *booked,
-                    const struct jm_account *now)
+void jm_ledger_book(struct jm_ledger *ledger, struct jm_host_account *booked,
+                    const struct jm_host_account *now)
 {
     for (int i = 0; i < JM_TALLY_COUNT; i++) {
         ledger->total[i] += advance(&booked->own[i], now->own[i]);
@@ -25,7 +25,7 @@ void jm_ledger_book(struct jm_ledger *ledger, struct jm_account *booked,
     }
 }
 
-void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_account *booked)
+void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_host_account *booked)
 {
     for (int i = 0; i < JM_TALLY_COUNT; i++)
         ledger->owed[i] += booked->own[i] + booked->reaped[i];

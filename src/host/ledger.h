@@ -21,7 +21,7 @@ enum jm_tally {
 };
 
 /* Over a process's life. The kernel does not split I/O, so all of that stands under `reaped`. */
-struct jm_account {
+struct jm_host_account {
     int64_t own[JM_TALLY_COUNT], reaped[JM_TALLY_COUNT];
 };
 
@@ -33,11 +33,11 @@ struct jm_ledger {
 };
 
 /* Counts what `now` has beyond `booked`, and brings `booked` up to it. */
-void jm_ledger_book(struct jm_ledger *ledger, struct jm_account *booked,
-                    const struct jm_account *now);
+void jm_ledger_book(struct jm_ledger *ledger, struct jm_host_account *booked,
+                    const struct jm_host_account *now);
 
 /* A process is gone, and its account passes to another whose account is booked. */
-void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_account *booked);
+void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_host_account *booked);
 
 /* Ends a round in which every process was booked or found gone. */
 void jm_ledger_settle(struct jm_ledger *ledger);

@@ -127,7 +127,7 @@ static void take_stat(const struct jm_procfs *procfs, struct jm_host_process *pr
     process->memory_churn_kib +=
         (stat->minor_faults - last->minor_faults + stat->major_faults - last->major_faults) *
         procfs->page_kib;
-    struct jm_account *account = &process->account;
+    struct jm_host_account *account = &process->account;
     account->own[JM_TALLY_SYSTEM_NS] = stat->system_ticks * procfs->tick_ns;
     account->own[JM_TALLY_MAJOR_FAULTS] = stat->major_faults;
     account->reaped[JM_TALLY_CPU_NS] =

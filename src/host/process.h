@@ -29,7 +29,7 @@ struct jm_host_process {
     struct jm_proc_stat stat;
     struct jm_resident resident;
     int64_t peak_rss_kib, swap_kib; /* -1 when unknown */
-    struct jm_account account;
+    struct jm_host_account account;
     bool hidden;    /* alive, but /proc no longer shows it: only its CPU time is known */
     bool io_denied; /* another user's, or setuid */
     bool stale;     /* read it next time, even if it did not run */
@@ -42,7 +42,7 @@ struct jm_host_process {
     int64_t memory_churn_kib; /* resident memory gained or lost, and pages faulted in */
 
     /* Kept for process_table.c. */
-    struct jm_account booked, at_start;
+    struct jm_host_account booked, at_start;
     /* Kept for descendants.c. */
     bool may_have_forked;
     /* Kept for busiest_thread.c. */

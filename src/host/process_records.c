@@ -72,8 +72,8 @@ static void set_sizes(struct jm_sample *sample, const struct jm_host_process *pr
 
 static void emit_sample(struct jm_sink *sink, const struct jm_host_process *process)
 {
-    const struct jm_account *now = &process->account;
-    const struct jm_account *start = &process->at_start;
+    const struct jm_host_account *now = &process->account;
+    const struct jm_host_account *start = &process->at_start;
     int64_t own[JM_TALLY_COUNT];
     struct jm_sample sample;
     jm_sample_start(&sample, JM_SCOPE_PROCESS, JM_NONE, process->id);

@@ -104,7 +104,7 @@ static void book_launcher(struct jm_process_table *table)
 {
     const struct jm_launch *launch = table->launch;
     struct jm_host_process *launcher = table->launcher;
-    struct jm_account account = {0};
+    struct jm_host_account account = {0};
     jm_process_read(&table->procfs, launcher);
     for (int tally = JM_TALLY_READ; tally < JM_TALLY_COUNT; tally++)
         account.reaped[tally] = launcher->account.reaped[tally];
