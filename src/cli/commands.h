@@ -6,6 +6,7 @@
 
 extern const struct jm_command jm_run_command;
 extern const struct jm_command jm_record_command;
+extern const struct jm_command jm_top_command;
 extern const struct jm_command jm_metrics_command;
 extern const struct jm_command jm_compat_command;
 

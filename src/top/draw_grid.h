@@ -1,0 +1,10 @@
+/* A table on the screen, with as many columns as fit. */
+#ifndef JM_TOP_DRAW_GRID_H
+#define JM_TOP_DRAW_GRID_H
+
+#include "top/grids.h"
+
+/* The heading at line `y`, then `count` rows from `first` on. */
+void jm_draw_grid(const struct jm_grid *grid, int y, size_t first, size_t count);
+
+#endif

@@ -1,0 +1,149 @@
+/* One frame as plain tables, for a pipe, a file or a batch log. */
+#include <libsmartcols.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "top/grids.h"
+#include "top/headline.h"
+#include "top/live.h"
+#include "top/replay.h"
+#include "top/top.h"
+
+enum {
+    LOOK_MS = 500 /* rates need two ticks, and GPM wants them over 100 ms apart */
+};
+
+struct look {
+    struct jm_live live;
+    struct jm_frame *frame;
+};
+
+static void print_text(const char *text)
+{
+    char adapted[JM_LINE_BYTES];
+    jm_glyphs_adapt(adapted, sizeof adapted, text);
+    fputs(adapted, stdout);
+}
+
+static void print_headline(const struct jm_scene *scene)
+{
+    struct jm_headline headline;
+    jm_headline_of(scene, &headline);
+    const char *parts[] = {headline.subject, headline.standing, headline.clock};
+    for (size_t i = 0, printed = 0; i < JM_COUNT_OF(parts); i++) {
+        fputs(*parts[i] && printed++ ? "  " : "", stdout);
+        print_text(parts[i]);
+    }
+    for (size_t i = 0; i < headline.total_count; i++) {
+        fputs(i ? "  " : "\n", stdout);
+        print_text(headline.totals[i].label);
+        print_text(headline.totals[i].value.text);
+        fputs(headline.totals[i].value.stale ? JM_STALE_MARK : "", stdout);
+    }
+    putchar('\n');
+}
+
+static void fill_line(const struct jm_grid *grid, size_t row, struct libscols_line *line)
+{
+    for (size_t i = 0, at = 0; i < grid->column_count; i++) {
+        if (grid->columns[i]->flags & JM_COLUMN_PICTURE)
+            continue;
+        struct jm_cell cell;
+        char text[JM_LINE_BYTES];
+        jm_grid_cell(grid, row, grid->columns[i], INT_MAX, &cell);
+        jm_text_format(text, sizeof text, "%s%s", cell.text, cell.stale ? JM_STALE_MARK : "");
+        jm_glyphs_adapt(text, sizeof text, text);
+        scols_line_set_data(line, at++, text);
+    }
+}
+
+static void print_table(const struct jm_scene *scene, enum jm_grid_kind kind)
+{
+    struct jm_grid grid = jm_grid_of(scene, kind);
+    struct libscols_table *printed = scols_new_table();
+    scols_table_set_column_separator(printed, "  ");
+    for (size_t i = 0; i < grid.column_count; i++) {
+        unsigned flags = grid.columns[i]->flags;
+        int looks = flags & JM_COLUMN_FILLS ? SCOLS_FL_TRUNC : 0;
+        if (!(flags & JM_COLUMN_PICTURE))
+            scols_table_new_column(printed, grid.columns[i]->heading, 0,
+                                   flags & JM_COLUMN_LEFT ? looks : SCOLS_FL_RIGHT);
+    }
+    for (size_t row = 0; row < grid.rows->count; row++)
+        fill_line(&grid, row, scols_table_new_line(printed, NULL));
+    putchar('\n');
+    scols_print_table(printed);
+    scols_unref_table(printed);
+}
+
+static void print_scene(const struct jm_scene *scene)
+{
+    print_headline(scene);
+    for (enum jm_grid_kind kind = 0; kind < JM_GRID_KINDS; kind++)
+        if (jm_grid_is_wanted(scene, kind))
+            print_table(scene, kind);
+    for (size_t i = 0; i < scene->frame->alerts.count; i++) {
+        const struct jm_alert *alert = &scene->frame->alerts.items[i];
+        fputs(i ? "" : "\n", stdout);
+        print_text(alert->label);
+        fputs(*alert->label ? ": " : "", stdout);
+        print_text(alert->text);
+        putchar('\n');
+    }
+}
+
+/* The end that the look itself brings is not the job's. */
+static void take_frame(struct jm_live *live, struct jm_frame *frame)
+{
+    struct look *look = JM_CONTAINER_OF(live, struct look, live);
+    const struct jm_state *state = &live->tracker->summary->state;
+    bool wanted = !state->ended || state->end.reason != JM_END_STOPPED;
+    jm_frame_free(wanted ? look->frame : frame);
+    if (wanted)
+        look->frame = frame;
+}
+
+static int look_at_target(const struct jm_top_source *source, struct jm_frame **frame,
+                          struct jm_error *error)
+{
+    struct look look = {.live.take = take_frame};
+    struct jm_monitor_options options = source->monitor;
+    options.interval_ms = options.duration_ms = options.interval_ms ? options.interval_ms : LOOK_MS;
+    options.await_driver = true;
+    int result = jm_live_open(&look.live, &options, error);
+    if (result == 0)
+        jm_monitor_run(look.live.monitor);
+    jm_live_close(&look.live);
+    *frame = look.frame;
+    return result;
+}
+
+static int read_to_end(const struct jm_top_source *source, struct jm_frame **frame,
+                       struct jm_error *error)
+{
+    struct jm_replay *replay =
+        jm_replay_open(&source->inputs, &source->input_options, false, error);
+    int result = replay ? 1 : -1;
+    while (result > 0)
+        result = jm_replay_wind(replay, JM_MAX_TIME_MS, error);
+    if (result == 0)
+        *frame = jm_replay_frame(replay);
+    jm_replay_close(replay);
+    return result;
+}
+
+int jm_top_print(const struct jm_top_source *source, struct jm_error *error)
+{
+    struct jm_frame *frame = NULL;
+    struct jm_scene scene = {0};
+    struct jm_view view = {0};
+    int result = (source->inputs.files.count ? read_to_end : look_at_target)(source, &frame, error);
+    if (result == 0 && frame && jm_scene_build(&scene, frame, &view, frame->captured_ns))
+        print_scene(&scene);
+    else if (result == 0)
+        result = jm_fail(error, "out of memory");
+    jm_scene_free(&scene);
+    jm_frame_free(frame);
+    return result;
+}
