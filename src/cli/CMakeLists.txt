@@ -2,6 +2,7 @@ jobmeter_layer(cli
   jm_analysis
   jm_collect
   jm_formats
+  jm_report
   jm_top
   PkgConfig::SMARTCOLS
 )
