@@ -69,6 +69,10 @@ void jm_page_write(struct jm_page *page, enum jm_style style, const char *format
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     jm_text_printable(text, sizeof text, text);
+    if (page->sink) {
+        page->sink->text(page->sink, style, text);
+        return;
+    }
     for (const char *rest = text; *rest;) {
         size_t bytes = fitting(page, rest);
         put(page, style, rest, bytes);
@@ -83,12 +87,19 @@ void jm_page_write(struct jm_page *page, enum jm_style style, const char *format
 
 void jm_page_end_line(struct jm_page *page)
 {
-    fputc('\n', page->out);
+    if (page->sink)
+        page->sink->end_line(page->sink);
+    else
+        fputc('\n', page->out);
     page->column = page->indent = 0;
 }
 
 void jm_page_label(struct jm_page *page, enum jm_style style, const char *label, size_t indent)
 {
+    if (page->sink) {
+        page->sink->label(page->sink, style, label);
+        return;
+    }
     jm_page_write(page, style, "%s", label);
     pad_to(page, JM_MAX(indent, page->column + (*label != '\0')));
     page->indent = indent;
@@ -112,7 +123,7 @@ struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend 
     struct jm_phrase line = {""};
     double step_ms = duration_ms / (double)width;
     size_t blanks = 0;
-    for (size_t i = 0; i < width; i++) {
+    for (size_t i = 0; i < width && !page->sink; i++) {
         double mean = jm_trend_mean(trend, step_ms * (double)i, step_ms * (double)(i + 1));
         if (isnan(mean)) {
             blanks++;
@@ -191,8 +202,10 @@ void jm_table_end(struct jm_table *table)
     scols_table_set_column_separator(table->table, "  ");
     scols_table_enable_colors(table->table, table->page->colour);
     char *lines = NULL;
-    if (scols_table_get_nlines(table->table) > 0 &&
-        scols_print_table_to_string(table->table, &lines) == 0) {
+    bool has_rows = scols_table_get_nlines(table->table) > 0;
+    if (has_rows && table->page->sink) {
+        table->page->sink->table(table->page->sink, table->table);
+    } else if (has_rows && scols_print_table_to_string(table->table, &lines) == 0) {
         settle_gap(table->page);
         print_trimmed(lines, table->page->out);
     }

@@ -16,8 +16,19 @@ enum jm_style {
     JM_GRAPH
 };
 
+struct libscols_table;
+
+/* Takes a page's content in place of a terminal: unwrapped, and without sparklines. */
+struct jm_page_sink {
+    void (*label)(struct jm_page_sink *sink, enum jm_style style, const char *label);
+    void (*text)(struct jm_page_sink *sink, enum jm_style style, const char *text);
+    void (*end_line)(struct jm_page_sink *sink);
+    void (*table)(struct jm_page_sink *sink, struct libscols_table *table);
+};
+
 struct jm_page {
     FILE *out;
+    struct jm_page_sink *sink; /* NULL for a terminal */
     bool colour, utf8;
     size_t width;
     size_t column; /* of the cursor */

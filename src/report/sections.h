@@ -1,4 +1,4 @@
-/* The blocks of the text summary. Each writes nothing where it has nothing to say. */
+/* The blocks of the summary, in text or HTML. Each writes nothing where it has nothing to say. */
 #ifndef JM_REPORT_SECTIONS_H
 #define JM_REPORT_SECTIONS_H
 
@@ -10,16 +10,24 @@ enum {
     JM_MAX_GPU_ROWS = 16 /* in a job of several nodes; beyond it the nodes' rows stand alone */
 };
 
-/* text_totals.c: the title, the end, CPU, memory, I/O and energy. */
-void jm_write_totals(struct jm_page *page, const struct jm_job *job);
+/* text.c */
+void jm_write_own_cost(struct jm_page *page, const struct jm_job *job);
+
+/* text_totals.c */
+struct jm_phrase jm_job_place_text(const struct jm_job *job); /* "Slurm job 7 on 2 nodes" */
+void jm_write_title(struct jm_page *page, const struct jm_job *job);
+void jm_write_end(struct jm_page *page, const struct jm_job *job);
+void jm_write_usage(struct jm_page *page, const struct jm_job *job); /* CPU, memory, I/O, energy */
 
 /* text_gpus.c */
+struct jm_phrase jm_gpu_models_text(const struct jm_job *job);
 void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job);
 void jm_write_gpu_table(struct jm_page *page, const struct jm_job *job);
 void jm_write_missing_gpu_figures(struct jm_page *page, const struct jm_job *job);
 void jm_write_kernels(struct jm_page *page, const struct jm_job *job);
 
 /* text_nodes.c */
+struct jm_phrase jm_absent_nodes_text(const struct jm_job *job);
 void jm_write_absent_nodes(struct jm_page *page, const struct jm_job *job);
 void jm_write_node_table(struct jm_page *page, const struct jm_job *job);
 
@@ -27,6 +35,8 @@ void jm_write_node_table(struct jm_page *page, const struct jm_job *job);
 void jm_write_process_table(struct jm_page *page, const struct jm_job *job);
 
 /* text_findings.c */
+struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding);
+struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at);
 void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time);
 void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);

@@ -4,7 +4,7 @@
 
 #include "report/sections.h"
 
-static void write_own_cost(struct jm_page *page, const struct jm_job *job)
+void jm_write_own_cost(struct jm_page *page, const struct jm_job *job)
 {
     double cpu_s = jm_job_total(job, JM_JOB_MONITOR_CPU_TIME);
     double bytes = jm_job_max(job, JM_JOB_MONITOR_MEMORY);
@@ -27,7 +27,9 @@ void jm_report_text(const struct jm_job *job, const struct jm_text_options *opti
     struct jm_page page = jm_page_start(options, out);
     struct jm_diagnosis diagnosis;
     bool diagnosed = jm_diagnose(job, &diagnosis);
-    jm_write_totals(&page, job);
+    jm_write_title(&page, job);
+    jm_write_end(&page, job);
+    jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
     jm_write_gpu_time(&page, &diagnosis.gpu_time);
     jm_write_absent_nodes(&page, job);
@@ -44,7 +46,7 @@ void jm_report_text(const struct jm_job *job, const struct jm_text_options *opti
     jm_write_warnings(&page, job);
     if (diagnosed)
         jm_write_findings(&page, &diagnosis);
-    write_own_cost(&page, job);
+    jm_write_own_cost(&page, job);
     jm_write_sbatch_lines(&page, &diagnosis);
     jm_diagnosis_free(&diagnosis);
 }

@@ -30,7 +30,7 @@ void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time)
     jm_page_end_line(page);
 }
 
-static struct jm_phrase cost_of(const struct jm_finding *finding)
+struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding)
 {
     struct jm_phrase cost = {""};
     if (finding->gpu_hours >= 0.1)
@@ -44,7 +44,7 @@ static struct jm_phrase cost_of(const struct jm_finding *finding)
 
 static void write_finding(struct jm_page *page, const struct jm_finding *finding, size_t number)
 {
-    struct jm_phrase cost = cost_of(finding);
+    struct jm_phrase cost = jm_finding_cost_text(finding);
     jm_page_label(page, JM_WARN, jm_phrase("%zu.", number).text, FINDING_INDENT);
     jm_page_write(page, JM_WARN, "%s", finding->title);
     jm_page_write(page, JM_FAINT, " [%s]", finding->id);
@@ -78,11 +78,17 @@ void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosi
     }
 }
 
-void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at)
 {
     size_t longest = 0;
     for (size_t i = 0; i < diagnosis->sbatch_count; i++)
         longest = JM_MAX(longest, strlen(diagnosis->sbatch[i].option));
+    return jm_phrase("#SBATCH %-*s  # %s", (int)longest, diagnosis->sbatch[at].option,
+                     diagnosis->sbatch[at].reason);
+}
+
+void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+{
     if (diagnosis->sbatch_caveat) {
         jm_page_write(page, JM_FAINT, "%s", diagnosis->sbatch_caveat);
         jm_page_end_line(page);
@@ -93,6 +99,5 @@ void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diag
     }
     /* These are to be pasted, so they never wrap. */
     for (size_t i = 0; i < diagnosis->sbatch_count; i++)
-        fprintf(page->out, "#SBATCH %-*s  # %s\n", (int)longest, diagnosis->sbatch[i].option,
-                diagnosis->sbatch[i].reason);
+        fprintf(page->out, "%s\n", jm_sbatch_text(diagnosis, i).text);
 }

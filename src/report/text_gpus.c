@@ -49,7 +49,7 @@ static bool has_unknown_gpu_user(const struct jm_job *job)
     return false;
 }
 
-static struct jm_phrase models_of(const struct jm_job *job)
+struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
 {
     struct {
         const char *name;
@@ -79,7 +79,7 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
     size_t others = 0;
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
         others += !gpu.info->in_job && !jm_gpu_has_instances(&gpu.node->state, gpu.info->id);
-    struct jm_phrase models = models_of(job);
+    struct jm_phrase models = jm_gpu_models_text(job);
     jm_page_label(page, JM_STRONG, "GPUs", JM_LABEL_WIDTH);
     if (*models.text) {
         jm_page_write(page, JM_PLAIN, "%s", models.text);

@@ -17,7 +17,7 @@ static void add_name(const char *name, void *context)
         jm_phrase_add(&names->list, ", ", "%s", names->count > MAX_NAMED ? "..." : name);
 }
 
-void jm_write_absent_nodes(struct jm_page *page, const struct jm_job *job)
+struct jm_phrase jm_absent_nodes_text(const struct jm_job *job)
 {
     size_t expected = jm_job_expected_nodes(job);
     struct names missing = {0};
@@ -33,6 +33,12 @@ void jm_write_absent_nodes(struct jm_page *page, const struct jm_job *job)
         jm_phrase_add(&line, " ", "(%s)", missing.list.text);
     if (cut_short.count > 0)
         jm_phrase_add(&line, "; ", "%s cut short", cut_short.list.text);
+    return line;
+}
+
+void jm_write_absent_nodes(struct jm_page *page, const struct jm_job *job)
+{
+    struct jm_phrase line = jm_absent_nodes_text(job);
     if (!*line.text)
         return;
     jm_page_label(page, JM_STRONG, "Nodes", JM_LABEL_WIDTH);

@@ -9,7 +9,7 @@ enum {
     LEAST_TICKS_TO_DRAW = 4
 };
 
-static void write_title(struct jm_page *page, const struct jm_job *job)
+struct jm_phrase jm_job_place_text(const struct jm_job *job)
 {
     const struct jm_header *header = jm_job_header(job);
     size_t nodes = jm_job_expected_nodes(job);
@@ -20,6 +20,12 @@ static void write_title(struct jm_page *page, const struct jm_job *job)
         jm_phrase_add(&place, " ", "on %zu nodes", nodes);
     else if (*header->node)
         jm_phrase_add(&place, " ", "on %s", jm_shortened(header->node, 24).text);
+    return place;
+}
+
+void jm_write_title(struct jm_page *page, const struct jm_job *job)
+{
+    struct jm_phrase place = jm_job_place_text(job);
     size_t taken = *place.text ? jm_text_length(place.text, sizeof place.text) + 3 : 0;
     size_t room = page->width - JM_MIN(taken, page->width / 2);
     jm_page_write(page, JM_STRONG, "%s", jm_shortened(jm_job_title(job).text, room).text);
@@ -28,7 +34,7 @@ static void write_title(struct jm_page *page, const struct jm_job *job)
     jm_page_end_line(page);
 }
 
-static void write_end(struct jm_page *page, const struct jm_job *job)
+void jm_write_end(struct jm_page *page, const struct jm_job *job)
 {
     const struct jm_header *header = jm_job_header(job);
     jm_page_write(page, jm_job_failed(job) ? JM_BAD : JM_PLAIN, "%s", jm_end_text(job).text);
@@ -180,10 +186,8 @@ static void write_energy(struct jm_page *page, const struct jm_job *job)
     end_with(page, job, energy.source, NULL);
 }
 
-void jm_write_totals(struct jm_page *page, const struct jm_job *job)
+void jm_write_usage(struct jm_page *page, const struct jm_job *job)
 {
-    write_title(page, job);
-    write_end(page, job);
     write_cpu(page, job);
     write_memory(page, job);
     write_io(page, job);

@@ -128,7 +128,7 @@ struct jm_phrase jm_job_title(const struct jm_job *job)
     return jm_phrase("A job");
 }
 
-static struct jm_phrase signal_text(int64_t signal)
+struct jm_phrase jm_signal_text(int64_t signal)
 {
     static const char *const names[] = {
         [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
@@ -159,11 +159,11 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
     if (end.reason == JM_END_UNKNOWN && !jm_job_has_end(job))
         return jm_phrase("Still running (or killed without notice)");
     if (end.reason == JM_END_SIGNAL && end.signal != JM_NONE)
-        return jm_phrase("Killed by %s", signal_text(end.signal).text);
+        return jm_phrase("Killed by %s", jm_signal_text(end.signal).text);
     if (end.reason == JM_END_EXIT && end.exit_code != JM_NONE)
         return jm_phrase("Exited with code %d", end.exit_code);
     if (end.signal != JM_NONE)
-        return jm_phrase("%s (%s)", causes[end.reason], signal_text(end.signal).text);
+        return jm_phrase("%s (%s)", causes[end.reason], jm_signal_text(end.signal).text);
     if (end.exit_code != JM_NONE)
         return jm_phrase("%s (exit code %d)", causes[end.reason], end.exit_code);
     return jm_phrase("%s", causes[end.reason]);
@@ -228,7 +228,7 @@ struct jm_phrase jm_event_text(const struct jm_event *event)
     if (strcmp(event->kind, JM_EVENT_XID) == 0)
         return jm_phrase("XID %" PRId64 ": %s", event->code, jm_xid_explain(event->code)->meaning);
     if (strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
-        return jm_phrase("%s reached the job", signal_text(event->code).text);
+        return jm_phrase("%s reached the job", jm_signal_text(event->code).text);
     if (*event->message)
         return jm_phrase("%s", event->message);
     struct jm_phrase phrase = jm_phrase("%s", event->kind);

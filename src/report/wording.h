@@ -34,6 +34,9 @@ struct jm_quantity jm_percent_text(double percent);
 /* What was watched: the command line, "The whole node", "nvidia-smi dmon log". */
 struct jm_phrase jm_job_title(const struct jm_job *job);
 
+/* "SIGTERM", "signal 40" */
+struct jm_phrase jm_signal_text(int64_t signal);
+
 /* "Exited with code 0", "Ran out of memory (exit code 137)" */
 struct jm_phrase jm_end_text(const struct jm_job *job);
 
