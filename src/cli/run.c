@@ -1,11 +1,14 @@
 /* jobmeter run */
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
+#include "cli/terminal.h"
 #include "collect/launcher.h"
 #include "collect/recording.h"
 #include "model/secrets.h"
@@ -18,6 +21,7 @@ struct options {
     const char *output;
     bool quiet;
     char **command;
+    struct jm_text_options text;
 };
 
 static const struct argp_option option_list[] = {
@@ -82,11 +86,29 @@ static void name_the_file(struct jm_witness *witness, const struct jm_output_fil
     say(witness, message);
 }
 
+static void sum_up(struct jm_witness *witness, struct jm_summary *summary,
+                   const struct jm_text_options *options)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return;
+    fputc('\n', out);
+    jm_report_text(&(struct jm_job){&summary, 1}, options, out);
+    if (fclose(out) == 0)
+        jm_witness_say(witness, text);
+    free(text);
+}
+
 /* Runs in the recorder, which exits straight after, so nothing is closed. */
 static void record(struct jm_witness *witness, void *context)
 {
     struct options *options = context;
-    struct jm_recording recording = {.warn = say, .context = witness};
+    /* Folded as it comes, so that the summary needs neither the disk nor time to read it. */
+    struct jm_summary *summary = options->quiet ? NULL : jm_summary_open();
+    struct jm_recording recording = {
+        .warn = say, .context = witness, .also = summary ? &summary->sink : NULL};
     struct jm_error error;
     /* Each thread's arena would reserve 64 MiB of the job's `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
@@ -112,6 +134,8 @@ static void record(struct jm_witness *witness, void *context)
     jm_monitor_run(monitor);
     struct jm_writer_status status;
     bool whole = jm_recording_finish(&recording, DISK_PATIENCE_NS, &status);
+    if (summary)
+        sum_up(witness, summary, &options->text);
     if (status.phase == JM_WRITER_OPEN && ((whole && !options->quiet) || status.file.renamed))
         name_the_file(witness, &status.file);
 }
@@ -123,6 +147,7 @@ static int run(int argc, char **argv)
     int wait_status;
     argp_err_exit_status = JM_EXIT_OWN_FAULT;
     jm_cli_parse(&parser, argc, argv, ARGP_IN_ORDER, &options);
+    options.text = jm_cli_text_options(STDERR_FILENO);
     int failure = jm_launch(&(struct jm_launch_plan){options.command, record, &options},
                             &wait_status, &error);
     if (failure) {
