@@ -9,6 +9,7 @@ extern const struct jm_command jm_record_command;
 extern const struct jm_command jm_top_command;
 extern const struct jm_command jm_report_command;
 extern const struct jm_command jm_compare_command;
+extern const struct jm_command jm_doctor_command;
 extern const struct jm_command jm_metrics_command;
 extern const struct jm_command jm_compat_command;
 

@@ -1,1 +1,1 @@
-jobmeter_layer(report jm_analysis PkgConfig::JANSSON PkgConfig::SMARTCOLS)
+jobmeter_layer(report jm_analysis jm_host PkgConfig::JANSSON PkgConfig::SMARTCOLS)
