@@ -7,7 +7,7 @@
 /* Drivers bring their counters up to date in bursts. */
 #define SLACK_S 10.0
 /* A board never draws nothing, and its energy counter moves ten times a second. */
-#define ENERGY_STUCK_AFTER_NS (3 * JM_NS_PER_S)
+#define ENERGY_STUCK_AFTER_NS (900 * JM_NS_PER_MS)
 
 static double fastest_rise_per_s(enum jm_metric metric)
 {
@@ -39,6 +39,6 @@ struct jm_gpu_reading jm_counter_guard_check(struct jm_counter_guard *guard, enu
     guard->trusted = point;
     guard->doubted.time_ns = 0;
     if (metric == JM_GPU_ENERGY && now_ns - guard->changed_ns > ENERGY_STUCK_AFTER_NS)
-        return jm_gpu_missing(JM_STALE, "the driver's counter does not advance");
+        return jm_gpu_missing(JM_INVALID, "the driver's counter does not advance");
     return (struct jm_gpu_reading){.value = jm_value_raw(metric, raw - guard->offset)};
 }

@@ -23,8 +23,7 @@ enum {
     JM_DCGM_ST_MODULE_NOT_LOADED = -33,
     JM_DCGM_ST_IN_USE = -34,
     JM_DCGM_ST_PROFILING_NOT_SUPPORTED = -36,
-    JM_DCGM_ST_PROFILING_LIBRARY_ERROR = -37,
-    JM_DCGM_ST_INSTANCE_NOT_FOUND = -45
+    JM_DCGM_ST_PROFILING_LIBRARY_ERROR = -37
 };
 
 enum {
@@ -87,10 +86,14 @@ struct jm_dcgm_value {
     } value;
 };
 
-struct jm_dcgm_instance {
-    struct jm_dcgm_entity entity, parent;
+struct jm_dcgm_placement {
     char board_uuid[128];
     unsigned board_index, gpu_instance, compute_instance, profile, slices;
+};
+
+struct jm_dcgm_instance {
+    struct jm_dcgm_entity entity, parent;
+    struct jm_dcgm_placement placement;
 };
 
 struct jm_dcgm_hierarchy {

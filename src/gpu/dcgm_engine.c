@@ -104,8 +104,8 @@ static void identify_instances(struct jm_dcgm_engine *engine, struct jm_device *
     for (unsigned i = 0; i < JM_MIN(hierarchy->count, JM_DCGM_MAX_HIERARCHY_INFO); i++) {
         const struct jm_dcgm_instance *instance = &hierarchy->instances[i];
         for (size_t d = 0; d < count && instance->entity.kind == JM_DCGM_FE_GPU_I; d++)
-            if (devices[d]->board && devices[d]->gpu_instance == instance->gpu_instance &&
-                strcmp(devices[d]->board->info.uuid, instance->board_uuid) == 0)
+            if (devices[d]->board && devices[d]->gpu_instance == instance->placement.gpu_instance &&
+                strcmp(devices[d]->board->info.uuid, instance->placement.board_uuid) == 0)
                 entities[d] = instance->entity;
     }
     free(hierarchy);

@@ -61,6 +61,7 @@ struct jm_device {
         bool declared, lost;
         struct jm_gpu info;
         const char *reasons[JM_GPU_METRICS_END];
+        bool bad[JM_GPU_METRICS_END];
         const struct jm_counters_problem *counters_problem;
     } told;
 };

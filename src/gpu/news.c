@@ -26,6 +26,29 @@ static void send_reasons(struct jm_device *device, struct jm_sink *sink)
     }
 }
 
+/* Each metric is told once, so that a driver full of faults cannot flood the recording. */
+static void send_bad_readings(struct jm_device *device, int64_t time_ms, struct jm_sink *sink)
+{
+    enum jm_metric first = 0;
+    int count = 0;
+    for (enum jm_metric metric = 0; metric < JM_GPU_METRICS_END; metric++) {
+        if (device->readings[metric].value.status != JM_INVALID || device->told.bad[metric])
+            continue;
+        device->told.bad[metric] = true;
+        if (count++ == 0)
+            first = metric;
+    }
+    if (count == 0)
+        return;
+    char others[32] = "", message[sizeof((struct jm_event){0}).message];
+    if (count > 1)
+        jm_text_format(others, sizeof others, " and %d more", count - 1);
+    jm_text_format(message, sizeof message, "%s%s%s left out: %s",
+                   first < JM_GPU_PROCESS_METRICS_END ? "a process's " : "", jm_metrics[first].name,
+                   others, device->readings[first].reason);
+    jm_emit_event(sink, time_ms, JM_EVENT_BAD_READING, device->info.id, JM_NONE, message);
+}
+
 static void send_loss(struct jm_device *device, int64_t time_ms, struct jm_sink *sink)
 {
     if (device->lost && !device->told.lost && !device->board)
@@ -70,6 +93,7 @@ void jm_news_send(const struct jm_inventory *inventory, int64_t time_ms, struct 
         send_reasons(devices[i], sink);
     for (size_t i = 0; i < count; i++) {
         send_loss(devices[i], time_ms, sink);
+        send_bad_readings(devices[i], time_ms, sink);
         send_counters_problem(inventory, devices[i], time_ms, sink);
     }
 }

@@ -95,6 +95,6 @@ struct jm_gpu_reading jm_nvml_integer(enum jm_metric metric, unsigned long long 
                                       double per_unit)
 {
     if (integer == ~0ULL)
-        return jm_gpu_missing(JM_INVALID, "the driver marks it as not available");
+        return jm_gpu_missing(JM_UNSUPPORTED, "the driver marks it as not available");
     return jm_gpu_number(metric, (double)integer / per_unit);
 }

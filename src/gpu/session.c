@@ -81,19 +81,21 @@ static struct jm_turn turn_of(const struct jm_gpu_session *session, const struct
     size_t board = (size_t)(device->board ? device->board : device)->info.id;
     size_t board_count = session->inventory.board_count;
     size_t rotation = JM_MAX(RETRY_EVERY_TICKS / board_count, 1) * board_count;
+    bool is_new = !device->started;
     return (struct jm_turn){
         .now_ns = jm_monotonic_ns(),
-        .slow = !device->started || session->ticks % board_count == board,
-        .retry = session->ticks >= rotation && session->ticks % rotation == board,
+        .slow = is_new || session->ticks % board_count == board,
+        .retry = is_new || (session->ticks >= rotation && session->ticks % rotation == board),
     };
 }
 
 static void read_device(struct jm_gpu_session *session, struct jm_device *device)
 {
     struct jm_turn turn = turn_of(session, device);
+    bool was_lost = device->lost;
     if (device->board)
         device->lost = device->board->lost;
-    else if (turn.retry)
+    else if (device->started && (turn.retry || (turn.slow && device->divided)))
         jm_inventory_survey(&session->inventory, device);
     /* A lost board is asked again now and then, as it may have been reset. */
     if (device->handle && (!device->lost || (turn.slow && !device->board)))
@@ -104,7 +106,7 @@ static void read_device(struct jm_gpu_session *session, struct jm_device *device
             device->readings[metric] = jm_nvml_failure(JM_NVML_ERROR_GPU_IS_LOST);
         return;
     }
-    if (turn.retry || (!device->started && session->ticks > 0))
+    if (turn.retry || was_lost)
         jm_counters_choose(&session->counters, device);
     jm_counters_read(&session->counters, device);
     if (!device->board)
@@ -119,6 +121,9 @@ void jm_gpu_session_tick(struct jm_gpu_session *session)
         if (!device->removed)
             read_device(session, device);
         device->started = !device->removed;
+        /* Its counts will start anew, so its last GPM sample must not be compared with them. */
+        if (device->removed || device->lost || device->divided)
+            device->gpm.usable = false;
     }
     session->ticks++;
     jm_background_start(&session->pcie, 0);

@@ -61,6 +61,11 @@ static enum jm_nvml_result fill_samples(const struct jm_device *device, const st
                         count, device->users.sampled_us);
 }
 
+static bool is_pid(unsigned pid)
+{
+    return pid > 0 && pid <= HIGHEST_PID;
+}
+
 static int compare_pids(const void *a, const void *b)
 {
     return ((const struct jm_device_user *)a)->pid - ((const struct jm_device_user *)b)->pid;
@@ -100,8 +105,11 @@ static enum jm_nvml_result add_listed(struct jm_device *device, const struct lis
     for (size_t i = 0; i < count; i++) {
         struct jm_nvml_process_v1 entry;
         memcpy(&entry, (const char *)device->users.scratch.items + i * stride, sizeof entry);
-        if (entry.pid == 0 || entry.pid > HIGHEST_PID)
+        if (!is_pid(entry.pid)) {
+            device->readings[JM_GPU_PROCESS_MEMORY] =
+                jm_gpu_missing(JM_INVALID, "the driver lists an impossible pid");
             continue;
+        }
         struct jm_device_user *user = JM_ARRAY_PUSH(&device->users.present);
         if (!user)
             return JM_NVML_ERROR_MEMORY;
@@ -245,7 +253,8 @@ static void read_utilization(struct jm_device *device, const struct jm_turn *tur
     struct jm_value util = device->readings[JM_GPU_UTIL].value;
     bool accounted_for = answered && jm_present(util) && util.raw == 0;
     for (size_t i = 0; i < count; i++)
-        accounted_for = accounted_for || (samples[i].pid && samples[i].sm);
+        accounted_for =
+            accounted_for || (is_pid(samples[i].pid) && samples[i].sm > 0 && samples[i].sm <= 100);
     if (accounted_for) {
         apply_samples(device, samples, count, turn->now_ns);
         return;

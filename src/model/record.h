@@ -142,6 +142,7 @@ struct jm_sample {
 #define JM_EVENT_NO_GPU "no_gpu"           /* why this node gives no GPU figures at all */
 #define JM_EVENT_GPU_GAP "gpu_gap"         /* the driver is slow, hung or crashed */
 #define JM_EVENT_GPU_RESUMED "gpu_resumed" /* readings arrive again */
+#define JM_EVENT_BAD_READING "bad_reading" /* a GPU's metric first failed or made no sense */
 #define JM_EVENT_COUNTERS "counters"       /* why GPM or DCGM is not, or no longer, in use */
 #define JM_EVENT_HOST_GAP "host_gap"       /* some processes could not be read */
 #define JM_EVENT_MISSED_TICKS "missed_ticks"

@@ -140,9 +140,11 @@ class FakeDriver:
 
     `old` plays a driver without GPM, MIG or any versioned call. `log` turns on calls().
     `dcgm` starts a host engine: True, or its settings (see tests/fakes/dcgm.c).
+    `libdcgm` lists the major versions of its library that are installed.
     """
 
-    def __init__(self, folder, gpus, old=False, dcgm=None, log=False, calls=None, **settings):
+    def __init__(self, folder, gpus, old=False, dcgm=None, libdcgm=(3, 4), log=False, calls=None,
+                 **settings):
         self.folder = Path(folder).resolve() / f"fake-gpu-{uuid.uuid4().hex[:8]}"
         for shared in (self.folder, self.folder / "processes"):
             shared.mkdir(parents=True)
@@ -156,7 +158,8 @@ class FakeDriver:
         self.scenario = {"version": "418.43" if old else "580.105.08", "gpus": self.gpus,
                          "dcgm": {} if dcgm is True else dcgm, "log": log, "wakings": 0,
                          "calls": dict(calls or {}), **settings}
-        libraries = [FAKES / ("nvml_old" if old else "nvml"), FAKES / "dcgm"]
+        libraries = [FAKES / ("nvml_old" if old else "nvml"),
+                     *(FAKES / f"dcgm{major}" for major in libdcgm)]
         self.env = {"FAKE_GPU_FOLDER": str(self.folder),
                     "LD_LIBRARY_PATH": ":".join(map(str, libraries))}
         self.save()
@@ -203,6 +206,15 @@ class FakeDriver:
         self.scenario["calls"][call] = fault
         self.scenario["wakings"] += 1
         self.save()
+
+    def set_dcgm(self, engine):
+        """Starts the host engine with these settings, changes them, or with None stops it."""
+        self.scenario["dcgm"] = engine
+        self.save()
+
+    def dcgm_holds(self):
+        """How many connections, groups, field groups and watches its last client has."""
+        return json.loads((self.folder / "dcgm-state.json").read_text())
 
     def xid(self, gpu, code):
         board, *slot = (gpu,) if isinstance(gpu, int) else gpu

@@ -5,8 +5,6 @@
 #include "gpu/nvml_abi.h"
 #include "scenario.h"
 
-#define EXPORT __attribute__((visibility("default")))
-
 /* The fake takes the product's prototypes, which are checked against the real header. */
 #define DECLARE(name, ...) EXPORT enum jm_nvml_result name(__VA_ARGS__);
 JM_NVML_FUNCTIONS(DECLARE)

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#define EXPORT __attribute__((visibility("default")))
+
 /* The result for a value that the scenario leaves out. It is NVML's NOT_SUPPORTED. */
 enum {
     SCENARIO_LACKS = 3
