@@ -12,7 +12,10 @@ enum {
 };
 
 static const struct argp_option option_list[] = {
-    {"from", OPTION_FROM, "TIME", 0, "Leave out what came before TIME", 0},
+    {"from", OPTION_FROM, "TIME", 0,
+     "Leave out what came before TIME: seconds from the start, or as in 1h30m, 15:30 (the time of "
+     "day) and 2026-01-05T15:30",
+     0},
     {"to", OPTION_TO, "TIME", 0, "Leave out what came after TIME", 0},
     {"columns", OPTION_COLUMNS, "LIST", 0,
      "The columns of a log that has no header, as they were given to nvidia-smi --query-gpu", 0},
@@ -23,16 +26,20 @@ static const struct argp_option option_list[] = {
 
 static struct jm_moment parse_moment(struct argp_state *state, const char *option, const char *text)
 {
-    return (struct jm_moment){JM_MOMENT_ELAPSED, jm_cli_seconds(state, option, text, 0, 6e8)};
+    struct jm_moment moment;
+    if (!jm_moment_parse(text, &moment))
+        jm_cli_usage_error(state,
+                           "%s takes a time from the start (90, 5m, 1h30m), a time of day (15:30) "
+                           "or a date with one (2026-01-05T15:30), not '%s'",
+                           option, text);
+    return moment;
 }
 
 static void check(const struct jm_cli_inputs *inputs, const struct argp_state *state)
 {
-    const struct jm_span *window = &inputs->options.window;
     if (inputs->list.argument_count == 0 && !inputs->optional)
         jm_cli_usage_error(state, "name an INPUT: a recording, a folder of them, a log, or -");
-    if (window->to.kind == JM_MOMENT_ELAPSED && window->from.kind == JM_MOMENT_ELAPSED &&
-        window->to.ms <= window->from.ms)
+    if (jm_span_is_backwards(&inputs->options.window))
         jm_cli_usage_error(state, "--to must be later than --from");
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/logs/reader.h"
+#include "formats/window.h"
 #include "stream/decoder.h"
 #include "stream/lines.h"
 
@@ -11,6 +12,7 @@ struct jm_input {
     const char *path;
     struct jm_input_options options;
     struct jm_lines *lines;
+    struct jm_window *window; /* NULL for the whole input */
     struct jm_sink *sink;
     struct jm_decoder *decoder; /* the first line that has text decides between these two */
     struct jm_log_reader *log;
@@ -28,12 +30,14 @@ static int name_the_file(const char *path, struct jm_error *error)
 struct jm_input *jm_input_open(const char *path, const struct jm_input_options *options,
                                struct jm_sink *sink, struct jm_error *error)
 {
+    bool is_whole = !options->window.from.kind && !options->window.to.kind;
     struct jm_input *input = calloc(1, sizeof *input);
     jm_fail(error, "out of memory");
-    if (input && (input->lines = jm_lines_open(path, options->follow, error))) {
+    if (input && (is_whole || (input->window = jm_window_open(&options->window, sink))) &&
+        (input->lines = jm_lines_open(path, options->follow, error))) {
         input->path = path;
-        input->sink = sink;
         input->options = *options;
+        input->sink = is_whole ? sink : jm_window_sink(input->window);
         return input;
     }
     jm_input_close(input);
@@ -48,6 +52,7 @@ void jm_input_close(struct jm_input *input)
     jm_lines_close(input->lines);
     jm_decoder_close(input->decoder);
     jm_log_reader_close(input->log);
+    jm_window_close(input->window);
     free(input);
 }
 
@@ -77,21 +82,26 @@ static int choose_reader(struct jm_input *input, struct jm_error *error)
     return input->log ? 1 : jm_fail(error, "out of memory");
 }
 
-static int step(struct jm_input *input, struct jm_error *error)
+static int finish(struct jm_input *input, struct jm_error *error)
 {
-    if (input->finished)
-        return 0;
-    int result = input->log       ? jm_log_reader_step(input->log, error)
-                 : input->decoder ? read_recording(input, error)
-                                  : choose_reader(input, error);
-    if (result != 0 || input->options.follow)
-        return result;
     input->finished = true;
     if (input->log)
         jm_log_reader_finish(input->log);
     else
         jm_decoder_finish(input->decoder, input->line.torn);
-    return 0;
+    return input->window ? jm_window_finish(input->window, error) : 0;
+}
+
+static int step(struct jm_input *input, struct jm_error *error)
+{
+    if (input->finished)
+        return 0;
+    if (input->window && jm_window_is_past(input->window))
+        return finish(input, error);
+    int result = input->log       ? jm_log_reader_step(input->log, error)
+                 : input->decoder ? read_recording(input, error)
+                                  : choose_reader(input, error);
+    return result != 0 || input->options.follow ? result : finish(input, error);
 }
 
 int jm_input_step(struct jm_input *input, struct jm_error *error)

@@ -3,7 +3,7 @@
 #define JM_FORMATS_INPUT_H
 
 #include "base/error.h"
-#include "formats/window.h"
+#include "formats/span.h"
 #include "model/record.h"
 
 struct jm_input;

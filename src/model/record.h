@@ -76,6 +76,7 @@ struct jm_header {
     int utc_offset_s;
     int64_t interval_ms;   /* the first interval; 0 when unknown */
     bool interval_assumed; /* a log without a clock: durations and energy rest on a guess */
+    struct jm_value first_cpu_permille; /* of a core, up to the first tick, where a log tells */
     struct jm_arguments command;
     struct jm_slurm_job slurm;
     char visible_devices[512]; /* CUDA_VISIBLE_DEVICES */

@@ -209,15 +209,18 @@ static void skip(struct jm_log_parser *parser, const struct jm_line *line)
 {
     struct jm_cell text = jm_cell_trimmed(line->text, line->text + line->length);
     size_t digits = 0;
-    for (size_t i = 0; i < text.length; i++)
+    size_t letters = 0;
+    for (size_t i = 0; i < text.length; i++) {
         digits += text.text[i] >= '0' && text.text[i] <= '9';
+        letters += (text.text[i] | 0x20) >= 'a' && (text.text[i] | 0x20) <= 'z';
+    }
     if (parser->rows == 0 && digits > parser->misfit.digits) {
         parser->misfit.line = line->number;
         parser->misfit.digits = digits;
         JM_TEXT_SET(parser->misfit.fault, parser->row.fault);
     }
     /* A title above the table is no loss. */
-    if (parser->rows > 0 || parser->seen_header || digits * 3 > text.length)
+    if (parser->rows > 0 || parser->seen_header || digits > letters * 3)
         count(&parser->skipped, 1, line->number, text);
     parser->next.headers = parser->next.headers > 0;
 }

@@ -66,6 +66,7 @@ static void send_header(struct jm_log_reader *reader, const struct jm_log_plan *
         .utc_offset_s = plan->start.utc_offset_s,
         .interval_ms = plan->pace.interval_ms,
         .interval_assumed = plan->interval_assumed,
+        .first_cpu_permille = plan->first_cpu_permille,
     };
     JM_TEXT_SET(header.origin, jm_log_format_names[layout->format]);
     JM_TEXT_SET(header.node, plan->node);
@@ -81,22 +82,22 @@ static void send_header(struct jm_log_reader *reader, const struct jm_log_plan *
 static int start(struct jm_log_reader *reader, struct jm_error *error)
 {
     struct jm_log_survey survey = {.sink.put = jm_log_survey_add};
-    struct jm_log_plan plan;
+    const struct jm_log_plan *plan = &survey.plan;
     jm_log_rehearse(&reader->source, &reader->dialect, &reader->parser, &survey.sink);
-    bool concluded = jm_log_survey_conclude(&survey, reader->options->interval_ms, &plan);
+    bool concluded = jm_log_survey_conclude(&survey, reader->options->interval_ms);
     jm_log_survey_free(&survey);
     if (!concluded)
         return jm_fail(error, "out of memory");
-    if (plan.newest_first) {
+    if (plan->newest_first) {
         jm_fail(error, "the times run backwards, from the newest row to the oldest");
         return jm_hint(error, "Sort the rows by time, oldest first.");
     }
-    send_header(reader, &plan);
-    jm_log_warn_of_plan(reader->sink, &plan);
-    jm_log_warn_of_options(reader->sink, reader->options, &reader->dialect, &plan,
+    send_header(reader, plan);
+    jm_log_warn_of_plan(reader->sink, plan);
+    jm_log_warn_of_options(reader->sink, reader->options, &reader->dialect, plan,
                            &reader->parser.cells);
     jm_log_parser_start(&reader->parser, &reader->dialect);
-    jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, &plan, reader->sink);
+    jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, plan, reader->sink);
     reader->started = true;
     return 1;
 }

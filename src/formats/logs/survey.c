@@ -1,5 +1,6 @@
 #include "formats/logs/survey.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,10 +29,12 @@ void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *ro
     bool named = jm_log_row_names_its_gpu(row) && row->entity != JM_LOG_NO_GPU;
     *kept = (struct jm_log_surveyed_row){
         row->place, named ? jm_log_roster_find(&survey->roster, row, 0) : JM_NONE};
+    if (survey->rows.count == 1 && row->share_of == JM_JOB_CPU_TIME)
+        survey->plan.first_cpu_permille = (struct jm_value){llround(row->share * 1000), JM_OK};
     if (survey->rows.count == 1)
-        JM_CELL_SET(survey->node, row->labels[JM_LOG_HOST]);
-    else if (!jm_cell_is(row->labels[JM_LOG_HOST], survey->node))
-        survey->node[0] = '\0';
+        JM_CELL_SET(survey->plan.node, row->labels[JM_LOG_HOST]);
+    else if (!jm_cell_is(row->labels[JM_LOG_HOST], survey->plan.node))
+        survey->plan.node[0] = '\0';
 }
 
 void jm_log_survey_free(struct jm_log_survey *survey)
@@ -197,11 +200,9 @@ static void find_start(const struct jm_log_survey *survey, struct jm_log_plan *p
     start->ms = JM_MAX(start->ms + plan->pace.lead_ms - (int64_t)first * plan->pace.interval_ms, 0);
 }
 
-bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms,
-                            struct jm_log_plan *plan)
+bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms)
 {
-    *plan = (struct jm_log_plan){0};
-    JM_TEXT_SET(plan->node, survey->node);
+    struct jm_log_plan *plan = &survey->plan;
     struct numbers scratch = {
         survey->rows.count ? calloc(survey->rows.count, sizeof(int64_t)) : NULL, 0};
     if (!scratch.items)

@@ -22,6 +22,7 @@ struct jm_log_plan {
     struct jm_timestamp start;
     bool date_ambiguous; /* so the start is only a time of day */
     char node[80];
+    struct jm_value first_cpu_permille;
 };
 
 /* Set `sink.put` to jm_log_survey_add; the rest starts as all zeros. */
@@ -29,15 +30,13 @@ struct jm_log_survey {
     struct jm_log_row_sink sink;
     struct jm_log_roster roster;
     JM_ARRAY(struct jm_log_surveyed_row) rows;
-    char node[80];
+    struct jm_log_plan plan;
 };
 
 void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *row);
 
-/* `interval_ms` is the user's, or 0. False when memory ran out. The survey can only be freed after.
- */
-bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms,
-                            struct jm_log_plan *plan);
+/* Completes `plan`. `interval_ms` is the user's, or 0. False when memory ran out. */
+bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms);
 
 void jm_log_survey_free(struct jm_log_survey *survey);
 
