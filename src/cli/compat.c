@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 
 static const struct jm_command *const scripts[] = {
+    &jm_dcgm_plot_command,
     NULL,
 };
 

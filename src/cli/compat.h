@@ -5,5 +5,6 @@
 #include "cli/cli.h"
 
 /* Their `run` gets "jobmeter compat NAME" as argv[0]. */
+extern const struct jm_command jm_dcgm_plot_command;
 
 #endif

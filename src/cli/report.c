@@ -6,15 +6,18 @@
 
 #include "analysis/findings/findings.h"
 #include "cli/commands.h"
+#include "cli/html_output.h"
 #include "cli/input_options.h"
 #include "cli/job_loader.h"
 #include "cli/terminal.h"
+#include "report/html/html.h"
 #include "report/job_list.h"
 #include "report/json.h"
 
 enum {
     EXIT_FOUND = 3,
     OPTION_JSON = 0x100,
+    OPTION_HTML,
     OPTION_PID,
     OPTION_FAIL_ON
 };
@@ -22,6 +25,7 @@ enum {
 struct report {
     struct jm_cli_inputs inputs;
     bool json;
+    const char *html;
     int pid;
     uint64_t fail_on, found; /* sets of findings, by their number */
 
@@ -33,6 +37,8 @@ struct report {
 
 static const struct argp_option option_list[] = {
     {"json", OPTION_JSON, NULL, 0, "Print one JSON object per job, one per line", 0},
+    {"html", OPTION_HTML, "FILE", 0,
+     "Write one job's report, with charts, as a page that needs no other file", 0},
     {"pid", OPTION_PID, "PID", 0, "Give all that is known of this process, on each of its GPUs", 0},
     {"fail-on", OPTION_FAIL_ON, "ID,...", 0, "Exit with 3 if any of these findings is made", 0},
     {0},
@@ -79,6 +85,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_JSON:
         report->json = true;
         return 0;
+    case OPTION_HTML:
+        report->html = text;
+        return 0;
+    case ARGP_KEY_END:
+        if (report->html && (report->json || report->pid))
+            jm_cli_usage_error(state, "--html does not go with %s",
+                               report->json ? "--json" : "--pid");
+        return 0;
     case OPTION_PID:
         report->pid = (int)jm_cli_integer(state, "--pid", text, 1, INT_MAX);
         return 0;
@@ -103,9 +117,12 @@ static const struct argp parser = {
     .children = children,
 };
 
-static void keep_pid(struct jm_job_loader *loader, struct jm_summary *summary)
+static void prepare(struct jm_job_loader *loader, struct jm_summary *summary)
 {
-    summary->accounts.wanted_pid = JM_CONTAINER_OF(loader, struct report, loader)->pid;
+    const struct report *report = JM_CONTAINER_OF(loader, struct report, loader);
+    summary->accounts.wanted_pid = report->pid;
+    if (report->html)
+        jm_html_prepare(summary, report->inputs.list.files.count);
 }
 
 /* These return false when memory ran out. */
@@ -164,7 +181,14 @@ static int take(struct jm_job_loader *loader, const struct jm_job *job, const ch
                 struct jm_error *error)
 {
     struct report *report = JM_CONTAINER_OF(loader, struct report, loader);
-    if (show(report, job, path) && (!report->fail_on || note_findings(report, job)))
+    if (report->html && loader->job_count > 1) {
+        jm_fail(error, "the inputs hold %zu jobs, and a page shows one", loader->job_count);
+        return jm_hint(error, "Name the files of one job. Without --html they are all listed.");
+    }
+    if (report->html && jm_html_output_write(report->html, job, path, error) != 0)
+        return -1;
+    if ((report->html || show(report, job, path)) &&
+        (!report->fail_on || note_findings(report, job)))
         return 0;
     return jm_fail(error, "out of memory");
 }
@@ -186,11 +210,14 @@ static int conclude(const struct report *report)
 
 static int run(int argc, char **argv)
 {
-    struct report report = {.loader = {.prepare = keep_pid, .take = take},
+    struct report report = {.loader = {.prepare = prepare, .take = take},
                             .text = jm_cli_text_options(STDOUT_FILENO)};
     jm_cli_parse(&parser, argc, argv, 0, &report);
     jm_job_list_start(&report.list, &report.text, stdout);
-    int status = jm_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
+    struct jm_error error;
+    int status = report.html && jm_html_output_check(report.html, &report.inputs.list, &error) != 0
+                     ? jm_cli_fail(&error)
+                     : jm_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
     jm_job_list_end(&report.list);
     jm_input_list_free(&report.inputs.list);
     return status == JM_EXIT_OK ? conclude(&report) : status;

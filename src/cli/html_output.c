@@ -1,0 +1,52 @@
+#include "cli/html_output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/descriptors.h"
+#include "report/html/html.h"
+
+static bool is_an_input(const struct stat *file, const struct jm_input_list *inputs)
+{
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        struct stat input;
+        if (stat(inputs->files.items[i].path, &input) == 0 && input.st_dev == file->st_dev &&
+            input.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+static bool is_a_page(const char *file)
+{
+    char start[2];
+    return fnmatch("*.htm", file, FNM_CASEFOLD) == 0 ||
+           fnmatch("*.html", file, FNM_CASEFOLD) == 0 ||
+           (jm_read_file(AT_FDCWD, file, start, sizeof start) > 0 && *start == '<');
+}
+
+int jm_html_output_check(const char *file, const struct jm_input_list *inputs,
+                         struct jm_error *error)
+{
+    struct stat status;
+    if (strcmp(file, "-") == 0 || stat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size == 0 || (is_a_page(file) && !is_an_input(&status, inputs)))
+        return 0;
+    jm_fail(error, "%s exists and is not a page, so it is left as it is", file);
+    return jm_hint(error, "The page's name comes first: --html report.html INPUT...");
+}
+
+int jm_html_output_write(const char *file, const struct jm_job *job, const char *path,
+                         struct jm_error *error)
+{
+    FILE *out = strcmp(file, "-") == 0 ? stdout : fopen(file, "we");
+    if (!out)
+        return jm_fail(error, "cannot write %s: %s", file, strerror(errno));
+    bool made = jm_report_html(job, path, out);
+    if (out != stdout && (ferror(out) | fclose(out)) != 0)
+        return jm_fail(error, "cannot write %s: %s", file, strerror(errno));
+    return made ? 0 : jm_fail(error, "%s: out of memory", file);
+}

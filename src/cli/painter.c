@@ -1,0 +1,123 @@
+#include "cli/painter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/descriptors.h"
+#include "base/install.h"
+#include "cli/cli.h"
+
+/* A file in memory, so that nobody waits on a pipe. Returns its descriptor, or a negative errno. */
+static int open_description(const json_t *picture)
+{
+    char *text = json_dumps(picture, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    if (!text)
+        return -ENOMEM;
+    int fd = memfd_create("picture", MFD_CLOEXEC);
+    int result = fd < 0 ? -errno : jm_write_all(fd, text, strlen(text));
+    free(text);
+    if (result < 0) {
+        jm_close(&fd);
+        return result;
+    }
+    lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+static int start_helper(pid_t *pid, const char *format, const json_t *picture, int out_fd,
+                        struct jm_error *error)
+{
+    char helper[PATH_MAX];
+    if (jm_install_path("libexec/jobmeter/plot", helper, error) != 0)
+        return -1;
+    int in_fd = open_description(picture);
+    if (in_fd < 0)
+        return jm_fail(error, "cannot describe a picture: %s", strerror(-in_fd));
+    signal(SIGCHLD, SIG_DFL); /* where it is inherited as ignored, no child can be waited for */
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, in_fd, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
+    int cause =
+        posix_spawn(pid, helper, &actions, NULL, (char *[]){helper, (char *)format, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(in_fd);
+    return cause ? jm_fail(error, "cannot start %s: %s", helper, strerror(cause)) : 0;
+}
+
+/* Neither the exclusive open nor the later rename follows a link that someone has planted. */
+static int start(struct jm_painting *painting, const char *format, const json_t *picture,
+                 const char *path, struct jm_error *error)
+{
+    if (snprintf(painting->draft, PATH_MAX, "%s.%d.part", path, getpid()) >= PATH_MAX)
+        return jm_fail(error, "%s: %s", path, strerror(ENAMETOOLONG));
+    snprintf(painting->path, PATH_MAX, "%s", path);
+    int out_fd = open(painting->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (out_fd < 0)
+        return jm_fail(error, "cannot write %s: %s", path, strerror(errno));
+    int result = start_helper(&painting->helper, format, picture, out_fd, error);
+    close(out_fd);
+    if (result != 0)
+        unlink(painting->draft);
+    return result;
+}
+
+static bool finish(const struct jm_painting *painting)
+{
+    int status;
+    if (TEMP_FAILURE_RETRY(waitpid(painting->helper, &status, 0)) < 0)
+        jm_cli_say("%s: lost sight of the plot helper: %s", painting->path, strerror(errno));
+    else if (WIFSIGNALED(status))
+        jm_cli_say("%s: the plot helper ended: %s", painting->path, strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) != 0)
+        jm_cli_say("%s was not written", painting->path); /* the helper has said why */
+    else if (rename(painting->draft, painting->path) != 0)
+        jm_cli_say("cannot write %s: %s", painting->path, strerror(errno));
+    else
+        return true;
+    unlink(painting->draft);
+    return false;
+}
+
+static void wait_until(struct jm_painter *painter, size_t most_running)
+{
+    while (painter->started - painter->finished > most_running) {
+        const struct jm_painting *oldest =
+            &painter->paintings[painter->finished++ % JM_MAX_PAINTINGS];
+        if (!finish(oldest))
+            painter->failed = true;
+        else if (painter->saved)
+            painter->saved(oldest->path);
+    }
+}
+
+void jm_painter_add(struct jm_painter *painter, json_t *picture, const char *path)
+{
+    /* The first is drawn alone, so that a fault that would stop them all is told once. */
+    size_t at_once = painter->finished ? JM_MIN((size_t)get_nprocs(), JM_MAX_PAINTINGS) : 1;
+    wait_until(painter, at_once - 1);
+    struct jm_error error;
+    struct jm_painting *painting = &painter->paintings[painter->started % JM_MAX_PAINTINGS];
+    if (!painter->failed && start(painting, painter->format, picture, path, &error) == 0) {
+        painter->started++;
+    } else if (!painter->failed) {
+        painter->failed = true;
+        jm_cli_fail(&error);
+    }
+    json_decref(picture);
+}
+
+bool jm_painter_wait(struct jm_painter *painter)
+{
+    wait_until(painter, 0);
+    return !painter->failed;
+}

@@ -1,0 +1,70 @@
+/* What every part of a picture draws with: measures, colours, rules and text. */
+#ifndef JM_PLOT_CANVAS_H
+#define JM_PLOT_CANVAS_H
+
+#include <cairo.h>
+#include <fontconfig/fontconfig.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Measures are in points of an SVG; a PNG has this many pixels to each. */
+#define JM_PIXELS_PER_POINT 1.5
+#define JM_PIXEL (1 / JM_PIXELS_PER_POINT)
+
+#define JM_INK "#1c2128"
+#define JM_MUTED_INK "#59636e"
+#define JM_GRID_INK "#e4e7eb"
+#define JM_AXIS_INK "#9aa3ad"
+#define JM_ALARM_INK "#c4261d"
+
+struct jm_canvas {
+    cairo_t *cairo;
+    const FcCharSet *characters; /* those that the font has */
+    double left, right;          /* where time starts and ends */
+    double duration_s;
+};
+
+struct jm_colour {
+    double red, green, blue;
+};
+
+struct jm_pen {
+    double size;
+    const char *colour;
+    bool bold;
+};
+
+extern const struct jm_pen jm_heading_pen, jm_label_pen, jm_muted_pen;
+
+/* Which part of a text stands at the place that is given. */
+#define JM_FROM_LEFT 0.0
+#define JM_CENTRED 0.5
+#define JM_FROM_RIGHT 1.0
+
+/* From "#rrggbb". */
+struct jm_colour jm_colour_of(const char *text);
+void jm_canvas_colour(const struct jm_canvas *canvas, const char *colour, double alpha);
+
+static inline double jm_canvas_x(const struct jm_canvas *canvas, double time_s)
+{
+    return canvas->left + (canvas->right - canvas->left) * time_s / canvas->duration_s;
+}
+
+/* The nearest edge between two pixels. */
+double jm_snap(double place);
+
+/* A sharp line, across or down, one pixel wide. */
+void jm_canvas_rule(const struct jm_canvas *canvas, const char *colour, double x0, double y0,
+                    double x1, double y1);
+
+double jm_text_width(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text);
+
+/* `y` is the middle of the line. Text wider than `room` is cut short. Returns its width. */
+double jm_text_draw(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text,
+                    double x, double y, double anchor, double room);
+
+/* Fields of a description; empty or 0 where they are absent. */
+const char *jm_text_of(const json_t *object, const char *key);
+double jm_number_of(const json_t *object, const char *key);
+
+#endif

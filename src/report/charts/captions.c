@@ -1,0 +1,105 @@
+#include "report/charts/captions.h"
+
+#include <string.h>
+
+#include "report/sections.h"
+
+#define BETWEEN "  ·  "
+
+enum {
+    MOST_NOTES = 5,
+    LONGEST_NAME = 60
+};
+
+struct jm_phrase jm_pictures_title(const struct jm_pictures *pictures)
+{
+    struct jm_phrase title = jm_job_title(pictures->job);
+    if (jm_job_header(pictures->job)->target != JM_TARGET_LOG || strcmp(pictures->path, "-") == 0)
+        return title;
+    return jm_phrase("%s (%s)", basename(pictures->path), title.text);
+}
+
+static void add_part(struct jm_phrase *subtitle, const char *text)
+{
+    if (*text)
+        jm_phrase_add(subtitle, BETWEEN, "%s", jm_shortened(text, LONGEST_NAME).text);
+}
+
+static struct jm_phrase subtitle_of(const struct jm_pictures *pictures, const struct jm_source *gpu)
+{
+    const struct jm_job *job = pictures->job;
+    const struct jm_header *header = jm_job_header(job);
+    struct jm_phrase subtitle = {""};
+    add_part(&subtitle, gpu ? jm_pictures_title(pictures).text : "");
+    add_part(&subtitle, jm_job_place_text(job).text);
+    if (!gpu && pictures->gpus.count > 0 && *jm_source_gpu(pictures->gpus.items)->name)
+        add_part(&subtitle, jm_gpu_models_text(job).text);
+    if (header->start_kind != JM_START_UNKNOWN)
+        add_part(&subtitle, jm_phrase("from %s", jm_moment_text(header, 0).text).text);
+    if (!gpu)
+        add_part(&subtitle, jm_phrase("%s after %s", jm_end_text(job).text,
+                                      jm_duration_text(jm_job_duration_s(job)).text)
+                                .text);
+    return subtitle;
+}
+
+static struct jm_phrase title_of(const struct jm_pictures *pictures, const struct jm_source *gpu)
+{
+    if (!gpu)
+        return jm_pictures_title(pictures);
+    struct jm_phrase title = jm_phrase("%s", gpu->label);
+    if (*jm_source_gpu(gpu)->name)
+        jm_phrase_add(&title, ": ", "%s", jm_source_gpu(gpu)->name);
+    return title;
+}
+
+/* A note that finds no memory or no room is left out. */
+static void add_note(json_t *notes, struct jm_phrase note)
+{
+    if (*note.text && json_array_size(notes) < MOST_NOTES)
+        json_array_append_new(notes, json_string(note.text));
+}
+
+static struct jm_phrase reduction_note(const struct jm_summary *node, const jm_timeline *timeline)
+{
+    /* Ticks that share a millisecond share a column even where nothing is reduced. */
+    if (timeline->count < 2 || node->state.ticks < (int64_t)(timeline->count * 11 / 10))
+        return (struct jm_phrase){""};
+    const struct jm_column *middle = &timeline->items[timeline->count / 2];
+    return jm_phrase("A point stands for about %s: the line is its mean, and the shade runs from "
+                     "its minimum to its maximum.",
+                     jm_duration_text((double)(middle->last_ms - middle->start_ms) / 1000).text);
+}
+
+static json_t *notes_of(const struct jm_pictures *pictures, const struct jm_source *gpu,
+                        const jm_timeline *timeline)
+{
+    const struct jm_job *job = pictures->job;
+    const struct jm_summary *node = gpu ? gpu->node : job->nodes[0];
+    const char *cpu_source = jm_job_cpu_time_s(job).source;
+    json_t *notes = json_array();
+    struct jm_phrase absent = jm_absent_nodes_text(job);
+    if (!gpu && *absent.text)
+        add_note(notes, jm_phrase("Nodes: %s.", absent.text));
+    if (node->state.header.interval_assumed)
+        add_note(notes,
+                 jm_phrase("The log has no clock, so times assume %s between samples.",
+                           jm_duration_text((double)node->state.header.interval_ms / 1000).text));
+    if (!gpu && cpu_source && strcmp(cpu_source, "sampled") == 0)
+        add_note(notes, jm_phrase("CPU use is %s.", jm_source_text(cpu_source).text));
+    if (gpu && jm_gpu_has_instances(&node->state, gpu->gpu))
+        add_note(notes, jm_phrase("This is the whole board, with all of its MIG instances."));
+    add_note(notes, reduction_note(node, timeline));
+    return notes;
+}
+
+bool jm_captions_add(json_t *picture, const struct jm_pictures *pictures,
+                     const struct jm_source *gpu, const jm_timeline *timeline)
+{
+    json_t *captions = json_pack(
+        "{ss ss ss so}", "label", gpu ? gpu->label : "", "title", title_of(pictures, gpu).text,
+        "subtitle", subtitle_of(pictures, gpu).text, "notes", notes_of(pictures, gpu, timeline));
+    bool added = json_object_update(picture, captions) == 0;
+    json_decref(captions);
+    return added;
+}

@@ -1,0 +1,176 @@
+#include "report/html/html.h"
+
+#include "report/charts/captions.h"
+#include "report/html/markup.h"
+#include "report/html/page_pictures.h"
+#include "report/html/tables.h"
+#include "report/sections.h"
+
+/* Made by jobmeter_embed in CMakeLists.txt. */
+extern const unsigned char jm_page_licence[], jm_page_style[], jm_page_library[], jm_page_script[];
+
+/* The policy forbids every request, whatever might get into the page. */
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+    "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; form-action "
+    "'none'\">\n"
+    "<link rel=icon href=\"data:,\">\n";
+
+static const char chart_places[] =
+    "<div id=charts>\n<h2>Over time</h2>\n<noscript>The charts need JavaScript.</noscript>\n"
+    "<div id=zoom><button id=reset disabled>Whole job</button><span class=faint>Drag across a "
+    "chart to zoom, double-click to go back, click a legend to hide its line.</span>"
+    "<span id=moment></span></div>\n"
+    "<div id=heat-maps></div>\n";
+
+static void write_finding(struct jm_markup *markup, const struct jm_finding *finding)
+{
+    struct jm_phrase cost = jm_finding_cost_text(finding);
+    jm_markup_put(markup, "<div class=finding><h3>", finding->title, "");
+    if (*cost.text)
+        jm_markup_put(markup, " <span class=warn>cost ", cost.text, "</span>");
+    jm_markup_put(markup, " <span class=faint>", finding->id, "</span></h3>\n");
+    jm_markup_put(markup, "<p>", finding->evidence, "</p>\n");
+    jm_markup_put(markup, "<p><span class=strong>Try:</span> ", finding->advice, "</p></div>\n");
+}
+
+static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *diagnosis)
+{
+    size_t count = diagnosis->findings.count;
+    if (count == 0)
+        jm_markup_put(markup, diagnosis->judged ? "<p id=verdict class=good>" : "<p id=verdict>",
+                      diagnosis->verdict, "</p>\n");
+    else
+        jm_markup_put(markup, "<p id=verdict class=warn>",
+                      jm_counted((double)count, "finding", "findings, the costliest first").text,
+                      "</p>\n");
+    for (size_t i = 0; i < count; i++)
+        write_finding(markup, &diagnosis->findings.items[i]);
+    for (size_t i = 0; i < diagnosis->remark_count; i++)
+        jm_markup_put(markup, "<p><span class=strong>Note:</span> ", diagnosis->remarks[i].text,
+                      "</p>\n");
+}
+
+static void write_sbatch_lines(struct jm_markup *markup, const struct jm_diagnosis *diagnosis)
+{
+    markup->heading = "For next time";
+    if (diagnosis->sbatch_caveat)
+        jm_markup_put(markup, "<p class=faint>", diagnosis->sbatch_caveat, "</p>\n");
+    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
+        jm_markup_put(markup, i == 0 ? "<pre>" : "", jm_sbatch_text(diagnosis, i).text,
+                      i + 1 == diagnosis->sbatch_count ? "</pre>\n" : "\n");
+}
+
+static void write_summary(struct jm_markup *markup, const struct jm_job *job,
+                          const struct jm_diagnosis *diagnosis)
+{
+    struct jm_page *page = &markup->page;
+    markup->heading = "What it used";
+    jm_write_usage(page, job);
+    jm_write_gpu_models(page, job);
+    jm_write_gpu_time(page, &diagnosis->gpu_time);
+    jm_write_absent_nodes(page, job);
+    jm_write_warnings(page, job);
+    jm_write_gpu_table(page, job);
+    jm_write_missing_gpu_figures(page, job);
+}
+
+static void write_chart_places(struct jm_markup *markup, const struct jm_pictures *pictures)
+{
+    size_t gpus = pictures->gpus.count;
+    markup->heading = NULL;
+    fputs(chart_places, markup->out);
+    fputs(gpus == 1 ? "<div id=gpus></div>\n<div id=overview></div>\n"
+                    : "<div id=overview></div>\n",
+          markup->out);
+    if (gpus > 1)
+        fputs("<h2>One GPU at a time</h2>\n", markup->out);
+    if (gpus > JM_MAX_PAGE_GPUS)
+        fputs("<p class=faint>Of so many GPUs, only some that the findings name are here. "
+              "<code>jobmeter plot</code> draws them all.</p>\n",
+              markup->out);
+    fputs(gpus == 1 ? "</div>\n" : "<div id=gpus></div>\n</div>\n", markup->out);
+}
+
+static void write_tables(struct jm_markup *markup, const struct jm_job *job)
+{
+    static const struct {
+        const char *heading;
+        void (*write)(struct jm_page *, const struct jm_job *);
+    } tables[] = {{"Nodes", jm_write_node_table},
+                  {"Processes", jm_write_all_processes},
+                  {"Captured kernels", jm_write_kernels},
+                  {"Events", jm_write_all_events}};
+    for (size_t i = 0; i < JM_COUNT_OF(tables); i++) {
+        markup->heading = tables[i].heading;
+        tables[i].write(&markup->page, job);
+    }
+    markup->heading = NULL;
+}
+
+/* Without a '<', nothing in the data can end its script element or open a comment in it. */
+static int put_json(const char *bytes, size_t length, void *out)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] == '<')
+            fputs("\\u003c", out);
+        else
+            fputc(bytes[i], out);
+    }
+    return 0;
+}
+
+static bool write_page(const struct jm_pictures *pictures, const struct jm_diagnosis *diagnosis,
+                       const json_t *data, FILE *out)
+{
+    const struct jm_job *job = pictures->job;
+    struct jm_phrase title = jm_pictures_title(pictures);
+    struct jm_markup markup;
+    jm_markup_start(&markup, out);
+    fputs(head, out);
+    jm_markup_put(&markup, "<title>", jm_shortened(title.text, 80).text, " - jobmeter</title>\n");
+    fprintf(out, "<style>\n%s</style>\n<body>\n<button id=theme hidden></button>\n", jm_page_style);
+    jm_markup_put(&markup, "<h1>", title.text, "</h1>\n");
+    jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
+    jm_write_end(&markup.page, job);
+    write_verdict(&markup, diagnosis);
+    write_sbatch_lines(&markup, diagnosis);
+    write_summary(&markup, job, diagnosis);
+    write_chart_places(&markup, pictures);
+    write_tables(&markup, job);
+    fputs("<footer>\n", out);
+    jm_write_own_cost(&markup.page, job);
+    fputs("Made by jobmeter " JM_VERSION ", with charts by uPlot.</footer>\n"
+          "<script id=pictures type=application/json>",
+          out);
+    int result = json_dump_callback(data, put_json, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    fprintf(out,
+            "</script>\n<script>\n/* "
+            "uPlot\n%s*/\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
+            jm_page_licence, jm_page_library, jm_page_script);
+    return result == 0;
+}
+
+void jm_html_prepare(struct jm_summary *summary, size_t node_count)
+{
+    struct jm_plan plan;
+    jm_plan_default(&plan);
+    jm_plan_prepare(&plan, summary, node_count);
+}
+
+bool jm_report_html(const struct jm_job *job, const char *path, FILE *out)
+{
+    struct jm_plan plan;
+    jm_plan_default(&plan);
+    struct jm_pictures pictures = {.job = job, .plan = &plan, .path = path};
+    struct jm_diagnosis diagnosis;
+    bool ready = jm_diagnose(job, &diagnosis) && jm_pictures_open(&pictures);
+    json_t *data = ready ? jm_page_pictures(&pictures, &diagnosis) : NULL;
+    bool written = data && write_page(&pictures, &diagnosis, data, out);
+    json_decref(data);
+    jm_pictures_close(&pictures);
+    jm_diagnosis_free(&diagnosis);
+    return written;
+}

@@ -1,0 +1,89 @@
+// A chart of lines, with a legend that gives the values under the cursor.
+"use strict";
+
+const MOST_DOTTED_POINTS = 40;
+
+// The palette is made for white paper, so on a dark one it is lightened.
+function lineColour(line, alpha = 1) {
+  if (!line.colour) return ink("muted");
+  const white = document.documentElement.dataset.theme === "dark" ? 0.25 : 0;
+  return `rgba(${channelsOf(line.colour).map((part) => part + (255 - part) * white)},${alpha})`;
+}
+
+// Dots go on every sample where they are few, and else on those that no line reaches.
+function dottedPoints(plot, seriesIndex) {
+  const values = plot.data[seriesIndex];
+  const [first, last] = plot.series[0].idxs;
+  const dotted = [];
+  for (let at = first; at <= last; at++) {
+    const alone = values[at - 1] == null && values[at + 1] == null;
+    if (values[at] != null && (alone || last - first < MOST_DOTTED_POINTS)) dotted.push(at);
+  }
+  return dotted.length ? dotted : null;
+}
+
+// Returns where the line's runs are in the data: its mean, then its least and most, if it has them.
+function addSeries({ data, series, bands }, line) {
+  const add = (packed, style) => {
+    series.push({ label: line.label, points: { show: false }, ...style });
+    return data.push(unpack(packed, line.step)) - 1;
+  };
+  const colour = lineColour(line);
+  const edge = { stroke: lineColour(line, 0.4), width: 0.5 };
+  const range = line.low ? [add(line.low, edge), add(line.high, edge)] : [];
+  if (line.low) bands.push({ series: [range[1], range[0]], fill: lineColour(line, 0.18) });
+  const style = line.colour
+    ? { width: 1.5, points: { show: false, filter: dottedPoints, size: 5, width: 0, fill: colour } }
+    : { width: 1, dash: [6, 4] };
+  return [add(line.mean, { stroke: colour, ...style }), ...range];
+}
+
+function legendEntry(line) {
+  const swatch = element("i", { className: line.colour ? "" : "bound" });
+  swatch.style.color = lineColour(line);
+  return element("button", { className: "entry" }, swatch, line.label, faint(line.figure));
+}
+
+function valueText(plot, runs, unit) {
+  const [mean, low, high] = runs.map((run) => plot.data[run][plot.cursor.idx]);
+  if (mean == null) return "no data";
+  const range = low === high ? "" : ` (${numberText(low)}–${numberText(high)})`;
+  return withUnit(numberText(mean), unit) + range;
+}
+
+function drawLimit(plot, chart) {
+  if (!chart.limit || chart.limit.value > chart.top) return;
+  const y = Math.round(plot.valToPos(chart.limit.value, "y")) + 0.5;
+  paint(plot, (ctx, width) => strokeLine(ctx, ink("muted"), [6, 4], 0, y, width, y));
+}
+
+function addChart(container, timeAxis, picture, chart, { height, labelled }) {
+  const parts = { data: [picture.times], series: [], bands: [] };
+  // The first line matters most, so it is drawn last.
+  const lines = [...chart.lines].reverse()
+    .map((line) => ({ line, runs: addSeries(parts, line), entry: legendEntry(line) })).reverse();
+  const caption = element("figcaption", {}, heading(chart), ...lines.map(({ entry }) => entry));
+  if (chart.limit) caption.append(legendEntry(chart.limit));
+  const figure = container.appendChild(element("figure", { className: "chart" }, caption));
+  const ticks = Array.from({ length: Math.floor(chart.top / chart.tick + 1e-6) + 1 }, (_, at) => at * chart.tick);
+  const plot = timeAxis.addPlot(figure, {
+    ...parts, height, labelled, marks: picture.marks, top: chart.top * 1.02,
+    yAxis: { splits: () => ticks, values: () => ticks.map(numberText) },
+    draw: (self) => drawLimit(self, chart),
+    onCursor(self) {
+      // A legend that grew by a line would move the plot from under the pointer.
+      const pointing = self.cursor.idx != null;
+      caption.style.height = pointing ? `${caption.offsetHeight}px` : "";
+      for (const { line, runs, entry } of lines)
+        entry.lastChild.textContent = pointing ? valueText(self, runs, chart.unit) : line.figure;
+    },
+  });
+  for (const { runs, entry } of lines) {
+    entry.ariaPressed = true;
+    entry.onclick = () => {
+      const show = !plot.series[runs[0]].show;
+      entry.ariaPressed = show;
+      for (const run of runs) plot.setSeries(run, { show });
+    };
+  }
+}

@@ -1,0 +1,100 @@
+#include "report/html/markup.h"
+
+#include <libsmartcols.h>
+#include <string.h>
+
+static void escape(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("&<>\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
+    }
+}
+
+void jm_markup_put(struct jm_markup *markup, const char *open, const char *text, const char *close)
+{
+    if (markup->heading)
+        fprintf(markup->out, "<h2>%s</h2>\n", markup->heading);
+    markup->heading = NULL;
+    fputs(open, markup->out);
+    escape(markup->out, text);
+    fputs(close, markup->out);
+}
+
+static struct jm_markup *markup_of(struct jm_page_sink *sink)
+{
+    return JM_CONTAINER_OF(sink, struct jm_markup, sink);
+}
+
+static void put_styled(struct jm_markup *markup, enum jm_style style, const char *text)
+{
+    static const char *const spans[JM_GRAPH + 1] = {
+        [JM_STRONG] = "<span class=strong>", [JM_FAINT] = "<span class=faint>",
+        [JM_GOOD] = "<span class=good>",     [JM_WARN] = "<span class=warn>",
+        [JM_BAD] = "<span class=bad>",
+    };
+    jm_markup_put(markup, spans[style] ? spans[style] : "", text, spans[style] ? "</span>" : "");
+}
+
+static void put_label(struct jm_page_sink *sink, enum jm_style style, const char *label)
+{
+    struct jm_markup *markup = markup_of(sink);
+    jm_markup_put(markup, "<div class=line><div class=label>", "", "");
+    put_styled(markup, style, label);
+    jm_markup_put(markup, "</div><div>", "", "");
+    markup->in_line = true;
+}
+
+static void put_text(struct jm_page_sink *sink, enum jm_style style, const char *text)
+{
+    struct jm_markup *markup = markup_of(sink);
+    if (!markup->in_line)
+        jm_markup_put(markup, "<div class=line><div>", "", "");
+    markup->in_line = true;
+    put_styled(markup, style, text);
+}
+
+static void end_line(struct jm_page_sink *sink)
+{
+    struct jm_markup *markup = markup_of(sink);
+    if (markup->in_line)
+        jm_markup_put(markup, "</div></div>\n", "", "");
+    markup->in_line = false;
+}
+
+/* With NULL, the headings. */
+static void put_row(struct jm_markup *markup, struct libscols_table *table,
+                    struct libscols_line *line)
+{
+    static const char *const opens[2][2] = {{"<th>", "<th class=right>"},
+                                            {"<td>", "<td class=right>"}};
+    jm_markup_put(markup, "<tr>", "", "");
+    for (size_t i = 0; i < scols_table_get_ncols(table); i++) {
+        struct libscols_column *column = scols_table_get_column(table, i);
+        const char *text = scols_cell_get_data(line ? scols_line_get_cell(line, i)
+                                                    : scols_column_get_header(column));
+        if (!scols_column_is_hidden(column))
+            jm_markup_put(markup, opens[line != NULL][scols_column_is_right(column) != 0],
+                          text ? text : "", line ? "</td>" : "</th>");
+    }
+    jm_markup_put(markup, "</tr>\n", "", "");
+}
+
+static void put_table(struct jm_page_sink *sink, struct libscols_table *table)
+{
+    struct jm_markup *markup = markup_of(sink);
+    jm_markup_put(markup, "<div class=scroll><table>\n", "", "");
+    put_row(markup, table, NULL);
+    for (size_t i = 0; i < scols_table_get_nlines(table); i++)
+        put_row(markup, table, scols_table_get_line(table, i));
+    jm_markup_put(markup, "</table></div>\n", "", "");
+}
+
+void jm_markup_start(struct jm_markup *markup, FILE *out)
+{
+    *markup = (struct jm_markup){.sink = {put_label, put_text, end_line, put_table}, .out = out};
+    markup->page = jm_page_start(&(struct jm_text_options){.utf8 = true, .width = 200}, out);
+    markup->page.sink = &markup->sink;
+}

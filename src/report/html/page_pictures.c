@@ -1,0 +1,101 @@
+#include "report/html/page_pictures.h"
+
+#include "report/charts/packing.h"
+#include "report/wording.h"
+
+enum {
+    /* With the scripts and the tables, that makes a page of under 2 MB. */
+    BUDGET_BYTES = 1600 * 1000,
+    MOST_POINTS = 4096,
+    FEWEST_POINTS = 150,
+    MOST_HEAT_MAPS = 8,
+    MOST_NAMED_GPUS = 8,
+    TIME_BYTES = 12 /* of one point's time in JSON */
+};
+
+struct choice {
+    const struct jm_source *gpus[JM_MAX_PAGE_GPUS];
+    size_t count;
+};
+
+static void choose_once(struct choice *choice, const struct jm_pictures *pictures,
+                        const struct jm_finding_gpu *named)
+{
+    const struct jm_source *gpu = pictures->gpus.items;
+    const struct jm_source *end = gpu + pictures->gpus.count;
+    while (gpu < end && (gpu->node != named->node || gpu->gpu != named->id))
+        gpu++;
+    for (size_t i = 0; i < choice->count; i++)
+        if (choice->gpus[i] == gpu)
+            return;
+    if (gpu < end && choice->count < MOST_NAMED_GPUS)
+        choice->gpus[choice->count++] = gpu;
+}
+
+static struct choice choose_gpus(const struct jm_pictures *pictures,
+                                 const struct jm_diagnosis *diagnosis)
+{
+    struct choice choice = {.count = 0};
+    if (pictures->gpus.count <= JM_MAX_PAGE_GPUS) {
+        for (; choice.count < pictures->gpus.count; choice.count++)
+            choice.gpus[choice.count] = &pictures->gpus.items[choice.count];
+        return choice;
+    }
+    /* In turns, so that a finding about every GPU leaves room for one about a few. */
+    for (size_t turn = 0; turn < MOST_NAMED_GPUS; turn++)
+        for (size_t i = 0; i < diagnosis->findings.count; i++)
+            if (turn < diagnosis->findings.items[i].gpus.count)
+                choose_once(&choice, pictures, &diagnosis->findings.items[i].gpus.items[turn]);
+    return choice;
+}
+
+/* What one more point in time adds to a picture of that source, at most. */
+static size_t bytes_per_point(const struct jm_pictures *pictures, const struct jm_source *source)
+{
+    size_t bytes = TIME_BYTES;
+    for (size_t i = 0; i < pictures->plan->count; i++)
+        JM_FOR_EACH_LINE(line, &pictures->plan->charts[i])
+    if (jm_sources_draw((struct jm_sources){source, 1}, line))
+        bytes += 3 * JM_PACKED_BYTES;
+    return bytes;
+}
+
+static size_t affordable_points(const struct jm_pictures *pictures, const struct choice *choice)
+{
+    size_t bytes =
+        JM_MAX(pictures->gpus.count, pictures->nodes.count) * MOST_HEAT_MAPS * JM_PACKED_BYTES;
+    bytes += bytes_per_point(pictures, pictures->nodes.items);
+    /* The overview's charts of all GPUs take no more than those of one more. */
+    for (size_t i = 0; i < choice->count; i++)
+        bytes += (i == 0 ? 2 : 1) * bytes_per_point(pictures, choice->gpus[i]);
+    return JM_MAX(JM_MIN(BUDGET_BYTES / bytes, MOST_POINTS), FEWEST_POINTS);
+}
+
+static json_t *describe_gpus(const struct jm_pictures *pictures, const struct choice *choice,
+                             size_t points)
+{
+    json_t *gpus = json_array();
+    for (size_t i = 0; i < choice->count; i++) {
+        json_t *picture = jm_picture_of_gpu(pictures, choice->gpus[i], points);
+        if (picture && jm_picture_is_empty(picture)) {
+            json_decref(picture);
+        } else if (json_array_append_new(gpus, picture) != 0) {
+            json_decref(gpus);
+            return NULL;
+        }
+    }
+    return gpus;
+}
+
+json_t *jm_page_pictures(const struct jm_pictures *pictures, const struct jm_diagnosis *diagnosis)
+{
+    struct choice choice = choose_gpus(pictures, diagnosis);
+    size_t points = affordable_points(pictures, &choice);
+    struct jm_overview_options overview = {points, MOST_HEAT_MAPS, JM_MIN(points, 2000),
+                                           .host_only = pictures->gpus.count == 1};
+    const struct jm_source *first = pictures->nodes.items;
+    return json_pack("{ss so so}", "start",
+                     jm_timestamp_text(&first->node->state.header, -first->offset_ms).text,
+                     "overview", jm_picture_overview(pictures, &overview), "gpus",
+                     describe_gpus(pictures, &choice, points));
+}

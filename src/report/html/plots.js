@@ -1,0 +1,162 @@
+// What every plot shares: the time axis with its zoom and cursor, the events, and the colours.
+"use strict";
+
+const FONT = "12px system-ui, sans-serif";
+const BOLD_FONT = `600 ${FONT}`;
+const MARK_LABELS_HEIGHT = 26;
+const TIME_AXIS_HEIGHT = 26;
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const faint = (text) => element("span", { className: "faint" }, text);
+const ink = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const channelsOf = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+
+function heading(part) {
+  return element("h3", {}, part.title, faint([part.unit, part.remark].filter(Boolean).join(", ")));
+}
+
+// The reverse of packing.c. A missing value is null.
+function unpack(packed, step) {
+  const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  return Array.from({ length: packed.length / 2 }, (_, at) => {
+    const code = digits.indexOf(packed[2 * at]) * digits.length + digits.indexOf(packed[2 * at + 1]);
+    return code === digits.length ** 2 - 1 ? null : code * step;
+  });
+}
+
+const numberText = (number) => String(Number(number.toPrecision(number < 1000 ? 3 : 6)));
+const withUnit = (text, unit) => (unit === "%" ? `${text}%` : `${text} ${unit}`);
+
+function timeText(seconds) {
+  let rest = Math.round(seconds * 1000) / 1000;
+  const parts = [];
+  for (const [length, name] of [[86400, "d"], [3600, "h"], [60, "min"]]) {
+    if (rest >= length) parts.push(`${Math.floor(rest / length)} ${name}`);
+    rest %= length;
+  }
+  if (rest > 0) parts.push(`${Number(rest.toFixed(3))} s`);
+  return parts.join(" ") || "0";
+}
+
+const TIME_STEPS = [
+  0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30,
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * 3600),
+  ...[1, 2, 5, 10, 20, 50, 100, 500, 5000].map((days) => days * 86400),
+];
+
+// Draws in the page's pixels, counted from the corner of the plot's inner area.
+function paint(plot, draw) {
+  const { ctx, bbox } = plot;
+  const ratio = uPlot.pxRatio;
+  ctx.save();
+  ctx.translate(bbox.left, bbox.top);
+  ctx.scale(ratio, ratio);
+  Object.assign(ctx, { lineWidth: 1, textBaseline: "middle" });
+  draw(ctx, bbox.width / ratio, bbox.height / ratio);
+  ctx.restore();
+}
+
+function strokeLine(ctx, colour, dashes, x0, y0, x1, y1) {
+  ctx.strokeStyle = colour;
+  ctx.setLineDash(dashes);
+  ctx.beginPath();
+  ctx.moveTo(x0, y0);
+  ctx.lineTo(x1, y1);
+  ctx.stroke();
+}
+
+// Where two labels would collide, an alarm's is drawn, or else the earlier one.
+function drawMarks(plot, marks, labelled) {
+  paint(plot, (ctx, width, height) => {
+    const taken = [];
+    for (const mark of [...marks].sort((a, b) => b.alarm - a.alarm)) {
+      const x = Math.round(plot.valToPos(mark.time_s, "x")) + 0.5;
+      if (x < 0 || x > width + 1) continue;
+      const colour = ink(mark.alarm ? "bad" : "muted");
+      strokeLine(ctx, colour, [3, 3], x, labelled ? -8 : 0, x, height);
+      Object.assign(ctx, { font: mark.alarm ? BOLD_FONT : FONT, fillStyle: colour, textAlign: "left" });
+      const length = ctx.measureText(mark.label).width;
+      const left = Math.max(Math.min(x - length / 2, width + 10 - length), -10);
+      if (labelled && taken.every(([from, to]) => left > to + 8 || left + length < from - 8)) {
+        taken.push([left, left + length]);
+        ctx.fillText(mark.label, left, -16);
+      }
+    }
+  });
+}
+
+// All plots show one stretch of time, between the same margins.
+class TimeAxis {
+  constructor({ duration, margins, onZoom, onCursor }) {
+    Object.assign(this, { duration, margins, onZoom, onCursor });
+    this.range = { min: 0, max: duration };
+    this.plots = new Set();
+  }
+
+  zoom(min = 0, max = this.duration) {
+    if (max - min < Math.min(0.01, this.duration)) return;
+    this.range = { min, max };
+    for (const plot of this.plots) plot.setScale("x", { ...this.range });
+    this.onZoom(min > 0 || max < this.duration);
+  }
+
+  resize(width) {
+    for (const plot of this.plots) plot.setSize({ width, height: plot.height });
+  }
+
+  removePlotsIn(container) {
+    for (const plot of this.plots) {
+      if (!container.contains(plot.root)) continue;
+      this.plots.delete(plot);
+      plot.destroy();
+    }
+    container.replaceChildren();
+  }
+
+  zoomToSelection(plot) {
+    const { left, width } = plot.select;
+    if (width > 3) this.zoom(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+    plot.setSelect({ width: 0, height: 0 }, false);
+  }
+
+  // `figure` is in the page already. `part` has what is the plot's own, in uPlot's terms.
+  addPlot(figure, { height, data, series, bands, top, yAxis, draw, onCursor, marks, labelled }) {
+    const above = labelled && marks.length ? MARK_LABELS_HEIGHT : 10;
+    const line = (name) => ({ stroke: () => ink(name), width: 1 });
+    const axis = { font: FONT, stroke: () => ink("muted"), grid: line("grid"), gap: 3 };
+    const plot = new uPlot({
+      width: figure.clientWidth,
+      height: above + height + TIME_AXIS_HEIGHT,
+      padding: [above, this.margins.right, 0, 0],
+      legend: { show: false },
+      scales: { x: { time: false, range: () => [this.range.min, this.range.max] }, y: { range: [0, top] } },
+      series: [{}, ...series],
+      bands,
+      axes: [
+        { ...axis, size: TIME_AXIS_HEIGHT, space: 92, incrs: TIME_STEPS, border: { show: true, ...line("axis") },
+          ticks: { ...line("axis"), size: 4 }, values: (_, times) => times.map(timeText) },
+        { ...axis, size: this.margins.left, ticks: { show: false }, gap: 7, ...yAxis },
+      ],
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { setScale: false },
+        bind: { dblclick: () => () => this.zoom() },
+        sync: { key: "time", filters: { pub: (type) => type === "mousemove" } },
+      },
+      hooks: {
+        draw: [draw, (self) => drawMarks(self, marks, labelled)],
+        setSelect: [(self) => this.zoomToSelection(self)],
+        setCursor: [onCursor, (self) => this.onCursor(self)],
+      },
+    }, data, figure);
+    this.plots.add(plot);
+    return plot;
+  }
+}

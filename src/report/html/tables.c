@@ -1,0 +1,180 @@
+#include "report/html/tables.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/accounting.h"
+#include "analysis/findings/xid.h"
+
+enum {
+    MOST_PROCESSES = 100,
+    MOST_GPUS_OF_A_PROCESS = 8,
+    MOST_EVENTS = 200,
+    LONGEST_COMMAND = 300
+};
+
+/* A process or an event, with its node. */
+struct row {
+    const struct jm_summary *node;
+    const void *item;
+};
+
+/* The first rows in some order, of any number that are offered. */
+struct ranking {
+    bool (*precedes)(const void *a, const void *b);
+    struct row *rows;
+    size_t room, count;
+    int64_t left_out;
+};
+
+static void offer(struct ranking *ranking, const struct jm_summary *node, const void *item)
+{
+    size_t at = ranking->count;
+    while (at > 0 && ranking->precedes(item, ranking->rows[at - 1].item))
+        at--;
+    if (ranking->count < ranking->room)
+        ranking->count++;
+    else
+        ranking->left_out++;
+    if (at == ranking->room)
+        return;
+    memmove(&ranking->rows[at + 1], &ranking->rows[at],
+            (ranking->count - at - 1) * sizeof(struct row));
+    ranking->rows[at] = (struct row){node, item};
+}
+
+static void write_table(struct jm_page *page, const struct jm_job *job,
+                        const struct ranking *ranking, const char *const *headings,
+                        void (*add_rows)(struct jm_table *, const char *, const struct row *))
+{
+    struct jm_table table = jm_table_start(page);
+    while (*headings)
+        jm_table_column(&table, *headings++);
+    for (const struct row *row = ranking->rows; row < ranking->rows + ranking->count; row++)
+        add_rows(&table, job->node_count > 1 ? row->node->state.header.node : "", row);
+    jm_table_end(&table);
+    if (ranking->left_out > 0) {
+        jm_page_write(page, JM_FAINT, "%" PRId64 " more are not listed.", ranking->left_out);
+        jm_page_end_line(page);
+    }
+}
+
+static void add_cell(struct jm_table *table, const char *text)
+{
+    jm_table_cell(table, JM_PLAIN, text);
+}
+
+/* `use` is NULL for a process that was on no GPU. */
+static void add_use_cells(struct jm_table *table, const struct jm_summary *node,
+                          const struct jm_account *account, const struct jm_gpu_use *use)
+{
+    if (!use) {
+        for (int i = 0; i < 5; i++)
+            add_cell(table, "");
+        return;
+    }
+    struct jm_tensor tensor = jm_tensor_of(node, account, use);
+    struct jm_quantity energy = jm_metric_text(JM_GPU_ENERGY, jm_use_energy_j(use));
+    add_cell(table, jm_gpu_label(&node->state.gpus.items[use->gpu].info).text);
+    add_cell(table, jm_percent_text(jm_stats_mean(use->stats, JM_GPU_PROCESS_SM_UTIL)).text);
+    add_cell(table, jm_metric_text(JM_GPU_PROCESS_MEMORY, jm_use_peak_memory_bytes(use)).text);
+    add_cell(table, jm_phrase("%s%s", energy.text,
+                              use->shared && *energy.text != '-' ? " (estimated share)" : "")
+                        .text);
+    add_cell(table, jm_tensor_text(&tensor).text);
+}
+
+/* A row for each of its GPUs, of which the first also tells of the process. */
+static void add_process_rows(struct jm_table *table, const char *node_name, const struct row *row)
+{
+    static const enum jm_metric metrics[] = {JM_PROCESS_CPU_TIME, JM_PROCESS_PEAK_RSS};
+    const struct jm_account *account = row->item;
+    const struct jm_process *info = &account->info;
+    struct jm_phrase name = jm_phrase("%s%s", info->known ? info->name : "(unknown)",
+                                      info->known && !info->in_job ? " (not the job's)" : "");
+    for (size_t i = 0; i < JM_MIN(JM_MAX(account->uses.count, 1), MOST_GPUS_OF_A_PROCESS); i++) {
+        jm_table_row(table);
+        add_cell(table, i ? "" : node_name);
+        add_cell(table, i ? "" : jm_phrase("%d", info->pid).text);
+        add_cell(table, i ? "" : name.text);
+        for (size_t m = 0; m < JM_COUNT_OF(metrics); m++)
+            add_cell(table,
+                     i ? ""
+                       : jm_metric_text(metrics[m], jm_account_figure(account, metrics[m])).text);
+        add_use_cells(table, row->node, account,
+                      account->uses.count ? &account->uses.items[i] : NULL);
+        add_cell(table, i ? "" : jm_shortened(info->command, LONGEST_COMMAND).text);
+    }
+}
+
+static bool process_precedes(const void *a, const void *b)
+{
+    return jm_account_outranks(a, b);
+}
+
+/* A neighbour's process is none of the reader's business, unless it was on a GPU of the job. */
+static bool concerns_job(const struct jm_summary *node, const struct jm_account *account)
+{
+    bool concerns = account->info.in_job;
+    for (size_t i = 0; i < account->uses.count; i++)
+        concerns |= node->state.gpus.items[account->uses.items[i].gpu].info.in_job;
+    return concerns;
+}
+
+void jm_write_all_processes(struct jm_page *page, const struct jm_job *job)
+{
+    static const char *const headings[] = {"Node",      ">PID",         "Process", ">CPU time",
+                                           ">Peak RSS", "GPU",          ">SM use", ">Peak GPU mem",
+                                           ">Energy",   "Tensor cores", "Command", NULL};
+    struct row rows[MOST_PROCESSES];
+    struct ranking ranking = {process_precedes, rows, MOST_PROCESSES, 0, 0};
+    for (size_t n = 0; n < job->node_count; n++) {
+        const struct jm_accounts *accounts = &job->nodes[n]->accounts;
+        ranking.left_out += accounts->left_out;
+        for (size_t i = 0; i < accounts->list.count; i++)
+            if (concerns_job(job->nodes[n], accounts->list.items[i]))
+                offer(&ranking, job->nodes[n], accounts->list.items[i]);
+    }
+    write_table(page, job, &ranking, headings, add_process_rows);
+}
+
+static void add_event_row(struct jm_table *table, const char *node_name, const struct row *row)
+{
+    const struct jm_event *event = row->item;
+    const struct jm_header *header = &row->node->state.header;
+    const struct jm_gpu_state *gpu = jm_state_gpu(&row->node->state, event->gpu);
+    struct jm_phrase text = jm_event_text(event);
+    if (strcmp(event->kind, JM_EVENT_XID) == 0)
+        jm_phrase_add(&text, ": ", "%s", jm_xid_explain(event->code)->meaning);
+    jm_table_row(table);
+    add_cell(table, jm_duration_text((double)event->time_ms / 1000).text);
+    add_cell(table, header->start_kind == JM_START_UNKNOWN
+                        ? ""
+                        : jm_moment_text(header, event->time_ms).text);
+    add_cell(table, node_name);
+    add_cell(table, gpu ? jm_gpu_label(&gpu->info).text : "");
+    add_cell(table, text.text);
+}
+
+static bool event_precedes(const void *a, const void *b)
+{
+    return ((const struct jm_event *)a)->time_ms < ((const struct jm_event *)b)->time_ms;
+}
+
+void jm_write_all_events(struct jm_page *page, const struct jm_job *job)
+{
+    static const char *const headings[] = {">After", "Clock", "Node", "GPU", "Event", NULL};
+    struct row rows[MOST_EVENTS];
+    struct ranking ranking = {event_precedes, rows, MOST_EVENTS, 0, 0};
+    for (size_t n = 0; n < job->node_count; n++) {
+        const struct jm_summary *node = job->nodes[n];
+        ranking.left_out += node->events_left_out;
+        for (size_t i = 0; i < node->events.count; i++) {
+            const struct jm_event *event = &node->events.items[i];
+            const struct jm_gpu_state *gpu = jm_state_gpu(&node->state, event->gpu);
+            if (strcmp(event->kind, JM_EVENT_WARNING) != 0 && (!gpu || gpu->info.in_job))
+                offer(&ranking, node, event);
+        }
+    }
+    write_table(page, job, &ranking, headings, add_event_row);
+}
