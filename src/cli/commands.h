@@ -11,6 +11,7 @@ extern const struct jm_command jm_report_command;
 extern const struct jm_command jm_plot_command;
 extern const struct jm_command jm_compare_command;
 extern const struct jm_command jm_doctor_command;
+extern const struct jm_command jm_export_command;
 extern const struct jm_command jm_metrics_command;
 extern const struct jm_command jm_compat_command;
 

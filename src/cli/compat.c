@@ -7,6 +7,8 @@
 #include "cli/commands.h"
 
 static const struct jm_command *const scripts[] = {
+    &jm_resource_monitor_command,
+    &jm_gpu_collect_command,
     &jm_dcgm_plot_command,
     NULL,
 };

@@ -5,6 +5,8 @@
 #include "cli/cli.h"
 
 /* Their `run` gets "jobmeter compat NAME" as argv[0]. */
+extern const struct jm_command jm_resource_monitor_command;
+extern const struct jm_command jm_gpu_collect_command;
 extern const struct jm_command jm_dcgm_plot_command;
 
 #endif

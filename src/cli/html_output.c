@@ -9,17 +9,6 @@
 #include "base/descriptors.h"
 #include "report/html/html.h"
 
-static bool is_an_input(const struct stat *file, const struct jm_input_list *inputs)
-{
-    for (size_t i = 0; i < inputs->files.count; i++) {
-        struct stat input;
-        if (stat(inputs->files.items[i].path, &input) == 0 && input.st_dev == file->st_dev &&
-            input.st_ino == file->st_ino)
-            return true;
-    }
-    return false;
-}
-
 static bool is_a_page(const char *file)
 {
     char start[2];
@@ -33,7 +22,7 @@ int jm_html_output_check(const char *file, const struct jm_input_list *inputs,
 {
     struct stat status;
     if (strcmp(file, "-") == 0 || stat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size == 0 || (is_a_page(file) && !is_an_input(&status, inputs)))
+        status.st_size == 0 || (is_a_page(file) && !jm_input_list_holds(inputs, file)))
         return 0;
     jm_fail(error, "%s exists and is not a page, so it is left as it is", file);
     return jm_hint(error, "The page's name comes first: --html report.html INPUT...");

@@ -20,6 +20,7 @@ enum {
     OWN_MEMORY_EVERY_TICKS = 16,
     CLOCK_JUMP_MS = 2000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
+    EARLY_TICK_MS = 200,
     AWAIT_DRIVER_MS = 8000
 };
 
@@ -248,6 +249,8 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
     int64_t due_ms = jm_deadline_after(options->interval_ms, monitor->time_ms);
+    if (options->early_tick && monitor->ticks == 1 && due_ms - monitor->time_ms > 2 * EARLY_TICK_MS)
+        due_ms = monitor->time_ms + EARLY_TICK_MS;
     if (options->duration_ms)
         due_ms = JM_MIN(due_ms, options->duration_ms);
     bool watch_root = options->target.kind == JM_TARGET_PID;

@@ -18,6 +18,7 @@ struct jm_monitor_options {
     bool no_counters;       /* leave GPM and DCGM alone */
     bool processes_by_tick; /* sample changed processes on every tick, as a live view wants */
     bool await_driver;      /* hold the first tick, for a few seconds at most, until GPUs answer */
+    bool early_tick;        /* add a tick soon after the first, so that rates are known at once */
 };
 
 /*

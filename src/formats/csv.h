@@ -8,7 +8,7 @@
 struct jm_csv_layout {
     const char *name;
     const char *header; /* with its line end */
-    bool has_node_column;
+    bool needs_date;    /* it cannot leave one out */
     /* Adds the rows of the tick that has just ended, and returns how many. `input` is its name. */
     size_t (*add_tick)(struct jm_buffer *out, const struct jm_state *state, const char *input);
 };

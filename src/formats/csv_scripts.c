@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "formats/csv.h"
-#include "formats/timestamp.h"
+#include "model/time_text.h"
 
 #define MIB (1024.0 * 1024)
 
@@ -62,7 +62,8 @@ static size_t add_gpu_rows(struct jm_buffer *out, const struct jm_state *state, 
         jm_buffer_add_text(out, ",");
         add_number(out, gpu->info.index, 0, "-");
         jm_buffer_add_text(out, ",");
-        jm_csv_add_text(out, *gpu->info.uuid ? gpu->info.uuid : "N/A");
+        jm_csv_add_text(out, gpu->info.uuid);
+        jm_buffer_add_text(out, *gpu->info.uuid ? "" : "-");
         for (size_t i = 0; i < JM_COUNT_OF(columns); i++) {
             jm_buffer_add_text(out, ",");
             add_number(out, board_number(state, gpu, columns[i]), 0, "-");
@@ -76,6 +77,7 @@ static size_t add_gpu_rows(struct jm_buffer *out, const struct jm_state *state, 
 const struct jm_csv_layout jm_gpu_csv = {
     .name = "gpu-csv",
     .header = "timestamp,gpu,uuid,pwr,gtemp,sm,mem,enc,dec,mclk,pclk\r\n",
+    .needs_date = true,
     .add_tick = add_gpu_rows,
 };
 
@@ -158,5 +160,6 @@ const struct jm_csv_layout jm_resource_csv = {
     .header = "timestamp,process_cpu_percent,process_memory_mb,process_threads,"
               "system_memory_used_mb,system_memory_available_mb,system_memory_percent,gpu_ids,"
               "gpu_memory_used_mb,gpu_memory_free_mb,gpu_utilization_percent\r\n",
+    .needs_date = true,
     .add_tick = add_resource_row,
 };

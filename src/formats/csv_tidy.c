@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "formats/csv.h"
-#include "formats/timestamp.h"
+#include "model/time_text.h"
 
 struct table {
     struct jm_buffer *out;
@@ -104,6 +104,5 @@ static size_t add_tick(struct jm_buffer *out, const struct jm_state *state, cons
 const struct jm_csv_layout jm_tidy_csv = {
     .name = "csv",
     .header = "input,node,time,time_s,scope,gpu,mig,uuid,pid,name,in_job,metric,value\n",
-    .has_node_column = true,
     .add_tick = add_tick,
 };

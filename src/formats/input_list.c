@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "stream/decoder.h"
 #include "stream/lines.h"
@@ -23,7 +24,7 @@ static int add_file(struct jm_input_list *list, char *path, struct jm_error *err
 }
 
 /* A job's folder holds its scripts and output too, and often JSON Lines of its own. */
-static bool is_recording(const char *path)
+bool jm_is_recording(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -45,7 +46,7 @@ static int add_if_recording(struct jm_input_list *list, const char *folder, cons
     char *path;
     if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name) < 0)
         return jm_fail(error, "out of memory");
-    if (is_recording(path))
+    if (jm_is_recording(path))
         return add_file(list, path, error);
     free(path);
     return 0;
@@ -88,4 +89,19 @@ void jm_input_list_free(struct jm_input_list *list)
         free(list->files.items[i].path);
     free(list->files.items);
     *list = (struct jm_input_list){0};
+}
+
+bool jm_input_list_holds(const struct jm_input_list *list, const char *path)
+{
+    struct stat output;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return false;
+    for (size_t i = 0; i < list->files.count; i++) {
+        const char *name = list->files.items[i].path;
+        struct stat input;
+        int result = strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input);
+        if (result == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return true;
+    }
+    return false;
 }

@@ -23,4 +23,10 @@ struct jm_input_list {
 int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error);
 void jm_input_list_free(struct jm_input_list *list);
 
+/* By its first line; or by its name, if it cannot be opened. */
+bool jm_is_recording(const char *path);
+
+/* Whether to write to `path` would overwrite one of the files, under whatever name. */
+bool jm_input_list_holds(const struct jm_input_list *list, const char *path);
+
 #endif

@@ -1,14 +1,8 @@
 #include "formats/timestamp.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
-
-#include "base/array.h"
-#include "base/text.h"
 
 /*
  * strptime follows the locale, reads no fractions and would have to try dozens of patterns on
@@ -339,31 +333,4 @@ bool jm_timestamp_parse(const char *text, struct jm_timestamp *stamp)
 {
     const char *end = scan(text, ".,", stamp);
     return end ? *end == '\0' : parse_plain_number(text, stamp);
-}
-
-struct jm_time_text jm_time_text(const struct jm_header *header, int64_t time_ms,
-                                 enum jm_time_style style)
-{
-    struct jm_time_text out = {""};
-    int64_t local_ms = header->start_unix_ms + (int64_t)header->utc_offset_s * 1000 + time_ms;
-    struct tm parts;
-    if ((style == JM_TIME_ISO && header->start_kind == JM_START_UNKNOWN) || local_ms < 0 ||
-        !gmtime_r(&(time_t){local_ms / 1000}, &parts))
-        return out;
-    size_t used = 0;
-    if (style != JM_TIME_ISO || header->start_kind != JM_START_TIME_OF_DAY) {
-        used = strftime(out.text, sizeof out.text, "%F", &parts);
-        out.text[used++] = style == JM_TIME_SPACED ? ' ' : 'T';
-    }
-    used += strftime(out.text + used, sizeof out.text - used, "%T", &parts);
-    if (style != JM_TIME_ISO)
-        return out;
-    char zone[16] = "";
-    int minutes = abs(header->utc_offset_s) / 60;
-    if (header->start_kind == JM_START_ZONED)
-        jm_text_format(zone, sizeof zone, "%c%02d:%02d", header->utc_offset_s < 0 ? '-' : '+',
-                       minutes / 60, minutes % 60);
-    jm_text_format(out.text + used, sizeof out.text - used, ".%03d%s", (int)(local_ms % 1000),
-                   zone);
-    return out;
 }

@@ -5,7 +5,7 @@
 
 #include "base/quantity.h"
 #include "formats/rebase.h"
-#include "formats/timestamp.h"
+#include "model/time_text.h"
 
 enum {
     MOST_HELD_EVENTS = 256

@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "analysis/ending.h"
 #include "analysis/findings/xid.h"
 #include "base/text.h"
+#include "model/time_text.h"
 
 static void append(struct jm_phrase *phrase, const char *separator, const char *format,
                    va_list arguments)
@@ -177,42 +177,20 @@ bool jm_job_failed(const struct jm_job *job)
     return end.reason != JM_END_UNKNOWN && end.reason != JM_END_STOPPED;
 }
 
-static int64_t local_ms(const struct jm_header *header, int64_t time_ms)
-{
-    return JM_MAX(header->start_unix_ms + time_ms + (int64_t)header->utc_offset_s * 1000, 0);
-}
-
-static struct tm calendar_of(const struct jm_header *header, int64_t time_ms)
-{
-    struct tm calendar = {0};
-    gmtime_r(&(time_t){local_ms(header, time_ms) / 1000}, &calendar);
-    return calendar;
-}
-
 struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms)
 {
-    struct jm_phrase phrase = {""};
-    if (header->start_kind < JM_START_NO_ZONE)
-        return phrase;
-    struct tm calendar = calendar_of(header, time_ms);
-    strftime(phrase.text, sizeof phrase.text, "%FT%T", &calendar);
-    jm_phrase_add(&phrase, "", ".%03d", (int)(local_ms(header, time_ms) % 1000));
-    int minutes = abs(header->utc_offset_s) / 60;
-    if (header->start_kind == JM_START_ZONED)
-        jm_phrase_add(&phrase, "", "%c%02d:%02d", header->utc_offset_s < 0 ? '-' : '+',
-                      minutes / 60, minutes % 60);
-    return phrase;
+    bool has_date = header->start_kind >= JM_START_NO_ZONE;
+    return jm_phrase("%s", has_date ? jm_time_text(header, time_ms, JM_TIME_ISO).text : "");
 }
 
 struct jm_phrase jm_moment_text(const struct jm_header *header, int64_t time_ms)
 {
     if (header->start_kind == JM_START_UNKNOWN)
         return jm_phrase("%s in", jm_duration_text((double)time_ms / 1000).text);
-    struct jm_phrase phrase;
-    struct tm calendar = calendar_of(header, time_ms);
-    strftime(phrase.text, sizeof phrase.text,
-             header->start_kind == JM_START_TIME_OF_DAY ? "%T" : "%F %T", &calendar);
-    return phrase;
+    struct jm_time_text time = jm_time_text(header, time_ms, JM_TIME_SPACED);
+    size_t date_length = strcspn(time.text, ":") - strlen("HH");
+    return jm_phrase("%s",
+                     time.text + (header->start_kind == JM_START_TIME_OF_DAY ? date_length : 0));
 }
 
 struct jm_phrase jm_gpu_text(const struct jm_job *job, const struct jm_summary *node, int gpu)
