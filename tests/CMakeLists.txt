@@ -2,6 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_executable(workload workload.c)
 target_link_libraries(workload PRIVATE Threads::Threads)
+add_executable(without_perf without_perf.c)
 
 # Each subfolder with a CMakeLists.txt builds itself.
 file(GLOB test_lists CONFIGURE_DEPENDS */CMakeLists.txt)
