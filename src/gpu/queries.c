@@ -126,13 +126,13 @@ static enum jm_nvml_result keep_memory(struct jm_device *device, const struct qu
 {
     struct jm_value size = jm_value_of(JM_GPU_MEM_USED, (double)total);
     bool possible = jm_present(size) && size.raw > 0;
-    for (size_t i = 0; i < count; i++)
-        possible = possible && parts[i] <= total;
     if (possible && device->info.memory_bytes != (int64_t)total) {
         if (is_host_memory(total))
             return JM_NVML_ERROR_NOT_SUPPORTED;
         device->info.memory_bytes = (int64_t)total;
     }
+    for (size_t i = 0; i < count; i++)
+        possible = possible && parts[i] <= total;
     for (size_t i = 0; i < count; i++) {
         keep(device, query, i, parts[i]);
         if (!possible)
