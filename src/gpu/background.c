@@ -79,22 +79,22 @@ void jm_background_stop(struct jm_background *background, int64_t patience_ns)
     pthread_mutex_unlock(&background->lock);
 }
 
-void jm_mailbox_post(struct jm_background *background, struct jm_mailbox *mailbox,
-                     enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns)
+void jm_handover_post(struct jm_background *background, struct jm_handover *handover,
+                      enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns)
 {
     pthread_mutex_lock(&background->lock);
-    mailbox->slots[metric].reading = reading;
-    mailbox->slots[metric].expires_ns = jm_monotonic_ns() + lifetime_ns;
+    handover->slots[metric].reading = reading;
+    handover->slots[metric].expires_ns = jm_monotonic_ns() + lifetime_ns;
     pthread_mutex_unlock(&background->lock);
 }
 
-struct jm_gpu_reading jm_mailbox_take(struct jm_background *background,
-                                      const struct jm_mailbox *mailbox, enum jm_metric metric,
-                                      const char *stale_reason)
+struct jm_gpu_reading jm_handover_take(struct jm_background *background,
+                                       const struct jm_handover *handover, enum jm_metric metric,
+                                       const char *stale_reason)
 {
     pthread_mutex_lock(&background->lock);
-    struct jm_gpu_reading reading = mailbox->slots[metric].reading;
-    if (jm_present(reading.value) && jm_monotonic_ns() > mailbox->slots[metric].expires_ns)
+    struct jm_gpu_reading reading = handover->slots[metric].reading;
+    if (jm_present(reading.value) && jm_monotonic_ns() > handover->slots[metric].expires_ns)
         reading = jm_gpu_missing(JM_STALE, stale_reason);
     pthread_mutex_unlock(&background->lock);
     return reading;

@@ -1,4 +1,4 @@
-/* A thread for reads that block, and the mailboxes through which ticks take its results. */
+/* A thread for reads that block, and the handing over of its results to the ticks. */
 #ifndef JM_GPU_BACKGROUND_H
 #define JM_GPU_BACKGROUND_H
 
@@ -9,7 +9,7 @@
 
 struct jm_device;
 
-struct jm_mailbox {
+struct jm_handover {
     struct {
         struct jm_gpu_reading reading;
         int64_t expires_ns;
@@ -22,7 +22,8 @@ struct jm_background {
                      size_t count);
     void (*finish)(struct jm_background *background); /* may be NULL */
 
-    pthread_mutex_t lock; /* of what follows, and of the mailboxes; never held across a read */
+    pthread_mutex_t
+        lock; /* of what follows, and of what is handed over; never held across a read */
     pthread_cond_t changed;
     bool started, has_run, stopping, finished;
     size_t count;
@@ -42,10 +43,10 @@ void jm_background_start(struct jm_background *background, int64_t patience_ns);
 void jm_background_stop(struct jm_background *background, int64_t patience_ns);
 
 /* A present value is withdrawn after `lifetime_ns`. */
-void jm_mailbox_post(struct jm_background *background, struct jm_mailbox *mailbox,
-                     enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns);
-struct jm_gpu_reading jm_mailbox_take(struct jm_background *background,
-                                      const struct jm_mailbox *mailbox, enum jm_metric metric,
-                                      const char *stale_reason);
+void jm_handover_post(struct jm_background *background, struct jm_handover *handover,
+                      enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns);
+struct jm_gpu_reading jm_handover_take(struct jm_background *background,
+                                       const struct jm_handover *handover, enum jm_metric metric,
+                                       const char *stale_reason);
 
 #endif

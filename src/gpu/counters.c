@@ -83,8 +83,8 @@ static struct jm_gpu_reading reading_of(struct jm_counters *counters,
         return jm_gpu_missing(JM_UNSUPPORTED, device->counters_problem->reason);
     if (device->gpm.usable)
         return device->gpm.readings[metric];
-    return jm_mailbox_take(jm_dcgm_reader(counters->dcgm), &device->from_dcgm, metric,
-                           "DCGM has stopped updating it");
+    return jm_handover_take(jm_dcgm_reader(counters->dcgm), &device->from_dcgm, metric,
+                            "DCGM has stopped updating it");
 }
 
 void jm_counters_read(struct jm_counters *counters, struct jm_device *device)

@@ -243,8 +243,8 @@ static int post_values(struct jm_dcgm *dcgm, struct jm_device *device, size_t at
                 continue;
             subject->fresh_ns = jm_monotonic_ns();
         }
-        jm_mailbox_post(&dcgm->reader, &device->from_dcgm, activity->metric, reading,
-                        STALE_AFTER_NS);
+        jm_handover_post(&dcgm->reader, &device->from_dcgm, activity->metric, reading,
+                         STALE_AFTER_NS);
     }
     if (status != JM_DCGM_ST_OK || forgotten)
         return status ? status : JM_DCGM_ST_NOT_WATCHED;

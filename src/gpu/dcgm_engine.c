@@ -13,7 +13,7 @@
 #define SOCKET_SCHEME "unix://"
 
 enum {
-    CONNECT_TIMEOUT_MS = 2000,
+    CONNECT_TIMEOUT_MS = 1000, /* the library keeps trying for this long when no engine listens */
     KEEP_S = 10,
     KEEP_SAMPLES = 0 /* as many as fall in that time */
 };

@@ -51,7 +51,7 @@ struct jm_device {
     const struct jm_counters_problem *counters_problem;
 
     bool has_dcgm_reader, has_pcie_reader;
-    struct jm_mailbox from_dcgm, from_pcie;
+    struct jm_handover from_dcgm, from_pcie;
     atomic_bool dcgm_watched; /* now or before */
     atomic_bool needs_pcie;
     const struct jm_counters_problem *_Atomic dcgm_problem;

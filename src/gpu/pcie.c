@@ -36,8 +36,8 @@ static int64_t read_boards(struct jm_background *reader, struct jm_device *const
         if (!boards[i]->needs_pcie)
             continue;
         for (size_t direction = 0; direction < JM_COUNT_OF(directions); direction++)
-            jm_mailbox_post(reader, &boards[i]->from_pcie, directions[direction].metric,
-                            read_direction(boards[i], direction), lifetime_ns);
+            jm_handover_post(reader, &boards[i]->from_pcie, directions[direction].metric,
+                             read_direction(boards[i], direction), lifetime_ns);
     }
     return PAUSE_NS;
 }
@@ -56,8 +56,8 @@ void jm_pcie_fill(struct jm_background *reader, struct jm_device *board)
         if (!board->readings[metric].reason)
             continue;
         needed = true;
-        board->readings[metric] = jm_mailbox_take(reader, &board->from_pcie, metric,
-                                                  "the driver has stopped giving PCIe rates");
+        board->readings[metric] = jm_handover_take(reader, &board->from_pcie, metric,
+                                                   "the driver has stopped giving PCIe rates");
     }
     board->needs_pcie = needed;
     if (needed && !board->has_pcie_reader) {

@@ -15,8 +15,8 @@ enum {
     RETRY_EVERY_TICKS = 32
 };
 
-/* Long enough for the first reply to name the tier, unless DCGM is slow. */
-#define DCGM_START_PATIENCE_NS (100 * JM_NS_PER_MS)
+/* Lets the first reply name the tier if DCGM is quick, and costs no tick if it hangs. */
+#define DCGM_START_PATIENCE_NS (20 * JM_NS_PER_MS)
 #define DCGM_STOP_PATIENCE_NS JM_NS_PER_S
 
 struct jm_gpu_session {
