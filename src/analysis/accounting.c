@@ -188,12 +188,27 @@ static void add_own_values(struct jm_gpu_use *use, const struct jm_value *values
             jm_stat_add(&use->stats[metric], values[metric].raw, weight_ms);
 }
 
+/* Returns whether the sample only corrects the peak of a process that has left. */
+static bool take_parting_peak(struct jm_summary *summary, int gpu, const struct jm_gpu_user *user)
+{
+    if (!jm_is_parting_peak(user->values))
+        return false;
+    struct jm_account *account = jm_account_of(&summary->accounts, user->process->info.id);
+    struct jm_gpu_use *use = account ? jm_account_use(account, gpu) : NULL;
+    if (use)
+        jm_stat_add(&use->stats[JM_GPU_PROCESS_PEAK_MEMORY],
+                    user->values[JM_GPU_PROCESS_PEAK_MEMORY].raw, 0);
+    return use != NULL;
+}
+
 static void account_for_gpu(struct jm_summary *summary, int gpu)
 {
     const struct jm_gpu_state *now = &summary->state.gpus.items[gpu];
     size_t count_before = summary->gpus.items[gpu].users.count;
     struct company company = {0};
     for (size_t i = 0; i < now->users.count; i++) {
+        if (take_parting_peak(summary, gpu, &now->users.items[i]))
+            continue;
         struct jm_gpu_use *use = meet(summary, gpu, &now->users.items[i]);
         if (!use)
             continue;

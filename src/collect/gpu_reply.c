@@ -21,7 +21,11 @@ static void pass_sample(struct jm_gpu_reply_reader *reader, const struct jm_samp
         return;
     struct jm_sample sample = *received;
     sample.gpu = gpu;
-    if (sample.scope == JM_SCOPE_GPU_PROCESS) {
+    if (sample.scope == JM_SCOPE_GPU_PROCESS && jm_is_parting_peak(sample.values)) {
+        sample.process = jm_gpu_pids_former_id(reader->pids, sample.process);
+        if (sample.process == JM_NONE)
+            return;
+    } else if (sample.scope == JM_SCOPE_GPU_PROCESS) {
         if (sample.process <= 0)
             return;
         struct jm_gpu_pid_match match =

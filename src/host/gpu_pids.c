@@ -77,6 +77,18 @@ struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, i
     return (struct jm_gpu_pid_match){id_of_unknown(pids, pid, in_job, time_ms), in_job};
 }
 
+int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid)
+{
+    for (size_t i = 0; i < pids->unknown.count; i++)
+        if (pids->unknown.items[i].pid == pid)
+            return pids->unknown.items[i].id;
+    JM_FOR_EACH_PROCESS (process, pids->members->table)
+        if (process->on_gpu && !process->end_reported &&
+            (process->pid == pid || process->namespace_pid == pid))
+            return process->id;
+    return JM_NONE;
+}
+
 void jm_gpu_pids_note_departures(struct jm_gpu_pids *pids, int64_t time_ms)
 {
     JM_FOR_EACH_PROCESS (process, pids->members->table) {

@@ -35,6 +35,9 @@ struct jm_gpu_pid_match {
 /* Within a tick. A pid that matches nothing is declared as an unknown process. */
 struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms);
 
+/* The id that a pid had on a GPU, even if it has ended in this tick; else JM_NONE. */
+int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid);
+
 /* After each round of the table: remembers who left. */
 void jm_gpu_pids_note_departures(struct jm_gpu_pids *pids, int64_t time_ms);
 

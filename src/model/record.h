@@ -137,6 +137,17 @@ struct jm_sample {
     struct jm_value values[JM_METRIC_COUNT]; /* only the scope's are read */
 };
 
+/*
+ * The one exception: a GPU_PROCESS sample with nothing but a peak is of a process that has just
+ * left the GPU. The driver's accounting outlives it, and has seen a spike after its last sample.
+ */
+static inline bool jm_is_parting_peak(const struct jm_value *values)
+{
+    return jm_present(values[JM_GPU_PROCESS_PEAK_MEMORY]) &&
+           !jm_present(values[JM_GPU_PROCESS_MEMORY]) &&
+           !jm_present(values[JM_GPU_PROCESS_SM_UTIL]);
+}
+
 /* Readers meet kinds that they do not know, so a kind is text. docs/format.md lists them. */
 #define JM_EVENT_XID "xid"                 /* `code` is the XID */
 #define JM_EVENT_GPU_LOST "gpu_lost"       /* one GPU stopped answering for good */

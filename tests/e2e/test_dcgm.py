@@ -6,7 +6,7 @@ import pytest
 
 from fake_gpu import ACTIVITY, HANG, TRAINING, FakeDriver, a100, error, h100, instance
 from gpu_worker import Worker
-from support import MIB, require, wait_for
+from support import MIB, jobmeter, require, wait_for
 
 NOTHING = {"connections": 0, "groups": 0, "field_groups": 0, "watches": 0}
 BUSY = {**TRAINING, "power_w": 350, "tensor_imma_pct": 0.2, "tensor_dfma_pct": 0.3,
@@ -89,7 +89,8 @@ def test_address_names_the_engine(tmp_path, argument, engine):
 @pytest.mark.parametrize("engine, lost", [
     ({"lacks": [1013, 1014, 1015]}, {"tensor_imma_pct", "tensor_hmma_pct", "tensor_dfma_pct"}),
     ({"lacks": [1002]}, {"sm_active_pct"}),
-    ({"most_fields": 3}, set(ACTIVITY) - {"sm_active_pct", "tensor_active_pct", "dram_active_pct"})])
+    ({"most_fields": 3},
+     set(ACTIVITY) - {"sm_active_pct", "tensor_active_pct", "dram_active_pct"})])
 def test_field_that_cannot_be_watched_loses_no_other(tmp_path, engine, lost):
     driver = FakeDriver(tmp_path, [a100(**BUSY)], dcgm=engine)
     with Worker(driver.env) as worker:
@@ -110,7 +111,8 @@ def test_blank_markers_and_nonsense_are_missing(tmp_path):
 def test_mixed_models_and_mig_instances_are_all_counted(tmp_path):
     driver = FakeDriver(tmp_path, [
         a100(sm_active_pct=10), a100(name="Tesla T4", sm_active_pct=20), a100(),
-        a100(mig=[instance(sm_active_pct=30), None, instance(sm_active_pct=40)])], dcgm={"hides": 2})
+        a100(mig=[instance(sm_active_pct=30), None, instance(sm_active_pct=40)])],
+        dcgm={"hides": 2})
     with Worker(driver.env) as worker:
         reply = worker.until(lambda reply: "sm_active_pct" in reply.gpus[5])
     assert [card.get("sm_active_pct") for card in reply.gpus.values()] == [
@@ -135,12 +137,11 @@ def test_absent_counters_say_what_to_ask_for_and_pcie_still_comes(tmp_path, engi
     assert not libdcgm or not engine or driver.dcgm_holds() == NOTHING
 
 
-def test_engine_that_hangs_at_once_costs_no_nvml_reading(tmp_path):
-    driver = FakeDriver(tmp_path, [a100(**BUSY)], dcgm=True, calls={"dcgmConnect_v2": HANG})
-    with Worker(driver.env) as worker:
-        worker.until(lambda reply: not_counting(reply) and worker.events("counters"))
-        assert worker.close() == 0
-    assert "does not answer" in worker.events("counters")[0]["message"]
+def test_doctor_waits_to_name_an_engine_that_hangs_at_once(tmp_path):
+    driver = FakeDriver(tmp_path, [a100()], dcgm=True, calls={"dcgmConnect_v2": HANG})
+    said = " ".join(jobmeter("doctor", env=driver.env, status=None).stdout.split())
+    assert "does not answer; ask the admin to restart nv-hostengine" in said
+    assert "power_w" not in said
 
 
 FAULTS = {

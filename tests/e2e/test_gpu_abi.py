@@ -100,7 +100,8 @@ def test_nvml_declarations_agree_with_the_real_header():
     for name, parameters in functions():
         parameters = re.sub(
             r"struct jm_nvml_(\w+) \*",
-            lambda found: NVML_HANDLES.get(found[1]) or NVML_STRUCTS[found[1]][0] + " *", parameters)
+            lambda found: NVML_HANDLES.get(found[1]) or NVML_STRUCTS[found[1]][0] + " *",
+            parameters)
         checks.append(f"__builtin_types_compatible_p(__typeof__({name}), "
                       f"nvmlReturn_t({' '.join(parameters.split())}))")
     compile_checks(["nvml.h", "gpu/nvml_abi.h"], checks, f"-I{headers[0].parent}",

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fake_gpu import (ALL_ONES, DERIVED, DRIVER_NOT_LOADED, NO_PERMISSION, TRAINING, UNKNOWN,
+from fake_gpu import (ALL_ONES, DRIVER_NOT_LOADED, NO_PERMISSION, TRAINING, UNKNOWN,
                       VERSION_MISMATCH, FakeDriver, error, h100, instance, process, ramp)
 from gpu_worker import Worker
 from support import GIB, require
@@ -54,7 +54,8 @@ def test_driver_without_figures_says_why(tmp_path, cards, call, result, code, wo
 
 def test_gpu_without_a_handle_is_lost_and_a_barred_one_is_not_ours(tmp_path):
     barred = h100(calls={"nvmlDeviceGetHandleByIndex_v2": error(NO_PERMISSION)})
-    with Worker(FakeDriver(tmp_path, [barred, h100(lost=1), h100()], count=2**32 - 1).env) as worker:
+    driver = FakeDriver(tmp_path, [barred, h100(lost=1), h100()], count=2**32 - 1)
+    with Worker(driver.env) as worker:
         worker.tick()
         reply = worker.tick()
     assert [gpu["index"] for gpu in worker.declared.values()] == [1, 2]
@@ -136,8 +137,7 @@ def test_counter_that_jumps_adds_nothing_false(tmp_path, readings, least, most):
 
 
 def test_energy_counter_that_stands_still_is_not_no_energy(tmp_path):
-    driver = FakeDriver(tmp_path, [h100(energy_j=5e6), h100(energy_j=DERIVED,
-                                                           power_violation_s=ramp(1, 9e5))])
+    driver = FakeDriver(tmp_path, [h100(energy_j=5e6), h100(power_violation_s=ramp(1, 9e5))])
     with Worker(driver.env) as worker:
         reply = worker.until(lambda reply: "energy_j" not in reply.gpus[0])
     assert {"energy_j", "power_violation_s", "thermal_violation_s"} <= set(reply.gpus[1])

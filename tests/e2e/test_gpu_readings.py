@@ -90,7 +90,8 @@ def test_gpm_samples_are_never_compared_within_the_refresh_period(tmp_path):
 
 
 def test_gpm_that_is_denied_says_what_to_ask_for(tmp_path):
-    driver = FakeDriver(tmp_path, [h100(), h100()], calls={"nvmlGpmSampleGet": error(NO_PERMISSION)})
+    driver = FakeDriver(tmp_path, [h100(), h100()],
+                        calls={"nvmlGpmSampleGet": error(NO_PERMISSION)})
     with Worker(driver.env) as worker:
         worker.until(lambda reply: worker.events("counters"))
     event, = worker.events("counters")
