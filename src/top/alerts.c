@@ -85,7 +85,7 @@ static void tell_notice(struct telling *telling, const struct jm_summary *node,
     }
     if (strcmp(event->kind, JM_EVENT_XID) == 0) {
         const struct jm_xid *xid = jm_xid_explain(event->code);
-        label = jm_event_text(event);
+        jm_phrase_add(&label, " ", "%" PRId64, event->code);
         if (notice->count > 1)
             jm_phrase_add(&text, " ", "(%" PRId64 " times in all)", notice->count);
         jm_phrase_add(&text, ", ", "%s; %s", xid->meaning, jm_xid_blame_text(xid->blame));
@@ -212,11 +212,10 @@ static const char *label_memory(const struct jm_job *job)
     return source && strcmp(source, "estimate") == 0 ? "Memory about " : "Memory ";
 }
 
-static bool is_over(const struct jm_capture *capture, const struct jm_job *job)
-{
+static bool is_over(const struct jm_frame *frame, const struct jm_job *job) {
     bool some_ended = false;
     for (size_t i = 0; i < job->node_count; i++) {
-        if (!job->nodes[i]->state.ended && !capture->nodes[i].awaited)
+        if (!job->nodes[i]->state.ended && !frame->nodes.items[i].cut_short)
             return false;
         some_ended |= job->nodes[i]->state.ended;
     }
@@ -229,7 +228,7 @@ bool jm_alerts_describe(const struct jm_capture *capture, const struct jm_job *j
     const struct jm_slurm_job *slurm = &jm_job_header(job)->slurm;
     jm_text_format(frame->title, sizeof frame->title, "%s%s%s%s", *slurm->id ? "job " : "",
                    slurm->id, *slurm->id ? ", " : "", jm_job_title(job).text);
-    if (is_over(capture, job))
+    if (is_over(frame, job))
         JM_TEXT_SET(frame->end, jm_end_text(job).text);
     frame->memory_label = label_memory(job);
     struct telling telling = {.capture = capture, .job = job, .frame = frame};

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/ending.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "top/alerts.h"
@@ -154,7 +153,7 @@ static bool add_gpus(struct copying *copying)
     return true;
 }
 
-static void copy_node(const struct jm_capture_node *from, bool job_has_end,
+static void copy_node(const struct jm_capture_node *from,
                       struct jm_frame_node *node)
 {
     const struct jm_tracker *tracker = from->tracker;
@@ -165,7 +164,7 @@ static void copy_node(const struct jm_capture_node *from, bool job_has_end,
     node->age_ms = from->age_ms;
     node->awaited = from->awaited;
     node->ended = state->ended;
-    node->cut_short = job_has_end && !state->ended && from->awaited;
+    node->cut_short = from->stops_early && jm_frame_node_is_stale(node, node->age_ms);
     node->history = tracker->history;
     memcpy(node->figures, tracker->figures, sizeof node->figures);
     if (node->age_ms < 0)
@@ -173,14 +172,12 @@ static void copy_node(const struct jm_capture_node *from, bool job_has_end,
 }
 
 /* Rows point to their nodes and GPUs, so each list is complete before the next begins. */
-static bool copy_rows(const struct jm_capture *capture, const struct jm_job *job,
-                      struct jm_frame *frame)
-{
+static bool copy_rows(const struct jm_capture *capture, struct jm_frame *frame) {
     static bool (*const stages[])(struct copying *) = {add_gpus, add_processes};
     if (!JM_ARRAY_EXTEND(&frame->nodes, capture->node_count))
         return false;
     for (size_t i = 0; i < capture->node_count; i++)
-        copy_node(&capture->nodes[i], jm_job_has_end(job), &frame->nodes.items[i]);
+        copy_node(&capture->nodes[i],  &frame->nodes.items[i]);
     for (size_t stage = 0; stage < JM_COUNT_OF(stages); stage++) {
         for (size_t i = 0; i < capture->node_count; i++) {
             const struct jm_tracker *tracker = capture->nodes[i].tracker;
@@ -205,7 +202,7 @@ struct jm_frame *jm_capture_frame(const struct jm_capture *capture)
         if (node->offset_ms == 0)
             frame->header = summaries[i]->state.header;
     }
-    if (copied && copy_rows(capture, &job, frame) && jm_alerts_describe(capture, &job, frame)) {
+    if (copied && copy_rows(capture, frame) && jm_alerts_describe(capture, &job, frame)) {
         frame->live = capture->live;
         frame->captured_ns = jm_monotonic_ns();
     } else {

@@ -65,8 +65,9 @@ struct jm_quantity jm_top_share_text(const double *figures, enum jm_top_figure f
         return quantity;
     if (figure == JM_TOP_CPU) {
         WRITE(&quantity, "%.1f/%g cores", number, limit);
-    } else if (figure == JM_TOP_POWER) {
-        WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
+    } else if (figure == JM_TOP_MEMORY && number * 10 < limit) {
+        WRITE(&quantity, "%s/%s", jm_bytes_text(number).text, jm_bytes_text(limit).text);
+    } else if (figure == JM_TOP_POWER) { WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
               limit < 9999.5 ? number : number / 1000, limit < 9999.5 ? limit : limit / 1000);
     } else {
         static const char *const units[] = {"MiB", "GiB", "TiB"};
@@ -177,7 +178,7 @@ void jm_cell_state(const struct jm_cell_request *request, struct jm_cell *cell)
         cell->ink = JM_INK_QUIET;
     } else if (row->gpu && row->gpu->lost) {
         JM_TEXT_SET(cell->text, "LOST");
-    } else if (row->host_stale && row->node->cut_short) {
+    } else if (row->node->cut_short) {
         JM_TEXT_SET(cell->text, "cut short");
     } else if (row->gpu_stale) {
         /* The largest unit alone, so that the column keeps its width. */
@@ -250,7 +251,7 @@ void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell
         remark = "(not visible from here)";
     else if (!process->in_job)
         remark = "(not this job) ";
-    else if (process->ended)
+    else if (process->ended && !process->node->ended)
         remark = "(ended) ";
     WRITE(cell, "%s%s", remark, *command ? command : process->name);
     if (*remark)

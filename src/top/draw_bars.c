@@ -150,7 +150,7 @@ void jm_draw_key_bar(const struct jm_scene *scene, const struct jm_playhead *pla
     else if (*view->filter || scene->node || scene->gpu)
         draw_hint(&pen, "Esc", "show all");
     for (const struct jm_binding *binding = jm_bindings; binding->name; binding++)
-        if (binding->hint && jm_binding_applies(binding, scene))
+        if (binding->hint && jm_binding_applies(binding, scene) && (view->page == JM_PAGE_MAIN || binding->use == JM_KEY_ALWAYS))
             draw_hint(&pen, binding->name,
                       binding->keys[0] == ' ' && playhead->paused ? "play" : binding->hint);
 }

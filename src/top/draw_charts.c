@@ -12,7 +12,8 @@ enum {
     NARROWEST = 26, /* columns of a chart, its axis and the gap after it included */
     AXIS_WIDTH = 5,
     LOWEST = 3, /* lines of a chart, its title included */
-    HIGHEST = 9,
+    AIRY = 5, /* from this height on, a blank line parts two bands */
+HIGHEST = 9,
     MOST_ACROSS = 4
 };
 
@@ -117,20 +118,23 @@ static void draw_rule(const struct jm_scene *scene, const struct jm_trace_query 
 void jm_draw_charts(const struct jm_scene *scene, int y, int lines)
 {
     struct charts charts = find_charts(scene);
-    int bands = JM_MIN(bands_of(charts.count, charts.across), (lines - 1) / LOWEST);
+    /* Beyond the second band, taller charts are worth more than further ones. */
+    int room = JM_MAX(JM_MIN((lines - 1) / LOWEST, 2), (lines - 1) / AIRY);
+    int bands = JM_MIN(bands_of(charts.count, charts.across), room);
     if (bands == 0)
         return;
     int count = JM_MIN(charts.count, bands * charts.across);
     int across = bands_of(count, bands);
     int width = (jm_pen_at(0).end + 1) / across;
-    int height = (lines - 1) / bands;
+    int gap = lines / bands >= AIRY;
+    int pitch = (lines - 1 + gap) / bands;
     if (width <= AXIS_WIDTH + 1)
         return;
     for (int i = 0; i < count; i++) {
         int x = i % across * width;
         charts.queries[i].columns = (size_t)JM_MIN(width - AXIS_WIDTH - 1, JM_TRACE_MAX_COLUMNS);
         draw_chart(scene, &charts.queries[i],
-                   (struct jm_pen){y + 1 + i / across * height, x, x + width - 1}, height);
+                   (struct jm_pen){y + 1 + i / across * pitch, x, x + width - 1}, pitch - gap);
     }
     draw_rule(scene, &charts.queries[0], y);
 }

@@ -18,6 +18,11 @@ struct layout {
     int gap;
 };
 
+static int indent_of(const struct jm_grid_column *column)
+{
+    return column->flags & JM_COLUMN_APART ? 1 : 0;
+}
+
 static int width_needed(const struct jm_grid *grid, const struct jm_grid_column *column,
                         size_t first, size_t count)
 {
@@ -30,7 +35,8 @@ static int width_needed(const struct jm_grid *grid, const struct jm_grid_column 
         int filled = jm_glyphs_width(cell.text);
         width = JM_MAX(width, filled);
     }
-    return JM_MIN(width, column->write == jm_cell_user ? WIDEST_CELL / 2 : WIDEST_CELL);
+    width = JM_MIN(width, column->write == jm_cell_user ? WIDEST_CELL / 2 : WIDEST_CELL);
+ return width + indent_of(column);
 }
 
 static struct layout lay_out(const struct jm_grid *grid, size_t first, size_t count)
@@ -64,7 +70,7 @@ static struct layout lay_out(const struct jm_grid *grid, size_t first, size_t co
 static void draw_cell(const struct jm_pen *line, const struct jm_grid_column *column, int width,
                       const struct jm_cell *cell, const char *mark)
 {
-    struct jm_pen pen = {line->y, line->x, JM_MIN(line->x + width, line->end)};
+    struct jm_pen pen = {line->y, line->x + indent_of(column), JM_MIN(line->x + width, line->end)};
     int filled = jm_glyphs_width(cell->text);
     if (!(column->flags & JM_COLUMN_LEFT))
         pen.x += JM_MAX(width - filled, 0);

@@ -6,7 +6,8 @@ enum {
     LEFT = JM_COLUMN_LEFT,
     PICTURE = JM_COLUMN_PICTURE | LEFT,
     FILLS = JM_COLUMN_FILLS | LEFT,
-    OF_GPUS = JM_COLUMN_OF_GPUS,
+    APART = JM_COLUMN_APART | LEFT,
+OF_GPUS = JM_COLUMN_OF_GPUS,
     OF_NODES = JM_COLUMN_OF_NODES,
     IF_KNOWN = JM_COLUMN_IF_KNOWN
 };
@@ -23,7 +24,7 @@ static const struct jm_grid_column node_columns[] = {
     {"GPU MEMORY", jm_cell_figure_of_limit, JM_TOP_GPU_MEMORY, 11, 7, OF_GPUS},
     {"POWER", jm_cell_figure, JM_TOP_POWER, 7, 3, OF_GPUS},
     {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 7, OF_GPUS},
-    {"STATE", jm_cell_state, 0, 9, 0, LEFT},
+    {"STATE", jm_cell_state, 0, 9, 0, APART},
     {"", jm_cell_history, 0, 10, 2, PICTURE | FILLS},
     {0},
 };
@@ -42,7 +43,7 @@ static const struct jm_grid_column gpu_columns[] = {
     {"POWER", jm_cell_figure_of_limit, JM_TOP_POWER, 10, 1, 0},
     {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 4, 0},
     {"CLOCK", jm_cell_figure, JM_TOP_SM_CLOCK, 9, 7, IF_KNOWN},
-    {"LIMIT", jm_cell_state, 0, 9, 1, LEFT},
+    {"LIMIT", jm_cell_state, 0, 9, 1, APART},
     {"", jm_cell_history, 0, 10, 3, PICTURE | FILLS},
     {0},
 };
@@ -55,8 +56,8 @@ static const struct jm_grid_column process_columns[] = {
     {"GPU MEM", jm_cell_figure, JM_TOP_GPU_MEMORY, 8, 1, OF_GPUS},
     {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, OF_GPUS},
     {"CPU", jm_cell_process_cpu, JM_TOP_CPU, 5, 1, 0},
-    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 9, 3, 0},
-    {"TENSOR", jm_cell_tensor, 0, 6, 2, LEFT | OF_GPUS},
+    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 8, 3, 0},
+    {"TENSOR", jm_cell_tensor, 0, 6, 2, APART | OF_GPUS},
     {"COMMAND", jm_cell_command, 0, 8, 0, FILLS},
     {0},
 };

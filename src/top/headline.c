@@ -38,8 +38,8 @@ static void add_gpus(struct jm_headline *headline, const struct jm_scene *scene)
     if (!cell)
         return;
     cell->ink = JM_INK_PLAIN;
-    if (scene->total.boards < boards)
-        jm_text_format(cell->text, sizeof cell->text, "%zu of %zu GPUs", scene->total.boards,
+    if (scene->total.boards < boards && !isnan(scene->total.figures[JM_TOP_POWER]))
+        jm_text_format(cell->text, sizeof cell->text, "from %zu of %zu GPUs", scene->total.boards,
                        boards);
     else if (*name)
         jm_text_format(cell->text, sizeof cell->text, "%zu× %s", boards, name);

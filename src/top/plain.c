@@ -11,13 +11,14 @@
 #include "top/top.h"
 
 enum {
-    LOOK_MS = 500 /* rates need two ticks, and GPM wants them over 100 ms apart */
+    LOOK_MS = 500, /* rates need two ticks, and GPM wants them over 100 ms apart */
+COUNTERS_PATIENCE_MS = 3000 /* DCGM takes a second or so to give its first values */
 };
 
 struct look {
     struct jm_live live;
     struct jm_frame *frame;
-};
+bool done; };
 
 static void print_text(const char *text)
 {
@@ -93,15 +94,29 @@ static void print_scene(const struct jm_scene *scene)
     }
 }
 
-/* The end that the look itself brings is not the job's. */
+static bool awaits_counters(const struct jm_summary *summary)
+{
+    for (size_t id = 0; id < summary->state.gpus.count; id++) {
+        const struct jm_gpu_state *gpu = &summary->state.gpus.items[id];
+        if (gpu->sampled && *gpu->info.counters && !jm_gpu_has_instances(&summary->state, (int)id) &&
+            !jm_present(gpu->readings[JM_GPU_SM_ACTIVE].value))
+            return summary->state.time_ms < COUNTERS_PATIENCE_MS;
+    }
+    return false;
+}
+
+/* The end that stopping brings is not the job's, so its frame is not kept. */
 static void take_frame(struct jm_live *live, struct jm_frame *frame)
 {
     struct look *look = JM_CONTAINER_OF(live, struct look, live);
-    const struct jm_state *state = &live->tracker->summary->state;
-    bool wanted = !state->ended || state->end.reason != JM_END_STOPPED;
-    jm_frame_free(wanted ? look->frame : frame);
-    if (wanted)
-        look->frame = frame;
+    const struct jm_summary *summary = live->tracker->summary;
+    jm_frame_free(look->done ? frame : look->frame);
+    if (look->done)
+        return;
+    look->frame = frame;
+    look->done = summary->state.ticks > 1 && !awaits_counters(summary);
+    if (look->done)
+        jm_monitor_stop(live->monitor);
 }
 
 static int look_at_target(const struct jm_top_source *source, struct jm_frame **frame,
@@ -109,7 +124,7 @@ static int look_at_target(const struct jm_top_source *source, struct jm_frame **
 {
     struct look look = {.live.take = take_frame};
     struct jm_monitor_options options = source->monitor;
-    options.interval_ms = options.duration_ms = options.interval_ms ? options.interval_ms : LOOK_MS;
+    options.interval_ms = options.interval_ms ? options.interval_ms : LOOK_MS;
     options.await_driver = true;
     int result = jm_live_open(&look.live, &options, error);
     if (result == 0)
