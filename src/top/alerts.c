@@ -212,7 +212,8 @@ static const char *label_memory(const struct jm_job *job)
     return source && strcmp(source, "estimate") == 0 ? "Memory about " : "Memory ";
 }
 
-static bool is_over(const struct jm_frame *frame, const struct jm_job *job) {
+static bool is_over(const struct jm_frame *frame, const struct jm_job *job)
+{
     bool some_ended = false;
     for (size_t i = 0; i < job->node_count; i++) {
         if (!job->nodes[i]->state.ended && !frame->nodes.items[i].cut_short)

@@ -153,8 +153,7 @@ static bool add_gpus(struct copying *copying)
     return true;
 }
 
-static void copy_node(const struct jm_capture_node *from,
-                      struct jm_frame_node *node)
+static void copy_node(const struct jm_capture_node *from, struct jm_frame_node *node)
 {
     const struct jm_tracker *tracker = from->tracker;
     const struct jm_state *state = &tracker->summary->state;
@@ -172,12 +171,13 @@ static void copy_node(const struct jm_capture_node *from,
 }
 
 /* Rows point to their nodes and GPUs, so each list is complete before the next begins. */
-static bool copy_rows(const struct jm_capture *capture, struct jm_frame *frame) {
+static bool copy_rows(const struct jm_capture *capture, struct jm_frame *frame)
+{
     static bool (*const stages[])(struct copying *) = {add_gpus, add_processes};
     if (!JM_ARRAY_EXTEND(&frame->nodes, capture->node_count))
         return false;
     for (size_t i = 0; i < capture->node_count; i++)
-        copy_node(&capture->nodes[i],  &frame->nodes.items[i]);
+        copy_node(&capture->nodes[i], &frame->nodes.items[i]);
     for (size_t stage = 0; stage < JM_COUNT_OF(stages); stage++) {
         for (size_t i = 0; i < capture->node_count; i++) {
             const struct jm_tracker *tracker = capture->nodes[i].tracker;

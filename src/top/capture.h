@@ -10,7 +10,7 @@ struct jm_capture_node {
     int64_t offset_ms; /* of its start from the job's */
     int64_t age_ms;    /* these two as in jm_frame_node */
     bool awaited;
- bool stops_early; /* its file is read to the end, and lacks the end that another node has */
+    bool stops_early; /* its file is read to the end, and lacks the end that another node has */
 };
 
 struct jm_capture {

@@ -67,7 +67,8 @@ struct jm_quantity jm_top_share_text(const double *figures, enum jm_top_figure f
         WRITE(&quantity, "%.1f/%g cores", number, limit);
     } else if (figure == JM_TOP_MEMORY && number * 10 < limit) {
         WRITE(&quantity, "%s/%s", jm_bytes_text(number).text, jm_bytes_text(limit).text);
-    } else if (figure == JM_TOP_POWER) { WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
+    } else if (figure == JM_TOP_POWER) {
+        WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
               limit < 9999.5 ? number : number / 1000, limit < 9999.5 ? limit : limit / 1000);
     } else {
         static const char *const units[] = {"MiB", "GiB", "TiB"};

@@ -43,6 +43,11 @@ static void draw_totals(const struct jm_headline *headline, int y)
     for (size_t i = 0; i < headline->total_count; i++) {
         const struct jm_headline_total *total = &headline->totals[i];
         pen.x += i ? 2 : 1;
+        /* A name can be cut short, and a number cannot. */
+        if (*total->label && pen.x + jm_glyphs_width(total->label) +
+                                     jm_glyphs_width(total->value.text) + total->value.stale >
+                                 pen.end)
+            return;
         jm_pen_write(&pen, JM_INK_PLAIN, total->label);
         jm_pen_format(&pen, total->value.ink, "%s%s", total->value.text,
                       total->value.stale ? JM_STALE_MARK : "");
@@ -150,7 +155,8 @@ void jm_draw_key_bar(const struct jm_scene *scene, const struct jm_playhead *pla
     else if (*view->filter || scene->node || scene->gpu)
         draw_hint(&pen, "Esc", "show all");
     for (const struct jm_binding *binding = jm_bindings; binding->name; binding++)
-        if (binding->hint && jm_binding_applies(binding, scene) && (view->page == JM_PAGE_MAIN || binding->use == JM_KEY_ALWAYS))
+        if (binding->hint && jm_binding_applies(binding, scene) &&
+            (view->page == JM_PAGE_MAIN || binding->use == JM_KEY_ALWAYS))
             draw_hint(&pen, binding->name,
                       binding->keys[0] == ' ' && playhead->paused ? "play" : binding->hint);
 }

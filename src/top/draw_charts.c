@@ -12,8 +12,8 @@ enum {
     NARROWEST = 26, /* columns of a chart, its axis and the gap after it included */
     AXIS_WIDTH = 5,
     LOWEST = 3, /* lines of a chart, its title included */
-    AIRY = 5, /* from this height on, a blank line parts two bands */
-HIGHEST = 9,
+    AIRY = 5,   /* from this height on, a blank line parts two bands */
+    HIGHEST = 9,
     MOST_ACROSS = 4
 };
 

@@ -36,7 +36,7 @@ static int width_needed(const struct jm_grid *grid, const struct jm_grid_column 
         width = JM_MAX(width, filled);
     }
     width = JM_MIN(width, column->write == jm_cell_user ? WIDEST_CELL / 2 : WIDEST_CELL);
- return width + indent_of(column);
+    return width + indent_of(column);
 }
 
 static struct layout lay_out(const struct jm_grid *grid, size_t first, size_t count)
@@ -98,10 +98,12 @@ static const char *sort_mark(const struct jm_grid *grid, const struct jm_grid_co
     return rising != grid->scene->view->reversed ? "▲" : "▼";
 }
 
-static void draw_heading(const struct jm_grid *grid, const struct layout *layout, int y)
+static void draw_heading(const struct jm_grid *grid, const struct layout *layout, int y,
+                         const char *remark)
 {
     struct jm_pen pen = jm_pen_at(y);
     jm_pen_fill(&(struct jm_pen){y, 0, pen.end}, JM_INK_HEADING, " ", pen.end);
+    jm_pen_write_at_end(&pen, JM_INK_HEADING, remark);
     for (size_t i = 0; i < grid->column_count; i++) {
         const struct jm_grid_column *column = grid->columns[i];
         struct jm_cell cell = {.ink = JM_INK_HEADING};
@@ -116,10 +118,10 @@ static void draw_heading(const struct jm_grid *grid, const struct layout *layout
     }
 }
 
-void jm_draw_grid(const struct jm_grid *grid, int y, size_t first, size_t count)
+void jm_draw_grid(const struct jm_grid *grid, int y, size_t first, size_t count, const char *remark)
 {
     struct layout layout = lay_out(grid, first, count);
-    draw_heading(grid, &layout, y);
+    draw_heading(grid, &layout, y, remark);
     for (size_t row = first; row < first + count; row++) {
         struct jm_pen pen = jm_pen_at(++y);
         for (size_t i = 0; i < grid->column_count; i++) {

@@ -4,7 +4,8 @@
 
 #include "top/grids.h"
 
-/* The heading at line `y`, then `count` rows from `first` on. */
-void jm_draw_grid(const struct jm_grid *grid, int y, size_t first, size_t count);
+/* The heading at line `y`, then `count` rows from `first` on. `remark` ends the heading. */
+void jm_draw_grid(const struct jm_grid *grid, int y, size_t first, size_t count,
+                  const char *remark);
 
 #endif

@@ -17,8 +17,8 @@ enum jm_column_flags {
     JM_COLUMN_FILLS = 0x4,   /* takes the width that is left */
     JM_COLUMN_OF_GPUS = 0x8,
     JM_COLUMN_OF_NODES = 0x10,
-    JM_COLUMN_APART = 0x20, /* is indented, to be clear of a stale mark before it */
-JM_COLUMN_IF_KNOWN = 0x40 /* left out where no row has a value */
+    JM_COLUMN_APART = 0x20,   /* is indented, to be clear of a stale mark before it */
+    JM_COLUMN_IF_KNOWN = 0x40 /* left out where no row has a value */
 };
 
 struct jm_grid_column {

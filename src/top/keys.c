@@ -141,7 +141,8 @@ const struct jm_binding jm_bindings[] = {
     {{KEY_LEFT, KEY_RIGHT, '<', '>'},
      seek,
      JM_KEY_IN_REPLAY,
-     "←→", "seek: the arrow keys by 10 seconds, < and > by 5 minutes",
+     "←→",
+     "seek: the arrow keys by 10 seconds, < and > by 5 minutes",
      "seek"},
     {{'0', '1', '2', '3', '4', '5', '6', '7', '8', '9'},
      jump_to_tenth,
@@ -155,7 +156,7 @@ const struct jm_binding jm_bindings[] = {
      "Home End",
      "go to the start, or to the end and follow what is added",
      NULL},
-    
+
     {{'N', 'n'},
      choose_node,
      JM_KEY_WITH_NODES,

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "analysis/job.h"
 #include "base/text.h"
 #include "top/grids.h"
 #include "top/headline.h"
@@ -11,14 +12,15 @@
 #include "top/top.h"
 
 enum {
-    LOOK_MS = 500, /* rates need two ticks, and GPM wants them over 100 ms apart */
-COUNTERS_PATIENCE_MS = 3000 /* DCGM takes a second or so to give its first values */
+    LOOK_MS = 500,              /* rates need two ticks, and GPM wants them over 100 ms apart */
+    COUNTERS_PATIENCE_MS = 3000 /* DCGM takes a second or so to give its first values */
 };
 
 struct look {
     struct jm_live live;
     struct jm_frame *frame;
-bool done; };
+    bool done;
+};
 
 static void print_text(const char *text)
 {
@@ -98,7 +100,8 @@ static bool awaits_counters(const struct jm_summary *summary)
 {
     for (size_t id = 0; id < summary->state.gpus.count; id++) {
         const struct jm_gpu_state *gpu = &summary->state.gpus.items[id];
-        if (gpu->sampled && *gpu->info.counters && !jm_gpu_has_instances(&summary->state, (int)id) &&
+        if (gpu->sampled && *gpu->info.counters &&
+            !jm_gpu_has_instances(&summary->state, (int)id) &&
             !jm_present(gpu->readings[JM_GPU_SM_ACTIVE].value))
             return summary->state.time_ms < COUNTERS_PATIENCE_MS;
     }

@@ -20,7 +20,7 @@ struct jm_replay {
     size_t count;
     size_t wound; /* how many reels have reached `wanted_ms` */
     int64_t wanted_ms;
- bool has_end; /* some node is known to have recorded one */
+    bool has_end; /* some node is known to have recorded one */
     double overview[JM_HISTORY_POINTS];
     struct jm_user_names users;
 };
@@ -142,7 +142,7 @@ static void date_node(const struct jm_replay *replay, size_t at, int64_t positio
     node->age_ms = position_ms - node->offset_ms - reel->tracker->summary->state.time_ms;
     node->awaited = replay->wanted_ms == JM_MAX_TIME_MS && jm_reel_awaits_more(reel);
     node->stops_early = replay->has_end && jm_reel_awaits_more(reel);
- if (node->awaited) {
+    if (node->awaited) {
         int64_t lag_ms = node->age_ms > CLOCK_SKEW_MS ? node->age_ms : 0;
         node->age_ms = JM_MAX((jm_monotonic_ns() - reel->arrived_ns) / JM_NS_PER_MS, lag_ms);
     } else if (replay->wanted_ms == JM_MAX_TIME_MS && node->age_ms <= CLOCK_SKEW_MS) {
@@ -168,7 +168,7 @@ struct jm_frame *jm_replay_frame(struct jm_replay *replay)
         int64_t offset_ms = replay->nodes[i].offset_ms;
         first_ms = JM_MIN(first_ms, offset_ms + replay->reels[i]->tracker->first_ms);
         replay->has_end |= replay->reels[i]->tracker->summary->state.ended;
-last_ms = JM_MAX(last_ms, offset_ms + replay->reels[i]->newest_ms);
+        last_ms = JM_MAX(last_ms, offset_ms + replay->reels[i]->newest_ms);
     }
     int64_t position_ms = JM_MAX(JM_MIN(replay->wanted_ms, last_ms), first_ms);
     for (size_t i = 0; i < replay->count; i++)

@@ -1,6 +1,7 @@
 #include "top/screen.h"
 
 #include <curses.h>
+#include <limits.h>
 
 #include "base/text.h"
 #include "top/draw_bars.h"
@@ -19,12 +20,15 @@ static struct jm_layout lines_wanted(const struct jm_scene *scene)
     const struct jm_frame *frame = scene->frame;
     struct jm_layout wanted = {0};
     if (jm_grid_is_wanted(scene, JM_GRID_NODES))
-        wanted.lines[JM_SECTION_NODES] = 1 + (int)scene->nodes.count;
+        wanted.lines[JM_SECTION_NODES] =
+            JM_MIN(1 + (int)scene->nodes.count, scene->node ? JM_MAX(LINES / 6, 3) : INT_MAX);
     if (jm_grid_is_wanted(scene, JM_GRID_GPUS))
         wanted.lines[JM_SECTION_GPUS] = 1 + (int)scene->gpus.count;
     if (jm_grid_is_wanted(scene, JM_GRID_PROCESSES)) {
-        size_t rows = scene->gpu || scene->node ? scene->processes.count : frame->processes.count;
-        wanted.lines[JM_SECTION_PROCESSES] = 1 + (int)JM_MAX(rows, (size_t)STEADY_PROCESS_ROWS);
+        int rows = JM_MAX((int)frame->processes.count, STEADY_PROCESS_ROWS);
+        if (scene->gpu || scene->node)
+            rows = JM_MAX((int)scene->processes.count, 1);
+        wanted.lines[JM_SECTION_PROCESSES] = 1 + rows;
     }
     wanted.lines[JM_SECTION_CHARTS] = jm_charts_lines(scene);
     wanted.lines[JM_SECTION_FOOT] = (int)frame->alerts.count;
@@ -43,7 +47,7 @@ static void draw_choices(const struct jm_scene *scene, enum jm_grid_kind kind, i
     size_t all = grid.rows->count;
     size_t shown = all < (size_t)lines ? all : (size_t)JM_MAX(lines - 2, 1);
     size_t chosen = JM_MIN(kind == JM_GRID_NODES ? scene->view->node : scene->view->gpu, all);
-    jm_draw_grid(&grid, y, chosen > shown ? chosen - shown : 0, shown);
+    jm_draw_grid(&grid, y, chosen > shown ? chosen - shown : 0, shown, "");
     struct jm_pen pen = jm_pen_at(y + lines - 1);
     if (shown < all && lines > 2)
         jm_pen_format(&pen, JM_INK_QUIET, " %zu more; %c steps through them", all - shown,
@@ -56,14 +60,12 @@ static void draw_processes(const struct jm_scene *scene, struct jm_view *view, i
     int all = (int)grid.rows->count;
     int shown = view->visible_rows = JM_MIN(all, lines - 1);
     view->scroll = JM_MIN(view->scroll, all - shown);
-    jm_draw_grid(&grid, y, (size_t)view->scroll, (size_t)shown);
     char range[48];
     jm_text_format(range, sizeof range, " %d-%d/%d", view->scroll + 1, view->scroll + shown, all);
-    struct jm_pen pen = jm_pen_at(all ? y : y + 1);
+    jm_draw_grid(&grid, y, (size_t)view->scroll, (size_t)shown, shown < all ? range : "");
+    struct jm_pen pen = jm_pen_at(y + 1);
     if (all == 0)
         jm_pen_write(&pen, JM_INK_QUIET, *view->filter ? " No process matches." : " None.");
-    else if (shown < all)
-        jm_pen_write_at_end(&pen, JM_INK_HEADING, range);
 }
 
 static void draw_main_page(const struct jm_scene *scene, struct jm_view *view, int y, int bottom)
