@@ -16,7 +16,6 @@
 #include "host/sampler.h"
 
 enum {
-    PROCESS_PAUSE_MS = 10000,
     OWN_MEMORY_EVERY_TICKS = 16,
     CLOCK_JUMP_MS = 2000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
@@ -81,7 +80,7 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
         free(monitor);
         return NULL;
     }
-    monitor->host.records.pause_ms = options->processes_by_tick ? 0 : PROCESS_PAUSE_MS;
+    monitor->host.records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
     jm_header_describe(&monitor->header, &options->target, &monitor->host.table.procfs,
                        launch ? launch->start_unix_ms : jm_unix_ms(),
                        jm_interval_at(options->interval_ms, 0));

@@ -21,7 +21,8 @@ enum {
     JM_NONE = -1,                  /* an id, index or code that does not apply or is unknown */
     JM_MAX_GPUS = 1024,            /* on one node, MIG instances included */
     JM_MAX_LIVE_PROCESSES = 65536, /* on one node at one time */
-    JM_MAX_ARGUMENT_BYTES = 8192
+    JM_MAX_ARGUMENT_BYTES = 8192,
+    JM_PROCESS_PAUSE_MS = 10000 /* in a recording, between two samples of a busy process */
 };
 
 #define JM_MAX_TIME_MS (INT64_C(20) * 366 * 24 * 3600 * 1000)

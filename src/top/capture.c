@@ -8,11 +8,6 @@
 #include "base/text.h"
 #include "top/alerts.h"
 
-enum {
-    /* A recording holds a busy process's sample at least this often, and an idle one's never. */
-    RECORDED_PROCESS_PAUSE_MS = 10000
-};
-
 /* One node, on its way into the frame. */
 struct copying {
     const struct jm_capture *capture;
@@ -31,7 +26,8 @@ static double cores_of(const struct copying *copying, const struct jm_process_st
     bool live = copying->capture->live;
     if (!jm_present(cpu->rise))
         return NAN;
-    if (silent_ms > (live ? 0 : RECORDED_PROCESS_PAUSE_MS + step_ms))
+    /* Only a process that changed is sampled. */
+    if (silent_ms > (live ? 0 : JM_PROCESS_PAUSE_MS + step_ms))
         return 0;
     /* Live, every change is sampled at once, so all of a rise came in the last step. */
     bool seen_before = cpu->rise.raw != cpu->value.raw || process->info.start_ms < 0;
@@ -64,7 +60,6 @@ static struct jm_frame_process *add_process(const struct copying *copying,
     row->pid = info->pid;
     row->known = info->known;
     row->in_job = info->in_job;
-    row->ended = process->ended;
     JM_TEXT_SET(row->name, info->name);
     name_user(copying, info, row);
     jm_figures_clear(row->figures);
@@ -109,7 +104,9 @@ static bool add_processes(struct copying *copying)
             added = add_users(copying, &frame->gpus.items[i]);
     for (size_t i = 0; added && i < copying->state->processes.count; i++) {
         const struct jm_process_state *process = copying->state->processes.items[i];
-        if (process->info.in_job && !jm_map_get(&copying->on_a_gpu, process->info.id))
+        /* At the job's end all have ended, and the last picture should still show them. */
+        bool present = !process->ended || copying->state->ended;
+        if (present && process->info.in_job && !jm_map_get(&copying->on_a_gpu, process->info.id))
             added = add_process(copying, process) != NULL;
     }
     jm_map_free(&copying->on_a_gpu);

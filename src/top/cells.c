@@ -252,9 +252,8 @@ void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell
         remark = "(not visible from here)";
     else if (!process->in_job)
         remark = "(not this job) ";
-    else if (process->ended && !process->node->ended)
-        remark = "(ended) ";
+
     WRITE(cell, "%s%s", remark, *command ? command : process->name);
     if (*remark)
-        cell->ink = process->known && !process->in_job ? JM_INK_WARNING : JM_INK_QUIET;
+        cell->ink = process->known ? JM_INK_WARNING : JM_INK_QUIET;
 }

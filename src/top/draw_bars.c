@@ -26,7 +26,8 @@ static void draw_title(const struct jm_scene *scene, const struct jm_headline *h
     const char *standing = *headline->standing || !scene->frame->live ? headline->standing : "LIVE";
     bool alarming = scene->total.host_stale && !*scene->frame->end;
     const char *clock = headline->clock;
-    if (pen.end - jm_glyphs_width(standing) - jm_glyphs_width(clock) < ROOM_FOR_SUBJECT * 2)
+    if (scene->frame->live ||
+        pen.end - jm_glyphs_width(standing) - jm_glyphs_width(clock) < ROOM_FOR_SUBJECT * 2)
         clock += strchr(clock, ' ') ? strcspn(clock, " ") + 1 : 0;
     jm_text_format(words, sizeof words, " %s ", clock);
     jm_pen_write_at_end(&pen, JM_INK_BAR, words);

@@ -59,7 +59,7 @@ struct jm_frame_process {
     const struct jm_frame_node *node;
     const struct jm_frame_gpu *gpu;
     int pid;
-    bool known, in_job, ended;
+    bool known, in_job;
     char name[32];
     char user[33];
     char *command;

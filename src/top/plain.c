@@ -1,7 +1,7 @@
 /* One frame as plain tables, for a pipe, a file or a batch log. */
 #include <libsmartcols.h>
 #include <limits.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "analysis/job.h"
 #include "base/text.h"
@@ -12,6 +12,7 @@
 #include "top/top.h"
 
 enum {
+    OTHERS_ON_A_TERMINAL = 10,  /* processes on no GPU; more would push the GPUs off the screen */
     LOOK_MS = 500,              /* rates need two ticks, and GPM wants them over 100 ms apart */
     COUNTERS_PATIENCE_MS = 3000 /* DCGM takes a second or so to give its first values */
 };
@@ -73,11 +74,17 @@ static void print_table(const struct jm_scene *scene, enum jm_grid_kind kind)
             scols_table_new_column(printed, grid.columns[i]->heading, 0,
                                    flags & JM_COLUMN_LEFT ? looks : SCOLS_FL_RIGHT);
     }
-    for (size_t row = 0; row < grid.rows->count; row++)
-        fill_line(&grid, row, scols_table_new_line(printed, NULL));
+    size_t shown = 0;
+    size_t others =
+        kind == JM_GRID_PROCESSES && isatty(STDOUT_FILENO) ? OTHERS_ON_A_TERMINAL : SIZE_MAX;
+    while (shown < grid.rows->count && (grid.rows->items[shown].gpu || others--))
+        fill_line(&grid, shown++, scols_table_new_line(printed, NULL));
     putchar('\n');
     scols_print_table(printed);
     scols_unref_table(printed);
+    if (shown < grid.rows->count)
+        printf("and %zu more on no GPU; a pipe or a file gets them all\n",
+               grid.rows->count - shown);
 }
 
 static void print_scene(const struct jm_scene *scene)

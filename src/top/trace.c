@@ -38,9 +38,11 @@ static double value_of(struct mean mean)
     return mean.count ? mean.sum / (double)mean.count : NAN;
 }
 
-static int64_t ticks_per_column(size_t columns)
+/* A young run has fewer ticks, and shows them in more detail. */
+static int64_t ticks_per_column(const struct jm_frame *frame, size_t columns)
 {
-    return (int64_t)((LEAST_TICKS_SHOWN + columns - 1) / columns);
+    int64_t ticks = (frame->position_ms - frame->first_ms) / frame->nodes.items[0].step_ms + 1;
+    return (JM_MIN(ticks, LEAST_TICKS_SHOWN) - 1) / (int64_t)columns + 1;
 }
 
 int64_t jm_trace_span_ms(const struct jm_frame *frame, const struct jm_trace_query *query)
@@ -48,7 +50,7 @@ int64_t jm_trace_span_ms(const struct jm_frame *frame, const struct jm_trace_que
     int64_t step_ms = frame->nodes.items[0].step_ms;
     if (query->whole_run)
         return JM_MAX(frame->position_ms - frame->first_ms, step_ms);
-    return (int64_t)query->columns * ticks_per_column(query->columns) * step_ms;
+    return (int64_t)query->columns * ticks_per_column(frame, query->columns) * step_ms;
 }
 
 static struct jm_history_window window_of(const struct jm_frame *frame,
@@ -61,7 +63,7 @@ static struct jm_history_window window_of(const struct jm_frame *frame,
     if (jm_frame_node_is_stale(node, node->age_ms) || node->age_ms < 0)
         end_ms += node->age_ms;
     /* A column keeps the same ticks as it moves left, or the picture would shimmer. */
-    if (!query->whole_run && ticks_per_column(query->columns) > 1)
+    if (!query->whole_run && ticks_per_column(frame, query->columns) > 1)
         end_ms = (end_ms - node->step_ms / 2 + column_ms) / column_ms * column_ms;
     return (struct jm_history_window){end_ms - span_ms, end_ms, query->columns, query->whole_run};
 }
