@@ -92,6 +92,16 @@ static void say_share_and_host(struct jm_claim *claim, const struct jm_case_gpu 
     jm_say(claim, ".");
 }
 
+/* A log of the node does not show when the job began or ended. */
+static void allow_for_logger(struct jm_claim *claim, const struct jm_case_gpu *gpu,
+                             const char *option)
+{
+    enum jm_target_kind target = gpu->node->state.header.target;
+    if (target == JM_TARGET_LOG || (target == JM_TARGET_NODE && gpu->node->state.ended))
+        jm_append(claim->advice, sizeof claim->advice,
+                  " If no job was running then, leave that time out with %s.", option);
+}
+
 bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
                         struct jm_claim *claim)
 {
@@ -107,6 +117,7 @@ bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu
     else
         jm_advise(claim, "Download, preprocess and compile in an earlier job without a GPU, and "
                          "keep the results (sbatch --dependency=afterok:ID).");
+    allow_for_logger(claim, gpu, "--from");
     charge(claim, startup);
     return true;
 }
@@ -130,6 +141,7 @@ bool jm_rule_idle_tail(const struct jm_case *the_case, const struct jm_case_gpu 
     else
         jm_advise(claim, "End the job when its GPU work ends: look for a process that does not "
                          "exit, or a shell or notebook that was left open.");
+    allow_for_logger(claim, gpu, "--to");
     charge(claim, tail);
     return true;
 }

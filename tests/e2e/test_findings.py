@@ -1,0 +1,78 @@
+"""Findings through `jobmeter report`, on logs from real GPUs and on logs written here."""
+import pytest
+
+from support import SHARED_DATA, jobmeter, report, require
+
+LOGS = SHARED_DATA / "logs"
+
+# Every finding of each log, in order; model-labelled from the log's values and its description.
+REAL_LOGS = {
+    "dcgmi-h100-train-fp32.txt": ["tensor_unused"],
+    "dcgmi-h100-train-bf16.txt": [],
+    "dcgmi-h100-vllm-decode.txt": ["memory_bound"],
+    "dcgmi-t4-tiny-kernel.txt": ["small_kernels"],
+    "dcgmi-mig-gpu-i-sections.txt": [],
+    "dcgmi-rtx5090-epoch-prefix-sigint.txt": [],
+    "dmon-a100x4-slurm-killed.txt": [],
+    "dmon-gpm-csv-gemm16.csv": [],
+    "dmon-gpm-csv-fft.csv": ["memory_bound"],
+    "dmon-gtx1080-late-header.txt": [],
+    "dmon-h100-mig-dashes.txt": [],
+    "dmon-k520-old-temp-column.txt": ["idle_start"],
+    "dmon-time-util-only.txt": [],
+    "dmon-v100-long-idle-tail.txt": ["idle_tail"],
+    "query-h100-mig-212-fields.csv": [],
+    "query-handmade-header-epoch.csv": [],
+}
+
+
+def real_log(name):
+    require(LOGS.is_dir(), f"the logs of real GPUs are not at {LOGS}")
+    return LOGS / name
+
+
+def ids(job):
+    return [finding["id"] for finding in job["findings"]]
+
+
+def dmon_log(path, rounds):
+    """Each round lists (power, utilisation, memory traffic) for every GPU."""
+    rows = [
+        f"{gpu:5} {power:5} {util:5} {traffic:5}\n"
+        for readings in rounds
+        for gpu, (power, util, traffic) in enumerate(readings)
+    ]
+    path.write_text("# gpu   pwr    sm   mem\n# Idx     W     %     %\n" + "".join(rows))
+    return path
+
+
+@pytest.mark.parametrize("name", REAL_LOGS)
+def test_real_log_gets_its_findings_and_no_other(name):
+    assert ids(report(real_log(name))) == REAL_LOGS[name]
+
+
+@pytest.mark.parametrize("interval", [0.1, 60])
+@pytest.mark.parametrize("name", ["dcgmi-h100-train-fp32.txt", "dcgmi-h100-train-bf16.txt"])
+def test_kernel_findings_do_not_depend_on_the_interval(name, interval):
+    assert ids(report("--interval", interval, real_log(name))) == REAL_LOGS[name]
+
+
+def test_evidence_quotes_the_logs_own_numbers():
+    (finding,) = report(real_log("dcgmi-h100-train-fp32.txt"))["findings"]
+    assert finding["gpus"] == [0]
+    assert "90% active" in finding["evidence"]
+    assert "1.5%" in finding["evidence"]
+    assert "bf16" in finding["advice"]
+
+
+def test_healthy_is_said_only_where_there_was_work_to_judge():
+    assert "healthy" in jobmeter("report", real_log("dcgmi-h100-train-bf16.txt")).stdout
+    assert "healthy" not in jobmeter("report", real_log("dmon-h100-mig-dashes.txt")).stdout
+
+
+def test_hang_and_idle_gpus_in_a_plain_dmon_log(tmp_path):
+    training, spinning, idle = (390, 99, 55), (95, 100, 0), (60, 0, 0)
+    rounds = [[training, training, idle, idle]] * 300 + [[spinning, spinning, idle, idle]] * 600
+    log = dmon_log(tmp_path / "hang.log", rounds)
+    findings = [(finding["id"], finding["gpus"]) for finding in report(log)["findings"]]
+    assert findings == [("idle_gpu", [2, 3]), ("possible_hang", [0, 1])]
