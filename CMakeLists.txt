@@ -41,6 +41,9 @@ foreach(list_file IN LISTS layer_lists)
   add_subdirectory("${folder}")
 endforeach()
 
+# Anyone with a GPU can run this from an install, without the sources.
+install(PROGRAMS tests/hardware/check-hardware DESTINATION share/jobmeter)
+
 if(JOBMETER_TESTS)
   enable_testing()
   add_subdirectory(tests)

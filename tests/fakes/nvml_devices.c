@@ -1,5 +1,5 @@
 /* The fake NVML: starting it, naming its devices, and their events. */
-#include <stdio.h>
+#include <string.h>
 
 #include "nvml_fake.h"
 
@@ -106,6 +106,19 @@ enum jm_nvml_result nvmlDeviceGetHandleByIndex_v2(unsigned index, struct jm_nvml
     ENTER(handle_of(index, -1));
     *device = handle_of(index, -1);
     return JM_NVML_SUCCESS;
+}
+
+EXPORT enum jm_nvml_result nvmlDeviceGetHandleByUUID(const char *uuid,
+                                                     struct jm_nvml_device **device)
+{
+    ENTER(NULL);
+    for (unsigned board = 0; board < MAX_BOARDS; board++) {
+        *device = handle_of(board, -1);
+        const char *own = json_string_value(setting(card_of(*device), "uuid"));
+        if (own && strcmp(own, uuid) == 0)
+            return JM_NVML_SUCCESS;
+    }
+    return JM_NVML_ERROR_NOT_FOUND;
 }
 
 EXPORT enum jm_nvml_result nvmlDeviceGetIndex(struct jm_nvml_device *device, unsigned *index)
