@@ -165,7 +165,7 @@ static void charge_users(struct jm_summary *summary, int gpu, const struct compa
     /* The rise spans a gap in which the users changed, so most of it is nobody's for certain. */
     if ((company->came || company->left) && board->energy.tick_ms > summary->weight_ms)
         joules *= summary->weight_ms / board->energy.tick_ms;
-    joules = fmin(joules, board->energy.total_j - board->attributed_j);
+    joules = fmin(joules, fmax(board->energy.total_j - board->attributed_j, 0));
     for (size_t i = 0; i < device->users.count; i++) {
         struct jm_gpu_use *use = jm_account_use(device->users.items[i], gpu);
         if (use->tick != state->ticks)

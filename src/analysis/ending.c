@@ -7,6 +7,7 @@ enum {
     KILL_WAIT_MS = 6 * 60 * 1000,    /* between Slurm's TERM and KILL; 30 s by default */
     LIMIT_LATE_MS = 2 * 60 * 1000,   /* Slurm looks at time limits only now and then */
     DEADLINE_ERROR_MS = 2000,        /* it is known to the second, and by another clock */
+    OOM_TO_TERM_MS = 15000,          /* for srun to end the other ranks */
     OOM_AFTERMATH_MS = 2 * 60 * 1000 /* for the other ranks and the script to fail in turn */
 };
 
@@ -35,8 +36,9 @@ static struct jm_end recorded_end(const struct jm_summary *node)
 /* One failed node fails the job. That a recorder was stopped says least about the job. */
 static int telling_rank(const struct jm_end *end)
 {
+    /* TERM is what the other ranks get when one has failed, so any other failure tells more. */
     return (end->reason != JM_END_STOPPED) + has_status(end) + has_failed(end) +
-           (end->signal != JM_NONE);
+           (has_failed(end) && !died_of(end, SIGTERM));
 }
 
 static struct jm_end most_telling_end(const struct jm_job *job)
@@ -56,18 +58,20 @@ static bool came_just_before_end(const struct jm_summary *node, struct jm_value 
     return jm_present(time_ms) && jm_summary_duration_ms(node) - time_ms.raw <= within_ms;
 }
 
-/* A script carries on after a kill, so without a failed status the kill must be the last news. */
-static bool ran_out_of_memory(const struct jm_summary *node, const struct jm_end *end)
-{
-    if (has_failed(end))
-        return came_just_before_end(node, node->oom_kill_ms, OOM_AFTERMATH_MS);
-    return !has_status(end) &&
-           came_just_before_end(node, node->oom_kill_ms, (int64_t)node->weight_ms);
-}
-
 static bool was_terminated(const struct jm_summary *node)
 {
     return came_just_before_end(node, node->terminated_ms, KILL_WAIT_MS);
+}
+
+/* A script carries on after a kill, so the kill counts only if the end follows from it. */
+static bool ran_out_of_memory(const struct jm_summary *node, const struct jm_end *end)
+{
+    if (!jm_present(node->oom_kill_ms) || (has_status(end) && !has_failed(end)))
+        return false;
+    if (was_terminated(node))
+        return node->terminated_ms.raw - node->oom_kill_ms.raw <= OOM_TO_TERM_MS;
+    return came_just_before_end(node, node->oom_kill_ms,
+                                has_failed(end) ? OOM_AFTERMATH_MS : (int64_t)node->weight_ms);
 }
 
 /* A job that lived long past its deadline was given more time, so the deadline says nothing. */

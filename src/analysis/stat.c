@@ -4,9 +4,10 @@
 
 static void add_rise(struct jm_stat *stat, const struct jm_reading *reading)
 {
+    jm_stat_add(stat, reading->value.raw, 0);
     if (!jm_present(reading->rise))
         return;
-    jm_stat_add(stat, reading->value.raw, 0);
+    stat->rises++;
     stat->weight_ms += (double)reading->rise_ms;
     stat->sum += (double)reading->rise.raw;
 }
@@ -48,5 +49,5 @@ double jm_stats_max(const struct jm_stat *stats, enum jm_metric metric)
 
 double jm_stats_total(const struct jm_stat *stats, enum jm_metric counter)
 {
-    return stats[counter].count ? jm_in_units(counter, stats[counter].sum) : NAN;
+    return stats[counter].rises ? jm_in_units(counter, stats[counter].sum) : NAN;
 }

@@ -7,6 +7,7 @@
 /* In raw steps: read it through the functions below. */
 struct jm_stat {
     int64_t count;    /* present values */
+    int64_t rises;    /* of a counter: how many are in the sum */
     int64_t min, max; /* of the values themselves; for flags, `max` is their union */
     double weight_ms; /* the time that they cover */
     double sum;       /* of a gauge: value times weight. Of a counter: its rises */

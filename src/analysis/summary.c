@@ -8,8 +8,9 @@
 #include "analysis/tensor.h"
 
 /*
- * A gauge describes the time since the tick before; the first, having none, one interval. So does
- * the first after a hole in the input, which is a step far longer than the one before it.
+ * A gauge describes the time since the tick before. The first tick stands for one interval, and so
+ * does the first after a hole, a step far longer than the one before it. But what we record has no
+ * time before its start.
  */
 static double weight_of_tick(const struct jm_summary *summary)
 {
@@ -20,6 +21,8 @@ static double weight_of_tick(const struct jm_summary *summary)
     int64_t usual_ms = JM_MAX(state->header.interval_ms, summary->last_step_ms);
     bool after_hole = usual_ms > 0 && state->step_ms > HOLE_IN_STEPS * JM_MAX(usual_ms, 1000);
     int64_t weight_ms = state->ticks == 1 || after_hole ? usual_ms : state->step_ms;
+    if (state->header.target != JM_TARGET_LOG)
+        weight_ms = JM_MIN(weight_ms, state->time_ms);
     return (double)JM_MAX(weight_ms, 1);
 }
 

@@ -32,10 +32,14 @@ struct jm_quantity jm_bytes_text(double bytes)
 
 struct jm_quantity jm_duration_text(double seconds)
 {
-    if (!(seconds >= 59.95))
-        return three_figures(seconds, "s");
     struct jm_quantity quantity;
     char *text = quantity.text;
+    if (seconds >= 0.0005 && seconds < 0.9995) {
+        jm_text_format(text, sizeof quantity.text, "%.0f ms", seconds * 1000);
+        return quantity;
+    }
+    if (!(seconds >= 59.95))
+        return three_figures(seconds, "s");
     long long whole = llround(seconds);
     long long minutes = (whole + 30) / 60;
     long long hours = (whole + 1800) / 3600;

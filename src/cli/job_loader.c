@@ -11,6 +11,7 @@
 struct stream {
     struct jm_sink sink; /* takes the header */
     const char *path;
+    size_t position; /* among the INPUTs */
     bool has_header;
     char job_key[sizeof((struct jm_header *)0)->job_key];
     char node[sizeof((struct jm_header *)0)->node];
@@ -85,7 +86,8 @@ static void survey(struct loading *loading, const struct jm_input_list *inputs)
 {
     for (size_t i = 0; i < inputs->files.count; i++) {
         struct stream *stream = &loading->streams[loading->count];
-        *stream = (struct stream){.sink.put = put_header, .path = inputs->files.items[i].path};
+        *stream = (struct stream){
+            .sink.put = put_header, .path = inputs->files.items[i].path, .position = i};
         struct jm_error error;
         bool peeks = inputs->files.count > 1 && can_be_read_twice(stream->path);
         if ((peeks ? peek : fold)(loading, stream, &error) == 0)
@@ -107,7 +109,7 @@ static int by_node_and_start(const void *left, const void *right)
     int order = strcmp(a->job_key, b->job_key);
     order = order ? order : strverscmp(a->node, b->node);
     order = order ? order : compare_numbers(a->start_ms, b->start_ms);
-    return order ? order : strverscmp(a->path, b->path);
+    return order ? order : compare_numbers((int64_t)a->position, (int64_t)b->position);
 }
 
 static int by_job(const void *left, const void *right)

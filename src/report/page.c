@@ -114,11 +114,11 @@ struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend 
                               double duration_ms, double top, size_t width)
 {
     enum {
-        LEVELS = 8
+        LEVELS = 7 /* a full block would run into the row above */
     };
     static const char *const bars[2][LEVELS] = {
-        {"_", ".", ":", "-", "=", "+", "*", "#"},
-        {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588"},
+        {"_", ".", ":", "-", "=", "*", "#"},
+        {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587"},
     };
     struct jm_phrase line = {""};
     double step_ms = duration_ms / (double)width;

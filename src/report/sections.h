@@ -37,7 +37,8 @@ void jm_write_process_table(struct jm_page *page, const struct jm_job *job);
 /* text_findings.c */
 struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding);
 struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at);
-void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time);
+void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
+                       const struct jm_gpu_time *time);
 void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 

@@ -11,8 +11,7 @@ void jm_write_own_cost(struct jm_page *page, const struct jm_job *job)
     double node_s = jm_job_duration_s(job) * (double)job->node_count;
     if (isnan(cpu_s))
         return;
-    struct jm_phrase cost = cpu_s < 1 ? jm_phrase("%.0f ms of CPU", fmax(cpu_s * 1000, 1))
-                                      : jm_phrase("%s of CPU", jm_duration_text(cpu_s).text);
+    struct jm_phrase cost = jm_phrase("%s of CPU", jm_duration_text(fmax(cpu_s, 0.001)).text);
     if (node_s >= 1)
         jm_phrase_add(&cost, " ", "(%.2f%% of a core%s)", fmax(100 * cpu_s / node_s, 0.01),
                       job->node_count > 1 ? " per node" : "");
@@ -31,7 +30,7 @@ void jm_report_text(const struct jm_job *job, const struct jm_text_options *opti
     jm_write_end(&page, job);
     jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
-    jm_write_gpu_time(&page, &diagnosis.gpu_time);
+    jm_write_gpu_time(&page, job, &diagnosis.gpu_time);
     jm_write_absent_nodes(&page, job);
     jm_page_gap(&page);
     jm_write_node_table(&page, job);

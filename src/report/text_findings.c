@@ -7,7 +7,8 @@ enum {
     FINDING_INDENT = 3
 };
 
-void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time)
+void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
+                       const struct jm_gpu_time *time)
 {
     const struct part {
         const char *name;
@@ -26,7 +27,8 @@ void jm_write_gpu_time(struct jm_page *page, const struct jm_gpu_time *time)
             jm_phrase_add(&split, ", ", "%s %s",
                           jm_percent_text(100 * parts[i].seconds / total_s).text, parts[i].name);
     jm_page_label(page, JM_PLAIN, "", JM_LABEL_WIDTH);
-    jm_page_write(page, JM_PLAIN, "%s of GPU time: %s", jm_duration_text(total_s).text, split.text);
+    jm_page_write(page, JM_PLAIN, "%s of GPU time: %s",
+                  jm_duration_text(jm_job_gpu_time_s(job)).text, split.text);
     jm_page_end_line(page);
 }
 

@@ -23,7 +23,7 @@ static const struct column {
     {">DRAM", "DRAM", jm_stats_mean, JM_GPU_DRAM_ACTIVE, false},
     {">Peak mem", "memory", jm_stats_max, JM_GPU_MEM_USED, false},
     {">Power", "power", jm_stats_mean, JM_GPU_POWER, true},
-    {">Peak", "temperature", jm_stats_max, JM_GPU_TEMP, true},
+    {">Peak T", "temperature", jm_stats_max, JM_GPU_TEMP, true},
 };
 
 static struct jm_phrase why_no_gpus(const struct jm_job *job)
@@ -59,8 +59,6 @@ struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
         if (!jm_job_works_on(&gpu))
             continue;
         const char *name = gpu.info->name;
-        if (!*name)
-            name = gpu.info->parent == JM_NONE ? "unnamed model" : "MIG instance";
         size_t at = 0;
         while (at < MAX_MODELS && models[at].name && strcmp(models[at].name, name) != 0)
             at++;
@@ -70,7 +68,8 @@ struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
     struct jm_phrase list = {""};
     for (size_t i = 0; i <= MAX_MODELS; i++)
         if (models[i].count > 0)
-            jm_phrase_add(&list, ", ", "%zu x %s", models[i].count, models[i].name);
+            jm_phrase_add(&list, ", ", "%zu%s%s", models[i].count, *models[i].name ? " x " : "",
+                          models[i].name);
     return list;
 }
 
@@ -80,7 +79,8 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
         others += !gpu.info->in_job && !jm_gpu_has_instances(&gpu.node->state, gpu.info->id);
     struct jm_phrase models = jm_gpu_models_text(job);
-    jm_page_label(page, JM_STRONG, "GPUs", JM_LABEL_WIDTH);
+    bool has_gpus = *models.text || others > 0;
+    jm_page_label(page, JM_STRONG, has_gpus ? "GPUs" : "No GPU figures:", JM_LABEL_WIDTH);
     if (*models.text) {
         jm_page_write(page, JM_PLAIN, "%s", models.text);
         if (others > 0)
@@ -91,7 +91,7 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
         if (has_unknown_gpu_user(job))
             jm_page_write(page, JM_PLAIN, ", but a pid that could not be matched may be its own");
     } else {
-        jm_page_write(page, JM_PLAIN, "no figures: %s", why_no_gpus(job).text);
+        jm_page_write(page, JM_PLAIN, "%s", why_no_gpus(job).text);
     }
     jm_page_end_line(page);
 }
@@ -100,7 +100,7 @@ static void add_gpu_row(struct jm_table *table, const struct jm_job *job,
                         const struct jm_job_gpu *gpu)
 {
     /* The figures take up to this much of a line, and the node's name a little more. */
-    size_t taken = 66 + (job->node_count > 1 ? strlen(gpu->node->state.header.node) + 4 : 0);
+    size_t taken = 68 + (job->node_count > 1 ? strlen(gpu->node->state.header.node) + 4 : 0);
     size_t room = table->page->width - JM_MIN(taken, table->page->width);
     jm_table_row(table);
     jm_table_cell(table, JM_PLAIN, job->node_count > 1 ? gpu->node->state.header.node : "");

@@ -70,7 +70,7 @@ static void write_summary(struct jm_markup *markup, const struct jm_job *job,
     markup->heading = "What it used";
     jm_write_usage(page, job);
     jm_write_gpu_models(page, job);
-    jm_write_gpu_time(page, &diagnosis->gpu_time);
+    jm_write_gpu_time(page, job, &diagnosis->gpu_time);
     jm_write_absent_nodes(page, job);
     jm_write_warnings(page, job);
     jm_write_gpu_table(page, job);
