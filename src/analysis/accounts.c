@@ -113,7 +113,7 @@ static int by_significance(const void *left, const void *right)
     return jm_account_outranks(a, b) ? -1 : a != b;
 }
 
-static void close_account(struct jm_account *account)
+void jm_account_close(struct jm_account *account)
 {
     free(account->uses.items);
     free(account);
@@ -145,7 +145,7 @@ static void leave_out_least(struct jm_accounts *accounts, bool live_too)
         accounts->left_out++;
         accounts->ended_count -= account->ended;
         jm_map_remove(&accounts->by_id, account->info.id);
-        close_account(account);
+        jm_account_close(account);
     }
     accounts->list.count = kept;
     qsort(list, kept, sizeof(struct jm_account *), by_id);
@@ -157,6 +157,25 @@ void jm_accounts_trim(struct jm_accounts *accounts)
         leave_out_least(accounts, false);
 }
 
+void jm_accounts_hand_over(struct jm_accounts *accounts,
+                           void (*take)(struct jm_account *account, void *context), void *context)
+{
+    if (accounts->ended_count == 0)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < accounts->list.count; i++) {
+        struct jm_account *account = accounts->list.items[i];
+        if (!is_settled(account)) {
+            accounts->list.items[kept++] = account;
+            continue;
+        }
+        accounts->ended_count--;
+        jm_map_remove(&accounts->by_id, account->info.id);
+        take(account, context);
+    }
+    accounts->list.count = kept;
+}
+
 void jm_accounts_finish(struct jm_accounts *accounts)
 {
     leave_out_least(accounts, true);
@@ -165,7 +184,7 @@ void jm_accounts_finish(struct jm_accounts *accounts)
 void jm_accounts_free(struct jm_accounts *accounts)
 {
     for (size_t i = 0; i < accounts->list.count; i++)
-        close_account(accounts->list.items[i]);
+        jm_account_close(accounts->list.items[i]);
     free(accounts->list.items);
     jm_map_free(&accounts->by_id);
 }

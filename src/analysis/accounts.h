@@ -32,6 +32,11 @@ bool jm_accounts_apply(struct jm_accounts *accounts, const struct jm_state *stat
 /* Now and then, leaves out the least significant of the processes that have ended. */
 void jm_accounts_trim(struct jm_accounts *accounts);
 
+/* Gives away the accounts that will not change again, for `take` to keep or close. */
+void jm_accounts_hand_over(struct jm_accounts *accounts,
+                           void (*take)(struct jm_account *account, void *context), void *context);
+void jm_account_close(struct jm_account *account);
+
 /* When no more records will come: leaves out all but the most significant, ended or not. */
 void jm_accounts_finish(struct jm_accounts *accounts);
 void jm_accounts_free(struct jm_accounts *accounts);

@@ -2,8 +2,6 @@
 
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
-#include <strings.h>
 #include <sys/resource.h>
 
 enum {
@@ -64,23 +62,10 @@ static const struct argp_option gpu_options[] = {
     {0},
 };
 
-static bool is_gpu_list(const char *list)
-{
-    for (const char *at = list;; at++) {
-        size_t length = strcspn(at, ",");
-        bool is_uuid = length > 4 && (!strncasecmp(at, "GPU-", 4) || !strncasecmp(at, "MIG-", 4));
-        if (!is_uuid && (length == 0 || strspn(at, "0123456789") != length))
-            return false;
-        at += length;
-        if (!*at)
-            return true;
-    }
-}
-
 static error_t parse_gpus(int key, char *text, struct argp_state *state)
 {
     struct jm_monitor_options *options = state->input;
-    if (key == KEY_GPUS && !is_gpu_list(text))
+    if (key == KEY_GPUS && !jm_is_gpu_list(text))
         jm_cli_usage_error(state, "--gpus takes indices or UUIDs with commas between, not '%s'",
                            text);
     if (key == KEY_DCGM && !*text)

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,19 @@ struct jm_monitor {
     struct jm_host_sampler host;
     struct jm_gpu_source gpus;
 };
+
+bool jm_is_gpu_list(const char *list)
+{
+    for (const char *at = list;; at++) {
+        size_t length = strcspn(at, ",");
+        bool is_uuid = length > 4 && (!strncasecmp(at, "GPU-", 4) || !strncasecmp(at, "MIG-", 4));
+        if (!is_uuid && (length == 0 || strspn(at, "0123456789") != length))
+            return false;
+        at += length;
+        if (!*at)
+            return true;
+    }
+}
 
 static void set_up_gpus(struct jm_monitor *monitor)
 {
@@ -81,6 +95,7 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
         return NULL;
     }
     monitor->host.records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
+    monitor->host.members.descendants.passive = options->gpu_processes_only;
     jm_header_describe(&monitor->header, &options->target, &monitor->host.table.procfs,
                        launch ? launch->start_unix_ms : jm_unix_ms(),
                        jm_interval_at(options->interval_ms, 0));

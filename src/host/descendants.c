@@ -163,6 +163,8 @@ static bool probing_is_cheaper(const struct jm_descendants *descendants, pid_t n
  */
 void jm_descendants_find(struct jm_descendants *descendants)
 {
+    if (descendants->passive)
+        return;
     pid_t after = descendants->last_pid_before;
     pid_t last = read_last_pid(descendants);
     bool thorough = descendants->rounds++ % THOROUGH_EVERY == 0;

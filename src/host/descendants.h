@@ -7,6 +7,7 @@
 struct jm_descendants {
     struct jm_process_table *table;
     bool whole_node;
+    bool passive;            /* it looks for none: only those that a GPU names are taken in */
     bool has_children_files; /* they need CONFIG_PROC_CHILDREN */
     int loadavg_fd;          /* tells the last pid handed out; -1 where it cannot be trusted */
     pid_t last_pid, last_pid_before;
