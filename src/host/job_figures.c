@@ -35,7 +35,7 @@ static void take_cpu_of_processes(struct jm_job_figures *figures,
 /* A sum that lacks a member would pass for the whole, so it is left out instead. */
 static void take_sums(struct jm_job_figures *figures, const struct jm_process_table *table)
 {
-    int64_t count = 0, threads = 0, waiting = 0, rss_kib = 0, swap_kib = 0;
+    int64_t count = 0, threads = 0, waiting = 0, rss_kib = 0, anon_kib = 0, swap_kib = 0;
     bool io_denied = table->launcher && table->launcher->io_denied;
     figures->unreadable = 0;
     JM_FOR_EACH_PROCESS (process, table) {
@@ -45,6 +45,7 @@ static void take_sums(struct jm_job_figures *figures, const struct jm_process_ta
         threads += process->stat.threads;
         waiting += process->stat.state == 'D';
         rss_kib += jm_rss_kib(process->resident);
+        anon_kib += process->resident.anon_kib;
         swap_kib += JM_MAX(process->swap_kib, 0);
         io_denied |= process->io_denied;
         figures->unreadable += process->hidden;
@@ -55,6 +56,7 @@ static void take_sums(struct jm_job_figures *figures, const struct jm_process_ta
         set(figures, JM_JOB_THREADS, threads);
         set(figures, JM_JOB_IO_WAITING, waiting);
         set(figures, JM_JOB_RSS, rss_kib);
+        set(figures, JM_JOB_ANON_RSS, anon_kib);
         set(figures, JM_JOB_SWAP, swap_kib);
     }
     if (!io_denied) {

@@ -140,6 +140,8 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
                        "Memory in use, shared pages counted once, without page cache"},
     [JM_JOB_RSS] = {"rss_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
                     "Resident memory summed over processes, so shared pages count again"},
+    [JM_JOB_ANON_RSS] = {"anon_rss_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
+                         "The part of that which is neither mapped files nor shared memory"},
     [JM_JOB_READ] = {"read_bytes", &exact_bytes, JM_COUNTER, JM_COST_TICK,
                      "Bytes read by system calls, from files, pipes and cache alike"},
     [JM_JOB_WRITE] = {"write_bytes", &exact_bytes, JM_COUNTER, JM_COST_TICK,

@@ -89,6 +89,7 @@ enum jm_metric {
     JM_JOB_MONITOR_CPU_TIME,
     JM_JOB_MEMORY,
     JM_JOB_RSS,
+    JM_JOB_ANON_RSS,
     JM_JOB_READ,
     JM_JOB_WRITE,
     JM_JOB_IO_WAITING,

@@ -1,7 +1,11 @@
-"""Findings through `jobmeter report`, on logs from real GPUs and on logs written here."""
+"""Findings through `jobmeter report`: on logs of real GPUs, on a made-up log, on a fake GPU."""
+import json
+import subprocess
+
 import pytest
 
-from support import SHARED_DATA, jobmeter, report, require
+from fake_gpu import TRAINING, FakeDriver, h100
+from support import JOBMETER, SHARED_DATA, environment, jobmeter, report, require, wait_for
 
 LOGS = SHARED_DATA / "logs"
 
@@ -76,3 +80,30 @@ def test_hang_and_idle_gpus_in_a_plain_dmon_log(tmp_path):
     log = dmon_log(tmp_path / "hang.log", rounds)
     findings = [(finding["id"], finding["gpus"]) for finding in report(log)["findings"]]
     assert findings == [("idle_gpu", [2, 3]), ("possible_hang", [0, 1])]
+
+
+def test_workstation_log_without_a_header_is_mostly_idle():
+    columns = ("timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,"
+               "temperature.gpu,power.draw")
+    job = report("--columns", columns, real_log("query-noheader-units.csv"))
+    assert ids(job) == ["low_utilization", "idle_start", "idle_tail"]
+
+
+def test_recording_finds_a_stranger_and_an_xid_while_the_job_runs(tmp_path):
+    driver = FakeDriver(tmp_path, [h100(**TRAINING, xids=[(0.5, 31)]), h100(xids=[(0.5, 79)])])
+    recording = tmp_path / "job.jsonl"
+    waiting = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
+    run = [JOBMETER, "run", "-q", "-i", "0.1", "-o", recording, "--", *driver.on_gpu(0), "cat"]
+
+    def found():
+        result = jobmeter("report", "--json", recording, status=None)
+        findings = json.loads(result.stdout)["findings"] if result.returncode == 0 else []
+        return len(findings) == 2 and findings
+
+    with subprocess.Popen([*driver.on_gpu(0), "cat"], **waiting) as stranger, \
+            subprocess.Popen(run, env=environment(driver.env), **waiting):
+        errors, shared = wait_for(found, "two findings")
+    assert (errors["id"], errors["gpus"]) == ("hardware_errors", [0])
+    assert "XID 31" in errors["evidence"] and "program's fault" in errors["evidence"]
+    assert (shared["id"], shared["gpus"]) == ("shared_gpu", [0])
+    assert f"pid {stranger.pid}" in shared["evidence"]

@@ -202,6 +202,23 @@ static void test_page_cache_is_not_near_the_limit(void **state)
     expect_sbatch(*state, "--mem=72G");
 }
 
+static void test_mapped_data_set_is_neither_a_leak_nor_near_the_limit(void **state)
+{
+    scene_open(*state, asking(4, 64, 600));
+    ACT(*state, 600, {JM_JOB_MEMORY, 4 * GIB, .per_s = 100 * MIB},
+        {JM_JOB_RSS, 4 * GIB, .per_s = 100 * MIB}, {JM_JOB_ANON_RSS, 4 * GIB});
+    expect_findings(*state, "");
+    expect_sbatch(*state, "");
+}
+
+static void test_spike_between_ticks_is_near_the_limit(void **state)
+{
+    scene_open(*state, asking(4, 64, 600));
+    ACT(*state, 10, USING(4, 9), {JM_JOB_RSS, 9 * GIB}, {JM_JOB_ANON_RSS, 8 * GIB},
+        {JM_JOB_PEAK_MEMORY, 62 * GIB});
+    assert_says(expect_findings(*state, "near_memory_limit")->evidence, "61.0 GiB");
+}
+
 static void test_job_that_ran_out_is_told_to_ask_for_more(void **state)
 {
     scene_open(*state, asking(32, 16, 600));
@@ -256,6 +273,8 @@ int main(void)
         SCENE_TEST(test_limits_that_were_not_requested_get_no_advice),
         SCENE_TEST(test_missing_figure_gets_no_line),
         SCENE_TEST(test_page_cache_is_not_near_the_limit),
+        SCENE_TEST(test_mapped_data_set_is_neither_a_leak_nor_near_the_limit),
+        SCENE_TEST(test_spike_between_ticks_is_near_the_limit),
         SCENE_TEST(test_job_that_ran_out_is_told_to_ask_for_more),
         SCENE_TEST(test_idle_gpus_are_dropped_and_starved_ones_get_cores),
         SCENE_TEST(test_cores_are_not_taken_from_a_job_that_needs_more_workers),

@@ -55,16 +55,25 @@ static struct jm_host_tick host_tick(const struct jm_state *state, double second
     };
 }
 
-static void fold_host(struct jm_findings_fold *fold, const struct jm_state *state,
-                      const struct jm_host_tick *host)
+static void fold_memory(struct jm_findings_fold *fold, const struct jm_state *state, double time_s)
 {
-    fold->seen_s += host->seconds;
+    const struct jm_reading *readings = state->readings;
+    double bytes = jm_tick_gauge(readings, JM_JOB_MEMORY);
+    double rss = jm_tick_gauge(readings, JM_JOB_RSS);
+    double anon = jm_tick_gauge(readings, JM_JOB_ANON_RSS);
+    fold->most_mapped_bytes = jm_larger(fold->most_mapped_bytes, rss - anon);
     /* Summed RSS stands in only where the truer figure never comes, as in a log. */
-    double bytes = jm_tick_gauge(state->readings, JM_JOB_MEMORY);
     if (isnan(bytes) && state->header.target == JM_TARGET_LOG)
-        bytes = jm_tick_gauge(state->readings, JM_JOB_RSS);
+        bytes = rss;
+    /* A cgroup's figure leaves out mapped files, which can be reclaimed. One from PSS does not. */
+    if (anon < bytes && !jm_present(readings[JM_JOB_CGROUP_MEMORY].value))
+        bytes = anon;
     if (!isnan(bytes))
-        jm_course_add(&fold->memory, host->time_s, bytes);
+        jm_course_add(&fold->memory, time_s, bytes);
+}
+
+static void fold_cpu(struct jm_findings_fold *fold, const struct jm_host_tick *host)
+{
     if (isnan(host->cores))
         return;
     double level = LEVELS_PER_DOUBLING * log2(jm_larger(host->cores / LOWEST_LEVEL_CORES, 1));
@@ -100,7 +109,9 @@ static double read_loads(struct jm_findings_fold *fold, const struct jm_state *s
 static void fold_tick(struct jm_findings_fold *fold, const struct jm_state *state, double seconds)
 {
     struct jm_host_tick host = host_tick(state, seconds, read_loads(fold, state));
-    fold_host(fold, state, &host);
+    fold->seen_s += seconds;
+    fold_memory(fold, state, host.time_s);
+    fold_cpu(fold, &host);
     for (size_t id = 0; id < fold->gpus.count; id++)
         if (state->gpus.items[id].sampled)
             jm_gpu_fold_tick(&fold->gpus.items[id], &state->gpus.items[id], &host);

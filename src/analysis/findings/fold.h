@@ -98,7 +98,8 @@ enum {
 struct jm_findings_fold {
     double seen_s;
     JM_ARRAY(struct jm_gpu_fold) gpus; /* indexed by id */
-    struct jm_course memory;
+    struct jm_course memory;           /* that cannot be reclaimed */
+    double most_mapped_bytes;          /* of files and shared memory, summed over processes */
     struct jm_cpu_level cpu_levels[JM_CPU_LEVELS]; /* rising */
     struct jm_faults faults;                       /* that name no GPU */
 };

@@ -14,12 +14,24 @@ static double host_limit_bytes(const struct jm_summary *node)
     return node->state.limits.memory_bytes > 0 ? (double)node->state.limits.memory_bytes : NAN;
 }
 
+/* Neither figure holds page cache, apart from files that the job has mapped. */
+static double peak_bytes(const struct jm_summary *node)
+{
+    return fmax(jm_stats_max(node->stats, JM_JOB_PEAK_MEMORY),
+                jm_stats_max(node->stats, JM_JOB_MEMORY));
+}
+
+/* Errs high, since mapped files cannot be told from shared memory: it is for asking for less. */
 double jm_needed_bytes(const struct jm_summary *node)
 {
-    /* Neither figure holds page cache, which the kernel gives up when it must. */
-    double peak = fmax(jm_stats_max(node->stats, JM_JOB_PEAK_MEMORY),
-                       jm_stats_max(node->stats, JM_JOB_MEMORY));
-    return peak + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
+    return peak_bytes(node) + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
+}
+
+/* Errs low: it is for raising an alarm. */
+static double unreclaimable_bytes(const struct jm_summary *node)
+{
+    return fmax(node->findings.memory.peak.bytes,
+                peak_bytes(node) - node->findings.most_mapped_bytes);
 }
 
 bool jm_ran_out_of_memory(const struct jm_summary *node)
@@ -111,7 +123,7 @@ bool jm_rule_host_memory_growth(const struct jm_case *the_case, const struct jm_
 bool jm_rule_near_memory_limit(const struct jm_case *the_case, const struct jm_summary *node,
                                struct jm_claim *claim)
 {
-    double limit_bytes = host_limit_bytes(node), needed = jm_needed_bytes(node);
+    double limit_bytes = host_limit_bytes(node), needed = unreclaimable_bytes(node);
     bool killed = jm_ran_out_of_memory(node);
     if (!killed && !(needed >= NEAR_LIMIT * limit_bytes))
         return false;

@@ -130,8 +130,8 @@ bool jm_rule_over_requested_memory(const struct jm_case *the_case, struct jm_cla
     const struct jm_request *bytes = &the_case->requests.bytes;
     if (!is_generous(the_case, bytes, LEAST_SPARE_BYTES))
         return false;
-    jm_say(claim, "asked for %s of memory%s and used at most %s, not counting page cache.",
-           jm_bytes_text(bytes->asked).text, per_node(the_case), jm_bytes_text(bytes->used).text);
+    jm_say(claim, "asked for %s of memory%s and used at most %s.", jm_bytes_text(bytes->asked).text,
+           per_node(the_case), jm_bytes_text(bytes->used).text);
     jm_advise(claim,
               "Ask for %.0f GiB%s, plus room for any files that the job reads again and "
               "again: smaller requests start sooner.",
