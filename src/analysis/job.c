@@ -151,7 +151,7 @@ double jm_job_gpu_time_s(const struct jm_job *job)
     struct jm_figure sum = {.value = NAN};
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
         if (jm_job_works_on(&gpu))
-            add_figure(&sum, (double)jm_summary_duration_ms(gpu.node) / 1000, NULL);
+            add_figure(&sum, (double)jm_summary_running_ms(gpu.node) / 1000, NULL);
     return sum.value;
 }
 

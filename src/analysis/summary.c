@@ -73,8 +73,24 @@ static void fold_energy(struct jm_summary *summary)
             jm_energy_add(&summary->gpus.items[id].energy, gpus[id].readings, step_ms);
 }
 
+/* Where nothing was logged for long, the reader of a log sends a tick without readings. */
+static bool marks_a_gap(const struct jm_state *state)
+{
+    if (state->header.target != JM_TARGET_LOG || jm_present(state->readings[JM_JOB_RSS].value) ||
+        jm_present(state->readings[JM_NODE_MEM_USED].value))
+        return false;
+    for (size_t id = 0; id < state->gpus.count; id++)
+        if (state->gpus.items[id].sampled)
+            return false;
+    return true;
+}
+
 static void fold_tick(struct jm_summary *summary)
 {
+    if (marks_a_gap(&summary->state)) {
+        summary->gaps++;
+        summary->gaps_ms += summary->state.step_ms;
+    }
     summary->weight_ms = weight_of_tick(summary);
     summary->last_step_ms = summary->state.step_ms;
     fold_host(summary);
@@ -189,6 +205,11 @@ int64_t jm_summary_duration_ms(const struct jm_summary *summary)
 {
     const struct jm_state *state = &summary->state;
     return state->ended ? JM_MAX(state->end.time_ms, state->time_ms) : state->time_ms;
+}
+
+int64_t jm_summary_running_ms(const struct jm_summary *summary)
+{
+    return jm_summary_duration_ms(summary) - summary->gaps_ms;
 }
 
 const struct jm_event *jm_summary_event(const struct jm_summary *summary, const char *kind)

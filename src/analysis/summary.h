@@ -29,8 +29,9 @@ struct jm_gpu_summary {
 struct jm_summary {
     struct jm_sink sink; /* the records go in here */
     struct jm_state state;
-    double weight_ms;                      /* the time that the latest tick's gauges stand for */
-    int64_t last_step_ms;                  /* the step before the latest */
+    double weight_ms;      /* the time that the latest tick's gauges stand for */
+    int64_t last_step_ms;  /* the step before the latest */
+    int64_t gaps, gaps_ms; /* in a log: the ticks that only mark one, and their time */
     struct jm_stat stats[JM_METRIC_COUNT]; /* the job's and the node's */
     struct jm_trend cores, memory;         /* the job's: cores busy, and bytes */
     JM_ARRAY(struct jm_gpu_summary) gpus;  /* indexed by id, as in the state */
@@ -65,6 +66,9 @@ static inline int jm_summary_board(const struct jm_summary *summary, int gpu)
 
 /* Up to the end record, or else the latest tick. */
 int64_t jm_summary_duration_ms(const struct jm_summary *summary);
+
+/* That, without the gaps between the runs that were appended to a log. */
+int64_t jm_summary_running_ms(const struct jm_summary *summary);
 
 /* The first event of that kind that was kept, or NULL. */
 const struct jm_event *jm_summary_event(const struct jm_summary *summary, const char *kind);

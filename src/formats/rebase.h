@@ -1,22 +1,36 @@
-/* Takes out of job and process samples what was counted, or peaked, before a window's start. */
+/*
+ * Job and process samples as they read inside a window: counters hold only what was counted there,
+ * and running peaks only what peaked there.
+ */
 #ifndef JM_FORMATS_REBASE_H
 #define JM_FORMATS_REBASE_H
 
 #include "model/state.h"
 
-/* One metric of the job or of one process. */
-struct jm_rebase {
-    int64_t before;    /* a counter or a running peak, at the start */
-    int64_t before_ms; /* when that was read, from the start: so 0 or less */
-    int64_t highest;   /* a peak since */
+/* A tick, by its time and by the work that the job had done by then. */
+struct jm_mark {
+    double ms, work;
 };
 
-/* Both arrays are indexed by metric. `readings` are as of the tick at `start_ms`. */
-void jm_rebase_start(struct jm_rebase *metrics, const struct jm_reading *readings,
-                     enum jm_scope scope, int64_t start_ms);
+/* It starts as all zeros. */
+struct jm_rebase {
+    bool started, stopped;
+    struct jm_mark now, start, stop;
+    struct jm_value job[JM_JOB_METRICS_END];
+    int64_t job_peaks[JM_JOB_METRICS_END]; /* as the stream last gave them */
+    struct jm_map processes_by_id;
+    bool estimated; /* a process's rise straddled an edge, and was shared out */
+};
 
-/* `time_ms` counts from the start. In a log, the job's peak is that of its summed RSS. */
-void jm_rebase_sample(struct jm_rebase *metrics, struct jm_sample *sample, int64_t time_ms,
-                      bool is_log);
+/* Takes each tick of the whole stream. `inside` is for the window's. False when memory ran out. */
+bool jm_rebase_add_tick(struct jm_rebase *rebase, const struct jm_state *state, bool inside);
+
+void jm_rebase_job(const struct jm_rebase *rebase, struct jm_sample *sample);
+
+/* False when the tick brought nothing new of that process into the window. */
+bool jm_rebase_process(const struct jm_rebase *rebase, int id, struct jm_sample *sample);
+
+/* Before the state lets go of a process. */
+void jm_rebase_forget(struct jm_rebase *rebase, int id);
 
 #endif

@@ -43,7 +43,7 @@ static json_t *job_json(const struct jm_job *job)
     for (size_t i = 0; i < job->node_count; i++) {
         if (*job->nodes[i]->state.header.node)
             add_name(job->nodes[i]->state.header.node, names);
-        ticks += job->nodes[i]->state.ticks;
+        ticks += job->nodes[i]->state.ticks - job->nodes[i]->gaps;
     }
     jm_job_visit_missing_nodes(job, add_name, missing);
     return JM_JSON_OBJECT(
@@ -95,7 +95,7 @@ static json_t *node_json(const struct jm_job *job, size_t at)
         {"name", jm_json_text(node->state.header.node)},
         {"start", jm_json_timestamp(&node->state.header, 0)},
         {"duration_s", jm_json_number(jm_job_duration_s(&alone))},
-        {"samples", json_integer(node->state.ticks)},
+        {"samples", json_integer(node->state.ticks - node->gaps)},
         {"cut_short", json_boolean(jm_node_is_cut_short(job, node))},
         {"cpu_time_s", jm_json_number(jm_job_cpu_time_s(&alone).value)},
         {"peak_memory_bytes", jm_json_number(jm_job_peak_memory_bytes(&alone).value)},

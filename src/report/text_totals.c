@@ -173,7 +173,7 @@ static void write_energy(struct jm_page *page, const struct jm_job *job)
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
         if (!gpu.info->in_job || gpu.info->parent != JM_NONE)
             continue;
-        board_ms += (double)jm_summary_duration_ms(gpu.node);
+        board_ms += (double)jm_summary_running_ms(gpu.node);
         covered_ms += gpu.summary->energy.counter_ms + gpu.summary->energy.power_ms;
         split |= jm_gpu_has_instances(&gpu.node->state, gpu.info->id);
     }

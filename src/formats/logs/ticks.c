@@ -142,11 +142,6 @@ static void send_new_xid(struct jm_log_ticks *ticks, struct jm_log_slot *slot, i
 
 static void send_host(struct jm_log_ticks *ticks, int64_t step_ms)
 {
-    struct jm_value *values = ticks->host.values;
-    if (jm_present(values[JM_JOB_RSS])) {
-        ticks->peak_rss = JM_MAX(ticks->peak_rss, values[JM_JOB_RSS].raw);
-        values[JM_JOB_PEAK_MEMORY] = jm_value_raw(JM_JOB_PEAK_MEMORY, ticks->peak_rss);
-    }
     send_sample(ticks, &ticks->host, JM_SCOPE_NODE, JM_NONE, step_ms);
     send_sample(ticks, &ticks->host, JM_SCOPE_JOB, JM_NONE, step_ms);
     ticks->host.filled = false;

@@ -31,7 +31,6 @@ struct jm_log_ticks {
     struct jm_log_slot host;
     JM_ARRAY(struct jm_log_slot) slots; /* indexed by id */
     struct jm_sample sample;
-    int64_t peak_rss;
 
     bool seen[JM_METRIC_COUNT]; /* in any row */
     int64_t gaps, gaps_ms;
