@@ -53,7 +53,7 @@ static void advise_cores(const struct jm_case *the_case, struct jm_diagnosis *di
 {
     const struct jm_requests *requests = &the_case->requests;
     double advised = advised_cores(the_case);
-    if (!is_worth_a_line(the_case, requests->cores.asked, advised))
+    if (isnan(requests->cores.used) || !is_worth_a_line(the_case, requests->cores.asked, advised))
         return;
     struct jm_sbatch_line *line = add_line(diagnosis);
     jm_append(line->option, sizeof line->option, "--cpus-per-task=%.0f",

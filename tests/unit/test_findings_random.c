@@ -1,0 +1,91 @@
+/* What must hold of the findings whatever the readings are, and whichever are missing. */
+#include <string.h>
+
+#include "scene.h"
+
+static const struct range {
+    enum jm_metric metric;
+    double most;
+} ranges[] = {
+    {JM_GPU_UTIL, 100},          {JM_GPU_MEM_UTIL, 100},       {JM_GPU_SM_ACTIVE, 100},
+    {JM_GPU_TENSOR_ACTIVE, 100}, {JM_GPU_DRAM_ACTIVE, 100},    {JM_GPU_FP32_ACTIVE, 100},
+    {JM_GPU_POWER, 700},         {JM_GPU_SM_CLOCK, 2000},      {JM_GPU_CLOCK_REASONS, 255},
+    {JM_GPU_MEM_USED, 80 * GIB}, {JM_GPU_ENCODER, 100},        {JM_GPU_THERMAL_VIOLATION, 2},
+    {JM_JOB_CPU_TIME, 9},        {JM_JOB_BUSIEST_THREAD, 100}, {JM_JOB_IO_WAITING, 2},
+    {JM_JOB_MEMORY, 70 * GIB},   {JM_JOB_OOM_KILLS, 0.01},
+};
+
+static double random_reading(uint64_t *seed, double most)
+{
+    static const double shares[] = {NAN, 0, 0, 0.002, 0.02, 0.2, 0.5, 0.8, 1, 1};
+    return most * shares[next_random(seed, JM_COUNT_OF(shares))];
+}
+
+static void play_random_job(struct scene *scene, uint64_t *seed)
+{
+    static const double intervals_s[] = {0.1, 1, 10, 300};
+    struct stage stage = {
+        .nodes = 1 + (int)next_random(seed, 3),
+        .gpus = (int)next_random(seed, 4),
+        .interval_s = intervals_s[next_random(seed, JM_COUNT_OF(intervals_s))],
+        .log = next_random(seed, 2),
+        .limits = {.millicpus = 8000 * (int64_t)next_random(seed, 2),
+                   .memory_bytes = (int64_t)next_random(seed, 2) << 36,
+                   .time_limit_s = 86400 * (int64_t)next_random(seed, 2),
+                   .requested = next_random(seed, 4)},
+    };
+    scene_open(scene, stage);
+    uint64_t columns = next_random(seed, UINT64_C(1) << JM_COUNT_OF(ranges));
+    for (uint64_t acts = next_random(seed, 6); acts > 0; acts--) {
+        struct cue cues[2 * JM_COUNT_OF(ranges)];
+        size_t count = 0;
+        for (size_t i = 0; i < JM_COUNT_OF(ranges); i++)
+            for (unsigned gpus = 0; gpus <= 1 && (columns >> i & 1); gpus++)
+                cues[count++] = (struct cue){ranges[i].metric, random_reading(seed, ranges[i].most),
+                                             .gpus = gpus};
+        scene_act(scene, stage.interval_s * (double)next_random(seed, 80), cues, count);
+    }
+    if (next_random(seed, 3))
+        scene_exit(scene, next_random(seed, 4) == 0);
+}
+
+static void assert_has_only_real_numbers(const char *text)
+{
+    if (!*text || strstr(text, "nan") || strstr(text, "inf"))
+        fail_msg("'%s'", text);
+}
+
+static void test_no_text_or_cost_is_nonsense(void **state)
+{
+    struct scene *scene = *state;
+    uint64_t seed = 1;
+    size_t findings = 0;
+    for (int job = 0; job < 2000; job++) {
+        play_random_job(scene, &seed);
+        const struct jm_diagnosis *diagnosis = scene_judge(scene);
+        double held_s = (double)scene->time_ms / 1000 * scene->stage.nodes * scene->stage.gpus;
+        const struct jm_gpu_time *time = &diagnosis->gpu_time;
+        assert_true(time->startup_s + time->working_s + time->waiting_s + time->tail_s +
+                        time->unused_s <=
+                    held_s + 1e-6);
+        for (size_t i = 0; i < diagnosis->findings.count; i++, findings++) {
+            const struct jm_finding *finding = &diagnosis->findings.items[i];
+            assert_has_only_real_numbers(finding->evidence);
+            assert_has_only_real_numbers(finding->advice);
+            assert_false(finding->gpu_hours < 0 || finding->gpu_hours * 3600 > held_s + 1e-6);
+            assert_false(finding->energy_j < -1e-6 || finding->energy_j > 700 * held_s + 1e-3);
+            assert_true(i == 0 || finding[-1].stake_s >= finding->stake_s);
+        }
+        for (size_t i = 0; i < diagnosis->sbatch_count; i++) {
+            assert_has_only_real_numbers(diagnosis->sbatch[i].option);
+            assert_has_only_real_numbers(diagnosis->sbatch[i].reason);
+        }
+    }
+    assert_true(findings > 500);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {SCENE_TEST(test_no_text_or_cost_is_nonsense)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
