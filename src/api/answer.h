@@ -1,0 +1,13 @@
+/* Answers: the accounts of one pid, copied into the public structs. */
+#ifndef JM_API_ANSWER_H
+#define JM_API_ANSWER_H
+
+#include <jobmeter/jobmeter.h>
+
+#include "api/history.h"
+
+/* As jobmeter_query, with arguments that have been checked. */
+int jm_answer_make(const struct jm_history *history, pid_t pid, struct jobmeter_answer **answer,
+                   char *message);
+
+#endif

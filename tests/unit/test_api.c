@@ -1,0 +1,132 @@
+/* The library's contract with callers that are wrong, older or newer. */
+#include "unit.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "api/answer.h"
+#include "api/options.h"
+
+/* What a caller built against a later header would pass. */
+struct later_options {
+    struct jobmeter_watch_options known;
+    uint64_t added;
+};
+
+struct later_usage {
+    struct jobmeter_usage known;
+    struct jobmeter_figure added;
+};
+
+static void expect_refusal(const void *options, const char *words)
+{
+    char message[JOBMETER_MESSAGE_SIZE];
+    struct jobmeter *meter = (void *)message;
+    assert_int_equal(jobmeter_watch(options, &meter, message), -EINVAL);
+    assert_null(meter);
+    assert_non_null(strstr(message, words));
+    assert_int_equal(jobmeter_watch(options, &meter, NULL), -EINVAL);
+}
+
+static void test_bad_options_are_refused_by_name(void **state)
+{
+    (void)state;
+    const size_t size = sizeof(struct jobmeter_watch_options);
+    expect_refusal(&(struct jobmeter_watch_options){0}, "size is 0");
+    expect_refusal(&(struct jobmeter_watch_options){SIZE_MAX}, "sizeof");
+    expect_refusal(&(struct jobmeter_watch_options){size, .interval_ms = 99}, "interval_ms");
+    expect_refusal(&(struct jobmeter_watch_options){size, .interval_ms = UINT64_MAX}, "3600000");
+    expect_refusal(&(struct jobmeter_watch_options){size, .gpus = ""}, "indices or UUIDs");
+    expect_refusal(&(struct jobmeter_watch_options){size, .gpus = "0,\033"}, "'0,?'");
+    expect_refusal(&(struct jobmeter_watch_options){size, .flags = 2}, "newer library");
+}
+
+static void test_a_later_option_is_refused_only_when_it_is_set(void **state)
+{
+    (void)state;
+    struct later_options given = {{.size = sizeof given, .keep_samples = 5}};
+    struct jobmeter_watch_options taken;
+    assert_int_equal(jm_watch_options_take(&given.known, &taken, NULL), 0);
+    assert_int_equal(taken.keep_samples, 5);
+    assert_int_equal(taken.interval_ms, 1000);
+    given.added = 1;
+    expect_refusal(&given, "newer library");
+}
+
+static void test_null_arguments_are_errors(void **state)
+{
+    (void)state;
+    struct jobmeter *meter;
+    struct jobmeter_answer *answer;
+    struct jobmeter_usage usage = {.size = sizeof usage};
+    assert_int_equal(jobmeter_watch(NULL, NULL, NULL), -EINVAL);
+    assert_int_equal(jobmeter_open_recording(NULL, &meter, NULL), -EINVAL);
+    assert_int_equal(jobmeter_open_recording("x", NULL, NULL), -EINVAL);
+    assert_int_equal(jobmeter_query(meter, 1, &answer, NULL), -EINVAL);
+    assert_int_equal(jobmeter_answer_get(answer, 0, &usage, NULL), -EINVAL);
+    jobmeter_answer_free(answer);
+    jobmeter_close(meter);
+}
+
+static struct jobmeter_answer *answer_of_a_closed_history(void)
+{
+    struct jm_history history = {0};
+    struct jm_sink *sink = &history.sink;
+    struct jm_sample sample;
+    struct jobmeter_answer *answer;
+    assert_true(jm_history_open(&history));
+    jm_emit(sink, JM_RECORD_GPU, &(struct jm_gpu){.parent = JM_NONE, .uuid = "GPU-a"});
+    jm_emit(sink, JM_RECORD_PROCESS, &(struct jm_process){.pid = 42, .name = "python"});
+    jm_emit_note(sink, JM_RECORD_MISSING, JM_GPU_ENERGY, 0, "no meter");
+    jm_emit(sink, JM_RECORD_TICK, &(int64_t){0});
+    jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, 0, 0);
+    jm_emit(sink, JM_RECORD_SAMPLE, &sample);
+    jm_emit(sink, JM_RECORD_TICK_END, NULL);
+    assert_int_equal(jm_answer_make(&history, 42, &answer, NULL), 1);
+    jm_history_close(&history);
+    return answer;
+}
+
+static void test_a_usage_is_filled_to_the_size_that_its_caller_knows(void **state)
+{
+    (void)state;
+    struct jobmeter_answer *answer = answer_of_a_closed_history();
+    struct later_usage usage = {.added = {.value = 5, .present = true}};
+    assert_int_equal(jobmeter_answer_get(answer, 0, &usage.known, NULL), -EINVAL);
+    usage.known.size = sizeof usage.known;
+    assert_int_equal(jobmeter_answer_get(answer, 0, &usage.known, NULL), 0);
+    assert_true(usage.added.present);
+    usage.known.size = sizeof usage;
+    assert_int_equal(jobmeter_answer_get(answer, 0, &usage.known, NULL), 0);
+    assert_false(usage.added.present);
+    assert_int_equal(usage.known.size, sizeof usage);
+    assert_string_equal(usage.known.name, "python");
+    assert_string_equal(usage.known.energy_j.note, "no meter");
+    assert_int_equal(jobmeter_answer_get(answer, 1, &usage.known, NULL), -ENOENT);
+    assert_int_equal(jobmeter_answer_get(answer, -1, &usage.known, NULL), -ENOENT);
+    jobmeter_answer_free(answer);
+}
+
+/* Programs built against version 1.0 hold these offsets, on every 64-bit Linux. */
+static void test_the_released_layout_stands(void **state)
+{
+    (void)state;
+    assert_int_equal(offsetof(struct jobmeter_watch_options, keep_samples), 40);
+    assert_int_equal(sizeof(struct jobmeter_figure), 24);
+    assert_int_equal(offsetof(struct jobmeter_figure, of_device), 18);
+    assert_int_equal(sizeof(struct jobmeter_xid), 16);
+    assert_int_equal(offsetof(struct jobmeter_usage, start_unix_s), 40);
+    assert_int_equal(offsetof(struct jobmeter_usage, xid_count), 600);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_bad_options_are_refused_by_name),
+        cmocka_unit_test(test_a_later_option_is_refused_only_when_it_is_set),
+        cmocka_unit_test(test_null_arguments_are_errors),
+        cmocka_unit_test(test_a_usage_is_filled_to_the_size_that_its_caller_knows),
+        cmocka_unit_test(test_the_released_layout_stands),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
