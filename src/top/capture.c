@@ -54,7 +54,7 @@ static struct jm_frame_process *add_process(const struct copying *copying,
 {
     const struct jm_process *info = &process->info;
     struct jm_frame_process *row = JM_ARRAY_PUSH(&copying->frame->processes);
-    if (!row || !(row->command = strdup(info->command)))
+    if (!row || !(row->command = strdup(*info->command ? info->command : info->name)))
         return NULL;
     row->node = copying->node;
     row->pid = info->pid;

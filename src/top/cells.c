@@ -253,7 +253,7 @@ void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell
     else if (!process->in_job)
         remark = "(not this job) ";
 
-    WRITE(cell, "%s%s", remark, *command ? command : process->name);
+    WRITE(cell, "%s%s", remark, command);
     if (*remark)
         cell->ink = process->known ? JM_INK_WARNING : JM_INK_QUIET;
 }

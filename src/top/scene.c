@@ -174,9 +174,9 @@ static bool is_wanted(const struct jm_scene *scene, const struct jm_frame_proces
     if (!*scene->view->filter)
         return true;
     char text[1024];
-    jm_text_format(text, sizeof text, "%s %d %s %s %s %s",
+    jm_text_format(text, sizeof text, "%s %d %s %s %s",
                    scene->nodes.count > 1 ? process->node->name : "", process->pid, process->user,
-                   jm_frame_verdict_text(process).text, process->name, process->command);
+                   jm_frame_verdict_text(process).text, process->command);
     return strcasestr(text, scene->view->filter) != NULL;
 }
 
