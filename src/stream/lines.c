@@ -32,7 +32,10 @@ struct jm_lines *jm_lines_open(const char *path, bool follow, struct jm_error *e
         jm_fail(error, "%s", strerror(errno));
         return NULL;
     }
-    struct jm_lines *lines = calloc(1, sizeof *lines);
+    /* The room for long lines is not cleared, so it costs no memory until one comes. */
+    struct jm_lines *lines = malloc(sizeof *lines);
+    if (lines)
+        memset(lines, 0, offsetof(struct jm_lines, bytes));
     if (!lines || !(lines->file = gzdopen(fd, "rb"))) {
         free(lines);
         close(fd);

@@ -138,7 +138,13 @@ static void tell_absent_nodes(struct telling *telling)
         tell(telling, JM_ALERT_FAULT, "Nodes cut short", cut_short.text, "");
 }
 
-static void tell_unused_gpus(struct telling *telling)
+static bool is_silent_on_gpus(const struct jm_summary *node)
+{
+    return node->state.gpus.count == 0 && node->state.header.target != JM_TARGET_LOG &&
+           !jm_summary_event(node, JM_EVENT_NO_GPU) && !jm_summary_event(node, JM_EVENT_GPU_GAP);
+}
+
+static void tell_why_no_gpus(struct telling *telling)
 {
     size_t others = 0;
     bool unmatched = false;
@@ -155,6 +161,8 @@ static void tell_unused_gpus(struct telling *telling)
                        unmatched ? ", unless a pid that could not be matched is its own" : "")
                  .text,
              "'jobmeter top' with no target shows them all.");
+    else if (!others && is_silent_on_gpus(telling->job->nodes[0]))
+        tell(telling, JM_ALERT_NOTE, "No GPU figures", "the driver has not answered yet", "");
 }
 
 /* NULL unless all of the job's GPUs that were read have always lacked it. */
@@ -187,16 +195,28 @@ static void tell_what_is_missing(struct telling *telling)
     }
 }
 
+/* The foot has few lines, so a finding that repeats the errors above it goes last. */
+static void tell_findings(struct telling *telling, const struct jm_diagnosis *diagnosis,
+                          bool errors_told)
+{
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < diagnosis->findings.count; i++) {
+            const struct jm_finding *finding = &diagnosis->findings.items[i];
+            bool repeats = errors_told && strcmp(finding->id, "hardware_errors") == 0;
+            if (repeats == (round == 1))
+                tell(telling, JM_ALERT_FINDING, finding->title, finding->evidence, finding->advice);
+        }
+    }
+}
+
 static void tell_all(struct telling *telling, const struct jm_diagnosis *diagnosis)
 {
     tell_notices(telling, JM_ALERT_FAULT);
+    bool errors_told = telling->frame->alerts.count > 0;
     tell_absent_nodes(telling);
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        const struct jm_finding *finding = &diagnosis->findings.items[i];
-        tell(telling, JM_ALERT_FINDING, finding->title, finding->evidence, finding->advice);
-    }
+    tell_findings(telling, diagnosis, errors_told);
     tell_notices(telling, JM_ALERT_NOTE);
-    tell_unused_gpus(telling);
+    tell_why_no_gpus(telling);
     if (diagnosis->findings.count == 0)
         tell(telling, JM_ALERT_NOTE, "", diagnosis->verdict, "");
     for (size_t i = 0; i < diagnosis->remark_count; i++)

@@ -53,7 +53,7 @@ static const struct jm_grid_column process_columns[] = {
     {"PID", jm_cell_pid, 0, 5, 0, 0},
     {"USER", jm_cell_user, 0, 4, 4, LEFT},
     {"GPU", jm_cell_gpu, 0, 3, 1, OF_GPUS},
-    {"GPU MEM", jm_cell_figure, JM_TOP_GPU_MEMORY, 8, 1, OF_GPUS},
+    {"GPU MEM", jm_cell_figure, JM_TOP_GPU_MEMORY, 9, 1, OF_GPUS},
     {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, OF_GPUS},
     {"CPU", jm_cell_process_cpu, JM_TOP_CPU, 5, 1, 0},
     {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 8, 3, 0},

@@ -115,8 +115,8 @@ static double top_of_scale(enum jm_top_figure figure, double peak, double limit)
         return limit;
     /* A job on a corner of a large host would be a flat line against the host's size. */
     double ample = figure == JM_TOP_POWER ? ceil(fmax(peak, 1) / 50) * 50
-                                          : exp2(ceil(log2(fmax(peak * 0.98, 1))));
-    return limit > 0 ? fmin(ample, limit) : ample;
+                                          : exp2(ceil(log2(fmax(peak * 1.25, 1))));
+    return limit > 0 && limit <= 2 * ample ? limit : ample;
 }
 
 void jm_trace_read(const struct jm_frame *frame, const struct jm_trace_query *query,
