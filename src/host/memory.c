@@ -1,5 +1,7 @@
 #include "host/memory.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 
 /* Half a percent of a core, with enough in hand for one sweep of 10 GiB at the start. */
@@ -11,7 +13,6 @@ enum {
     NS_PER_PROCESS = 20000,
     NOISE_DIVISOR = 50, /* a change of under 2% is not worth a sweep */
     NOISE_KIB = 1024,
-    YOUNG_MS = 15000,
     AGE_PER_PAUSE = 20 /* a job that is not growing is swept ever more rarely */
 };
 
@@ -20,28 +21,29 @@ struct estimate {
     size_t processes;
 };
 
-/* A new program shares little but files. A bare fork shares all that it has not touched. */
+/*
+ * A new program shares little but files. A bare fork shares all that its parent has too, until a
+ * sweep shows otherwise: a peak can be raised later, but not taken back.
+ */
 static struct jm_memory_basis first_basis(const struct jm_process_table *table,
-                                          const struct jm_host_process *process, int64_t time_ms)
+                                          const struct jm_host_process *process)
 {
     const struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
-    if (!process->stat.forked_only || !parent || !parent->in_job)
+    if (!process->stat.forked_only)
         return (struct jm_memory_basis){0};
-    int64_t anon_kib = process->resident.anon_kib;
-    int64_t own_kib = JM_MAX(anon_kib - parent->resident.anon_kib, 0);
-    if (time_ms - jm_table_start_ms(table, &process->stat) < YOUNG_MS)
-        own_kib = JM_MAX(own_kib, process->stat.minor_faults * table->procfs.page_kib);
-    return (struct jm_memory_basis){JM_MIN(own_kib, anon_kib), process->resident};
+    int64_t own_kib =
+        parent && parent->in_job ? process->resident.anon_kib - parent->resident.anon_kib : 0;
+    return (struct jm_memory_basis){JM_MAX(own_kib, 0), process->resident};
 }
 
-static void note_changes(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms)
+static void note_changes(struct jm_memory *memory, struct jm_process_table *table)
 {
     JM_FOR_EACH_PROCESS (process, table) {
         if (!process->in_job)
             continue;
         bool executed = process->had_only_forked && !process->stat.forked_only;
         if (!process->has_basis || executed)
-            process->basis = first_basis(table, process, time_ms);
+            process->basis = first_basis(table, process);
         process->has_basis = true;
         process->had_only_forked = process->stat.forked_only;
         memory->churn_kib +=
@@ -101,8 +103,14 @@ static bool sweep_is_due(struct jm_memory *memory, struct estimate now, int64_t 
     memory->spent_ns = JM_MAX(memory->spent_ns, JM_MIN(ALLOWANCE_NS - cost_ns, 0));
     bool new_peak = now.kib > memory->peak_kib + noise_kib(memory->peak_kib);
     bool rested = time_ms - memory->swept_ms >= JM_MAX(time_ms / AGE_PER_PAUSE, 900);
-    return now.processes > 1 && memory->churn_kib > noise_kib(now.kib) && (new_peak || rested) &&
-           memory->spent_ns + cost_ns <= ALLOWANCE_NS;
+    bool wanted =
+        now.processes > 1 && memory->churn_kib > noise_kib(now.kib) && (new_peak || rested);
+    bool affordable = memory->spent_ns + cost_ns <= ALLOWANCE_NS;
+    /* Pages that forks have copied since the last sweep may have made a new peak. */
+    if (wanted && !affordable &&
+        JM_MIN(now.kib + memory->churn_kib, now.rss_kib) > memory->peak_kib)
+        memory->in_doubt = true;
+    return wanted && affordable;
 }
 
 static void start_sweep(struct jm_memory *memory, struct jm_process_table *table, int64_t rss_kib)
@@ -167,7 +175,7 @@ static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *tabl
         process->unreported = true;
         process->sweep = JM_SWEEP_NONE;
     }
-    memory->sweeping = false;
+    memory->sweeping = memory->in_doubt = false;
     memory->swept_ms = time_ms;
     return whole;
 }
@@ -175,16 +183,19 @@ static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *tabl
 void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *source)
 {
     memory->peak_kib = JM_MAX(memory->peak_kib, kib);
-    if (source && kib > memory->measured_kib) {
-        memory->measured_kib = kib;
+    if (!source)
+        return;
+    /* One process's RSS can pass the PSS of all by the libraries that it shares with outsiders. */
+    int64_t margin_kib = strcmp(source, "rss") == 0 ? noise_kib(kib) : -noise_kib(kib);
+    if (kib > 0 && (kib > memory->measured_kib + margin_kib || !memory->measured_by))
         memory->measured_by = source;
-    }
+    memory->measured_kib = JM_MAX(memory->measured_kib, kib);
 }
 
 const char *jm_memory_peak_source(const struct jm_memory *memory)
 {
     bool measured = memory->peak_kib <= memory->measured_kib + noise_kib(memory->measured_kib);
-    return measured && memory->measured_by ? memory->measured_by : "estimate";
+    return measured && !memory->in_doubt && memory->measured_by ? memory->measured_by : "estimate";
 }
 
 /*
@@ -213,7 +224,7 @@ static void catch_spikes(struct jm_memory *memory, struct jm_process_table *tabl
 void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms,
                       int64_t pause_ns)
 {
-    note_changes(memory, table, time_ms);
+    note_changes(memory, table);
     struct estimate now = estimate(table);
     const char *source = now.processes > 1 ? NULL : "rss";
     if (sweep_is_due(memory, now, time_ms) && !memory->sweeping)

@@ -19,6 +19,7 @@ struct jm_memory {
     int64_t updated_ms, swept_ms;
     int64_t sweep_ns, sweep_kib; /* the cost and size of the latest sweep */
     bool sweeping;
+    bool in_doubt; /* a sweep is overdue */
 };
 
 /* After a round of the table. A sweep pauses at `pause_ns`, and goes on in the next call. */
