@@ -1,0 +1,139 @@
+"""What `run` measures, against what the workload itself reports."""
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from live import events, objects, ordinary_user, python, series, ticks
+from support import BUILD, JOBMETER, MIB, WORKLOAD, jobmeter, report, require
+
+WITHOUT_PERF = BUILD / "tests" / "without_perf"
+CPU_MODES = ["burn", "churn", "orphan", "ignchld", "threads 3", "comm"]
+
+
+def measure(*command, before=(), options=()):
+    words = [*before, JOBMETER, "run", "-q", "-o", "job.jsonl", *options, "--", *command]
+    result = subprocess.run(words, capture_output=True, text=True, check=True)
+    return json.loads(result.stdout), report("job.jsonl")
+
+
+def require_perf():
+    require("perf is forbidden" not in jobmeter("doctor").stdout, "perf is forbidden here")
+
+
+@pytest.mark.parametrize("mode", CPU_MODES)
+def test_cpu_time_is_within_two_percent(mode):
+    require_perf()
+    truth, result = measure(WORKLOAD, *mode.split(), "2.2")
+    assert result["cpu"]["time_s"] == pytest.approx(truth["cpu_s"], rel=0.02)
+    assert result["cpu"]["source"] in ("perf", "wait4")
+
+
+def test_an_ordinary_user_gets_the_time_of_unwaited_children_and_io():
+    require_perf()
+    with ordinary_user() as (folder, options):
+        run = subprocess.run(["bin/jobmeter", "run", "-o", "job.jsonl", "--", "./workload",
+                              "ignchld", "2"], capture_output=True, check=True, **options)
+        result = report(folder / "job.jsonl")
+        written = series(folder / "job.jsonl", "write_bytes")[-1]
+    assert result["cpu"]["time_s"] == pytest.approx(json.loads(run.stdout)["cpu_s"], rel=0.02)
+    assert result["cpu"]["source"] == "perf"
+    assert written == len(run.stdout)
+
+
+def test_without_perf_an_orphan_still_counts():
+    truth, result = measure(WORKLOAD, "orphan", "1.5", before=[WITHOUT_PERF])
+    assert result["cpu"]["time_s"] == pytest.approx(truth["cpu_s"], rel=0.02)
+    assert result["cpu"]["source"] == "wait4"
+    assert not events("job.jsonl", "host_gap")
+
+
+def test_without_perf_discarded_children_are_owned_up_to():
+    _, result = measure(WORKLOAD, "ignchld", "1", before=[WITHOUT_PERF], options=["-i", "0.1"])
+    assert result["cpu"]["source"] == "proc"
+    assert "CPU time is too low" in events("job.jsonl", "host_gap")[0]["message"]
+
+
+def test_children_seen_alive_and_then_reaped_count_once():
+    script = f"for i in 1 2 3 4; do sh -c '{WORKLOAD} burn 0.35; true'; done | tail -n 4"
+    run = subprocess.run([WITHOUT_PERF, JOBMETER, "run", "-i", "0.1", "-o", "job.jsonl", "--",
+                          "sh", "-c", script], capture_output=True, text=True, check=True)
+    truth = sum(json.loads(line)["cpu_s"] for line in run.stdout.splitlines())
+    totals = series("job.jsonl", "cpu_time_s")
+    assert totals == sorted(totals)
+    assert totals[-1] == pytest.approx(truth, abs=0.04)
+
+
+def test_a_child_that_the_shell_left_to_jobmeter_is_not_the_jobs():
+    script = f"{WORKLOAD} burn 0.5 >/dev/null & exec {JOBMETER} run -i 0.1 -o job.jsonl sleep 1"
+    subprocess.run(["sh", "-c", script], check=True, capture_output=True)
+    result = report("job.jsonl")
+    assert result["cpu"]["time_s"] < 0.05
+    assert {process["name"] for process in result["processes"]} == {"sleep"}
+
+
+@pytest.mark.parametrize("mode, source", [("shared 512 8 6", "pss"), ("spike 128 4", "rss")])
+def test_peak_memory_is_within_ten_percent(mode, source):
+    truth, result = measure(WORKLOAD, *mode.split())
+    assert result["memory"]["peak_bytes"] == pytest.approx(truth["peak_pss_mib"] * MIB, rel=0.1)
+    assert result["memory"]["source"] == source
+
+
+def test_private_memory_of_forked_workers_adds_up():
+    _, result = measure(*python("""
+import os, signal, time
+shared = bytearray(b"x") * (64 << 20)
+ready, done = os.pipe()
+for _ in range(3):
+    if os.fork() == 0:
+        own = bytearray(b"y") * (48 << 20)
+        os.write(done, b".")
+        time.sleep(60)
+        os._exit(0)
+for _ in range(3):
+    os.read(ready, 1)
+time.sleep(1.2)
+print(0, flush=True)
+for child in open(f"/proc/self/task/{os.getpid()}/children").read().split():
+    os.kill(int(child), signal.SIGTERM)
+"""), options=["-i", "0.2"])
+    assert result["memory"]["peak_bytes"] == pytest.approx((64 + 3 * 48) * MIB, rel=0.1)
+
+
+def test_io_threads_and_processes_are_counted():
+    measure(*python("""
+import subprocess, threading, time
+for _ in range(3):
+    threading.Thread(target=time.sleep, args=(0.8,)).start()
+subprocess.run("dd if=/dev/zero of=data bs=1M count=20 status=none".split())
+subprocess.run(["sleep", "0.5"])
+print(0)
+"""), options=["-i", "0.1"])
+    assert series("job.jsonl", "write_bytes")[-1] == pytest.approx(20 * MIB, abs=1000)
+    assert max(series("job.jsonl", "root_threads")) == 4
+    assert max(series("job.jsonl", "threads")) == 5
+    assert max(series("job.jsonl", "processes")) == 2
+
+
+def test_the_command_has_its_own_figures_even_if_it_ends_between_ticks():
+    truth, result = measure(WORKLOAD, "spike", "64", "0.6")
+    process, = result["processes"]
+    assert process["cpu_time_s"] == pytest.approx(truth["cpu_s"], abs=0.02)
+    assert series("job.jsonl", "peak_rss_bytes", "process", 0)[-1] > 64 * MIB
+
+
+def test_ticks_stay_on_their_deadlines():
+    jobmeter("run", "-i", "0.1", "-o", "job.jsonl", "--", "sleep", "3")
+    # Drift would leave none of the late ticks near a deadline. Load only delays some.
+    lateness = [tick["time_ms"] % 100 for tick in ticks("job.jsonl")[-11:-1]]
+    assert min(lateness) <= 2
+
+
+def test_secrets_and_the_environment_stay_out_of_everything():
+    result = jobmeter("run", "-i", "0.1", "-o", "job.jsonl", "--", "sh", "-c",
+                      "sleep 0.3; : --api-key=hush1", "sh", "--token", "hush2", "--max-tokens", "9",
+                      env={"SOME_VARIABLE": "hush3"})
+    assert "hush" not in Path("job.jsonl").read_text() + result.stderr
+    assert objects("job.jsonl", "header")[0]["command"][-4:] == ["--token", "***", "--max-tokens",
+                                                                 "9"]

@@ -1,0 +1,201 @@
+"""Under `run` a job is as it would be without jobmeter."""
+import contextlib
+import os
+import pty
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from live import child_named, has_ended, python, running, state_of, wait_for_ticks
+from support import JOBMETER, jobmeter, report, wait_for
+
+RUN = [JOBMETER, "run", "-q", "--"]
+
+# Prints each signal that it gets, until a line comes on stdin.
+LISTENER = python("""
+import os, signal, sys
+reader, writer = os.pipe()
+os.set_blocking(writer, False)
+signal.set_wakeup_fd(writer)
+for name in "INT", "TERM", "HUP", "USR1", "USR2", "QUIT", "RTMIN":
+    signal.signal(getattr(signal, "SIG" + name), lambda *_: None)
+print("ready", flush=True)
+while (number := os.read(reader, 1)[0]) != signal.SIGRTMIN:
+    print("got", signal.Signals(number).name, flush=True)
+""")
+
+
+def test_streams_pass_untouched():
+    result = jobmeter("run", "-q", "--", "sh", "-c", "cat; echo err >&2", input="in\n")
+    assert (result.stdout, result.stderr) == ("in\n", "err\n")
+
+
+def test_the_summary_and_the_recordings_name_go_to_stderr():
+    result = jobmeter("run", "echo", "-n", "out")
+    recording, = Path().glob("jobmeter-*.jsonl")
+    assert result.stdout == "out"
+    assert "Exited with code 0" in result.stderr and recording.name in result.stderr
+
+
+@pytest.mark.parametrize("code", [0, 3, 255])
+def test_the_exit_code_is_the_jobs(code):
+    jobmeter("run", "-o", "job.jsonl", "--", "sh", "-c", f"exit {code}", status=code)
+    end = report("job.jsonl")["job"]["end"]
+    assert (end["reason"], end["exit_code"], end["signal"]) == ("exit", code, None)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV, signal.SIGINT, signal.SIGPIPE])
+def test_death_by_signal_looks_so_from_outside(number):
+    jobmeter("run", "-o", "job.jsonl", "--", "sh", "-c", f"ulimit -c 0; kill -{number:d} $$",
+             status=-number)
+    end = report("job.jsonl")["job"]["end"]
+    assert (end["reason"], end["exit_code"], end["signal"]) == ("signal", None, number)
+
+
+@pytest.mark.parametrize("arguments, status, cause", [
+    (["--", "no-such-command"], 127, "No such file"),
+    (["--", "/etc/passwd"], 126, "Permission denied"),
+    ([], 125, "name a command"),
+    (["--frobnicate", "true"], 125, "--frobnicate"),
+    (["-i", "nan", "true"], 125, "'nan'"),
+    (["-i", "-1", "true"], 125, "'-1'"),
+])
+def test_what_cannot_start_exits_as_env_does_and_leaves_no_file(arguments, status, cause):
+    assert cause in jobmeter("run", *arguments, status=status).stderr
+    assert not list(Path().iterdir())
+
+
+def test_descriptors_limits_signals_and_environment_are_inherited_exactly():
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+
+    def look(*wrapper):
+        probes = ["ls /proc/self/fd", "grep ^Sig[BI] /proc/self/status", "cat /proc/self/limits",
+                  "env -u _"]
+        return [subprocess.run(["sh", "-c", 'ulimit -Sn 200; exec "$@" 7</dev/null <&-', "sh",
+                                *wrapper, *probe.split()],
+                               capture_output=True, preexec_fn=prepare, check=True).stdout
+                for probe in probes]
+
+    assert look(*RUN) == look("env")
+
+
+def test_closed_stdout_and_stderr_do_not_spoil_the_recording():
+    script = f"{JOBMETER} run -o job.jsonl -- sh -c 'echo x; echo y >&2; exit 4' >&- 2>&-"
+    assert subprocess.run(["sh", "-c", script]).returncode == 4
+    assert report("job.jsonl")["job"]["end"]["exit_code"] == 4
+
+
+def test_a_stderr_that_nobody_reads_does_not_change_the_status():
+    with running("run", "--", "sh", "-c", "read _; exit 5") as run:
+        run.stderr.close()
+        run.stdin.close()
+        assert run.wait(30) == 5
+
+
+def test_a_pipe_that_the_job_closes_is_closed():
+    with running("run", "-q", "--", "sh", "-c", "exec >&-; read _") as run:
+        assert run.stdout.read() == ""
+        assert run.poll() is None
+
+
+def test_run_returns_with_the_command_and_leaves_its_daemon_be():
+    result = jobmeter("run", "-q", "--", "sh", "-c", "sleep 100 >&- 2>&- & echo $!", timeout=30)
+    daemon = int(result.stdout)
+    assert not has_ended(daemon)
+    os.kill(daemon, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to jobmeter", "to the group"])
+def test_each_signal_reaches_the_job_once(send):
+    names = ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGQUIT", "SIGUSR1"]
+    with running("run", "-q", "-o", "job.jsonl", "--", *LISTENER) as run:
+        assert run.stdout.readline() == "ready\n"
+        wait_for_ticks("job.jsonl", 1)
+        for count, name in enumerate(names, 1):
+            send(run.pid, getattr(signal, name))
+            assert run.stdout.readline() == f"got {name}\n"
+            wait_for(lambda: Path("job.jsonl").read_text().count('"kind":"signal"') == count, name)
+        os.kill(run.pid, signal.SIGRTMIN)
+        assert run.stdout.read() == ""
+        assert run.wait() == 0
+
+
+def test_a_job_that_is_stopped_and_continued_alone_still_ends_run():
+    with running("run", "-q", "--", "sh", "-c", "kill -STOP $$; exit 6") as run:
+        wait_for(lambda: state_of(run.pid) == "T", "jobmeter to stop with the job")
+        os.kill(child_named(run.pid, "sh"), signal.SIGCONT)
+        assert run.wait(30) == 6
+
+
+class Terminal:
+    def __init__(self, fd):
+        self.fd, self.unread = fd, ""
+
+    def type(self, keys):
+        os.write(self.fd, keys.encode())
+
+    def expect(self, text):
+        """Returns what came before it."""
+        def arrived():
+            while select.select([self.fd], [], [], 0)[0]:
+                self.unread += os.read(self.fd, 4096).decode()
+            return text in self.unread
+
+        wait_for(arrived, f"{text!r} on the terminal")
+        before, _, self.unread = self.unread.partition(text)
+        return before
+
+
+@contextlib.contextmanager
+def shell():
+    pid, fd = pty.fork()
+    if pid == 0:
+        os.execvpe("bash", ["bash", "--norc", "--noediting"], {**os.environ, "PS1": "> "})
+    try:
+        terminal = Terminal(fd)
+        terminal.type("stty -echo; echo se''t\n")
+        terminal.expect("set\r\n")
+        yield terminal, pid
+    finally:
+        os.close(fd)
+        os.waitpid(pid, 0)
+
+
+def test_ctrl_c_arrives_once_and_ctrl_z_suspends():
+    Path("listener.py").write_text(LISTENER[2])
+    with shell() as (terminal, shell_pid):
+        terminal.type(f"{JOBMETER} run -q -o job.jsonl -- {LISTENER[0]} listener.py\n")
+        terminal.expect("ready")
+        run = child_named(shell_pid, "jobmeter")
+        terminal.type("\x03")
+        terminal.expect("got SIGINT")
+        for _ in range(2):
+            terminal.type("\x1a")
+            assert "got" not in terminal.expect("Stopped")
+            terminal.type("fg\n")
+            wait_for(lambda: state_of(run) != "T", "the job to go on")
+            os.kill(run, signal.SIGUSR1)
+            assert "got" not in terminal.expect("got SIGUSR1")
+        os.kill(run, signal.SIGRTMIN)
+        terminal.type("echo status $?\n")
+        assert "got" not in terminal.expect("status 0")
+
+
+def test_an_interactive_shell_has_job_control():
+    with shell() as (terminal, shell_pid):
+        terminal.type(f"{JOBMETER} run -- bash --norc --noediting\n")
+        inner = child_named(child_named(shell_pid, "jobmeter"), "bash")
+        terminal.type("sleep 100\n")
+        child_named(inner, "sleep")
+        terminal.type("\x1a")
+        terminal.expect("Stopped")
+        terminal.type("disown; exit 7\n")
+        terminal.expect("Exited with code 7")
+        terminal.type("echo status $?\n")
+        terminal.expect("status 7")
