@@ -1,0 +1,106 @@
+# What jobmeter needs, and how to get it. Sourced by quickstart and test, from the project's root.
+# shellcheck shell=bash disable=SC2034
+
+BUILD_PROGRAMS=(cc make cmake pkg-config)
+BUILD_MODULES=(jansson zlib smartcols ncursesw libevent_extra cairo fontconfig)
+
+APT_BUILD=(gcc libc6-dev make cmake pkg-config libjansson-dev zlib1g-dev libsmartcols-dev
+  libncurses-dev libevent-dev libcairo2-dev fonts-dejavu-core)
+APT_TEST=(git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
+  python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium
+  chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps)
+
+CONDA_BUILD=(c-compiler make cmake pkg-config jansson zlib util-linux ncurses libevent cairo expat
+  xorg-xorgproto font-ttf-dejavu-sans-mono)
+CONDA_INSTEAD_OF_APT=(clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest pytest-xdist psutil
+  pandas tmux jq)
+# NVIDIA's own header, and two NVML clients that are not ours.
+CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat)
+
+say() {
+  echo "${0##*/}: $*" >&2
+}
+
+can_build() {
+  local program
+  for program in "${BUILD_PROGRAMS[@]}"; do
+    command -v "$program" >/dev/null || return 1
+  done
+  pkg-config --exists "${BUILD_MODULES[@]}"
+}
+
+# Fails if any of the packages is still missing afterwards.
+apt_install() {
+  command -v apt-get >/dev/null || return 1
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  if [[ $(id -u) -ne 0 ]]; then
+    # On a shared machine, a sudo that is refused is reported to its admins.
+    command -v sudo >/dev/null || return 1
+    id -nG | grep -qwE 'sudo|wheel|admin' || sudo -n -l >/dev/null 2>&1 || return 1
+    as_root=(sudo)
+  fi
+  say "installing with apt: ${missing[*]}"
+  # SYSTEMD_OFFLINE keeps the servers that the tests start for themselves from starting now.
+  "${as_root[@]}" apt-get update -qq </dev/null >&2 &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+# Prints the name of a conda-like program, if there is one.
+find_conda() {
+  local program
+  for program in micromamba mamba conda; do
+    type -P "$program" && return
+  done
+  # Where conda is a shell function, scripts get only these.
+  program=${MAMBA_EXE:-${CONDA_EXE:-}}
+  [[ -x $program ]] && echo "$program"
+}
+
+# conda_install FOLDER PACKAGE...: makes the environment, unless it was made with these already.
+conda_install() {
+  local folder=$1 conda
+  shift
+  [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]] || return 0
+  conda=$(find_conda) || return 1
+  say "installing from conda-forge into $folder: $*"
+  rm -rf "$folder"
+  "$conda" create -y -q -p "$folder" --override-channels -c conda-forge "$@" </dev/null >&2 &&
+    echo "$*" >"$folder/.packages"
+}
+
+# Sets IN_TOOLCHAIN to the words that must precede a build command: none, or conda's.
+provide_toolchain() {
+  IN_TOOLCHAIN=()
+  if can_build || { apt_install "${APT_BUILD[@]}" && can_build; }; then
+    return
+  fi
+  if conda_install "$PWD/.deps/build" "${CONDA_BUILD[@]}"; then
+    IN_TOOLCHAIN=("$(find_conda)" run -p "$PWD/.deps/build")
+    return
+  fi
+  say "cannot install what the build needs: that takes apt with root or sudo, or conda.
+  Debian and Ubuntu: ${APT_BUILD[*]}
+  conda-forge: ${CONDA_BUILD[*]}
+  Elsewhere: ${BUILD_PROGRAMS[*]}, and the development files of ${BUILD_MODULES[*]}"
+  return 1
+}
+
+# build FOLDER CMAKE_OPTION...: quiet unless it fails.
+build() {
+  local folder=$1
+  shift
+  mkdir -p "$folder"
+  if ! { ${IN_TOOLCHAIN[@]+"${IN_TOOLCHAIN[@]}"} cmake -S . -B "$folder" "$@" &&
+    ${IN_TOOLCHAIN[@]+"${IN_TOOLCHAIN[@]}"} cmake --build "$folder" -j "$(nproc)"; } \
+    </dev/null >"$folder/build.log" 2>&1; then
+    tail -n 40 "$folder/build.log" >&2
+    say "the build failed; all of its output is in $folder/build.log"
+    return 1
+  fi
+}
