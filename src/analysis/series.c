@@ -12,6 +12,7 @@ enum {
 
 struct tracks {
     struct jm_point *of[JM_METRIC_COUNT];
+    float carried[JM_METRIC_COUNT]; /* a counter's rise that is in no point yet */
 };
 
 struct metric_list {
@@ -58,7 +59,7 @@ void jm_series_close(struct jm_series *series)
     free(series);
 }
 
-static void merge_point(struct jm_point *into, struct jm_point point)
+static inline void merge_point(struct jm_point *into, struct jm_point point)
 {
     if (point.weight_ms <= 0)
         return;
@@ -135,25 +136,67 @@ static bool place_tick(struct jm_series *series, int64_t time_ms, int64_t weight
     return column != NULL;
 }
 
+static inline bool add_value(const struct jm_series *series, struct tracks *tracks,
+                             enum jm_metric metric, float value, float weight_ms)
+{
+    if (!tracks->of[metric])
+        tracks->of[metric] = calloc(series->limit, sizeof(struct jm_point));
+    if (!tracks->of[metric])
+        return false;
+    merge_point(&tracks->of[metric][series->columns.count - 1],
+                (struct jm_point){value, value, value, weight_ms});
+    return true;
+}
+
+/* Into the latest column or the one before. False when neither has a value. */
+static bool add_to_last_rate(const struct jm_series *series, struct jm_point *track, float rise)
+{
+    size_t at = series->columns.count - 1;
+    if (track && at > 0 && track[at].weight_ms <= 0)
+        at--;
+    if (!track || track[at].weight_ms <= 0)
+        return false;
+    struct jm_point *point = &track[at];
+    float mean = point->mean + rise * 1000 / point->weight_ms;
+    *point = (struct jm_point){point->min == point->max ? mean : point->min,
+                               JM_MAX(point->max, mean), mean, point->weight_ms};
+    return true;
+}
+
+/* A rise over too short a time, as a job's first and last can be, counts toward its neighbour. */
+static bool add_rise(const struct jm_series *series, struct tracks *tracks, enum jm_metric metric,
+                     const struct jm_reading *reading, float weight_ms)
+{
+    if (!jm_present(reading->rise))
+        return true;
+    float rise = tracks->carried[metric] +
+                 (float)((double)reading->rise.raw * jm_metrics[metric].unit->scale);
+    tracks->carried[metric] = 0;
+    if (reading->rise_ms >= SHORTEST_RATE_MS)
+        return add_value(series, tracks, metric, rise * 1000 / (float)reading->rise_ms, weight_ms);
+    if (!add_to_last_rate(series, tracks->of[metric], rise))
+        tracks->carried[metric] = rise;
+    return true;
+}
+
 static bool add_readings(const struct jm_series *series, struct tracks *tracks,
                          const struct metric_list *metrics, const struct jm_reading *readings,
-                         double weight_ms)
+                         float weight_ms)
 {
+    bool added = true;
     for (size_t i = 0; i < metrics->count; i++) {
         enum jm_metric metric = metrics->items[i];
-        double number;
-        if (!jm_reading_number(readings, metric, &number) ||
-            (jm_metrics[metric].kind == JM_COUNTER && readings[metric].rise_ms < SHORTEST_RATE_MS))
+        const struct jm_reading *reading = &readings[metric];
+        if (!jm_present(reading->value))
             continue;
-        if (!tracks->of[metric])
-            tracks->of[metric] = calloc(series->limit, sizeof(struct jm_point));
-        if (!tracks->of[metric])
-            return false;
-        float value = (float)number;
-        merge_point(&tracks->of[metric][series->columns.count - 1],
-                    (struct jm_point){value, value, value, (float)weight_ms});
+        if (jm_metrics[metric].kind == JM_COUNTER)
+            added &= add_rise(series, tracks, metric, reading, weight_ms);
+        else
+            added &= add_value(series, tracks, metric,
+                               (float)((double)reading->value.raw * jm_metrics[metric].unit->scale),
+                               weight_ms);
     }
-    return true;
+    return added;
 }
 
 bool jm_series_add_tick(struct jm_series *series, const struct jm_state *state, double weight_ms)
@@ -163,10 +206,11 @@ bool jm_series_add_tick(struct jm_series *series, const struct jm_state *state, 
         !place_tick(series, state->time_ms, (int64_t)weight_ms))
         return false;
     struct tracks *entities = series->entities.items;
-    bool added = add_readings(series, entities, &series->host_metrics, state->readings, weight_ms);
+    bool added =
+        add_readings(series, entities, &series->host_metrics, state->readings, (float)weight_ms);
     for (size_t id = 0; added && id < state->gpus.count; id++)
         added = add_readings(series, &entities[id + 1], &series->gpu_metrics,
-                             state->gpus.items[id].readings, weight_ms);
+                             state->gpus.items[id].readings, (float)weight_ms);
     return added;
 }
 

@@ -186,6 +186,7 @@ static bool hand_over(struct loading *loading, struct stream *streams, size_t co
 {
     struct jm_error error;
     struct jm_job job = {.nodes = loading->nodes};
+    loading->loader->node_count = count;
     for (size_t i = 0; i < count; i++) {
         if (streams[i].summary || fold(loading, &streams[i], &error) == 0)
             loading->nodes[job.node_count++] = streams[i].summary;
@@ -210,6 +211,7 @@ int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *input
         .nodes = calloc(inputs->files.count, sizeof(struct jm_summary *)),
     };
     if (loading.streams && loading.nodes) {
+        loader->node_count = inputs->files.count;
         survey(&loading, inputs);
         group(&loading);
     } else {

@@ -15,7 +15,8 @@ struct jm_job_loader {
     int (*take)(struct jm_job_loader *loader, const struct jm_job *job, const char *path,
                 struct jm_error *error);
 
-    size_t job_count; /* set before the first job is taken */
+    size_t node_count; /* for `prepare`: the most that this node's job can have */
+    size_t job_count;  /* set before the first job is taken */
 };
 
 /*

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -54,38 +55,56 @@ static int start_helper(pid_t *pid, const char *format, const json_t *picture, i
     return cause ? jm_fail(error, "cannot start %s: %s", helper, strerror(cause)) : 0;
 }
 
-/* Neither the exclusive open nor the later rename follows a link that someone has planted. */
 static int start(struct jm_painting *painting, const char *format, const json_t *picture,
                  const char *path, struct jm_error *error)
 {
-    if (snprintf(painting->draft, PATH_MAX, "%s.%d.part", path, getpid()) >= PATH_MAX)
-        return jm_fail(error, "%s: %s", path, strerror(ENAMETOOLONG));
     snprintf(painting->path, PATH_MAX, "%s", path);
-    int out_fd = open(painting->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (out_fd < 0)
-        return jm_fail(error, "cannot write %s: %s", path, strerror(errno));
-    int result = start_helper(&painting->helper, format, picture, out_fd, error);
-    close(out_fd);
+    jm_plug_closed_streams();
+    painting->image_fd = memfd_create("image", MFD_CLOEXEC);
+    if (painting->image_fd < 0)
+        return jm_fail(error, "cannot draw %s: %s", path, strerror(errno));
+    int result = start_helper(&painting->helper, format, picture, painting->image_fd, error);
     if (result != 0)
-        unlink(painting->draft);
+        jm_close(&painting->image_fd);
     return result;
+}
+
+/* Neither the exclusive open nor the rename follows a planted link. Returns 0 or an errno. */
+static int save(const struct jm_painting *painting)
+{
+    char draft[PATH_MAX];
+    if (snprintf(draft, sizeof draft, "%s.%d.part", painting->path, getpid()) >= PATH_MAX)
+        return ENAMETOOLONG;
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno;
+    ssize_t sent;
+    for (off_t offset = 0; (sent = sendfile(fd, painting->image_fd, &offset, INT_MAX)) > 0;)
+        continue;
+    int cause = sent < 0 ? errno : 0;
+    if (close(fd) != 0 && cause == 0)
+        cause = errno;
+    if (cause == 0 && rename(draft, painting->path) != 0)
+        cause = errno;
+    if (cause != 0)
+        unlink(draft);
+    return cause;
 }
 
 static bool finish(const struct jm_painting *painting)
 {
     int status;
-    if (TEMP_FAILURE_RETRY(waitpid(painting->helper, &status, 0)) < 0)
+    if (TEMP_FAILURE_RETRY(waitpid(painting->helper, &status, 0)) < 0) {
         jm_cli_say("%s: lost sight of the plot helper: %s", painting->path, strerror(errno));
-    else if (WIFSIGNALED(status))
+        return false;
+    }
+    if (WIFSIGNALED(status))
         jm_cli_say("%s: the plot helper ended: %s", painting->path, strsignal(WTERMSIG(status)));
-    else if (WEXITSTATUS(status) != 0)
-        jm_cli_say("%s was not written", painting->path); /* the helper has said why */
-    else if (rename(painting->draft, painting->path) != 0)
-        jm_cli_say("cannot write %s: %s", painting->path, strerror(errno));
-    else
-        return true;
-    unlink(painting->draft);
-    return false;
+    /* A helper that exits with an error has said why. */
+    int cause = status == 0 ? save(painting) : 0;
+    if (cause != 0)
+        jm_cli_say("cannot write %s: %s", painting->path, strerror(cause));
+    return status == 0 && cause == 0;
 }
 
 static void wait_until(struct jm_painter *painter, size_t most_running)
@@ -97,6 +116,7 @@ static void wait_until(struct jm_painter *painter, size_t most_running)
             painter->failed = true;
         else if (painter->saved)
             painter->saved(oldest->path);
+        close(oldest->image_fd);
     }
 }
 

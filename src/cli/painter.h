@@ -16,8 +16,8 @@ enum {
 
 struct jm_painting {
     pid_t helper;
+    int image_fd; /* in memory, so that an interrupt leaves no half-written files */
     char path[PATH_MAX];
-    char draft[PATH_MAX]; /* takes the path's place once it is whole */
 };
 
 /* Set `format` and `saved`; the rest starts as zeros. */

@@ -173,7 +173,7 @@ static int take(struct jm_job_loader *loader, const struct jm_job *job, const ch
 static void prepare(struct jm_job_loader *loader, struct jm_summary *summary)
 {
     const struct plotting *plotting = JM_CONTAINER_OF(loader, struct plotting, loader);
-    jm_plan_prepare(&plotting->plan, summary, plotting->inputs.list.files.count);
+    jm_plan_prepare(&plotting->plan, summary, loader->node_count);
 }
 
 static void list_file(const char *path)

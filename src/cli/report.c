@@ -122,7 +122,7 @@ static void prepare(struct jm_job_loader *loader, struct jm_summary *summary)
     const struct report *report = JM_CONTAINER_OF(loader, struct report, loader);
     summary->accounts.wanted_pid = report->pid;
     if (report->html)
-        jm_html_prepare(summary, report->inputs.list.files.count);
+        jm_html_prepare(summary, loader->node_count);
 }
 
 /* These return false when memory ran out. */

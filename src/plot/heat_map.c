@@ -57,14 +57,9 @@ static const char *left_label(const json_t *map, const json_t *row)
     return jm_text_of(row, !labels_fit(map) && *jm_text_of(row, "node") ? "node" : "label");
 }
 
-static void write_right_label(char *label, size_t size, const json_t *map, const json_t *row)
+static const char *right_label(const json_t *map, const json_t *row)
 {
-    if (labels_fit(map))
-        jm_text_format(label, size, "%s", jm_text_of(row, "figure"));
-    else if (is_outlier(row))
-        jm_text_format(label, size, "%s: %s", jm_text_of(row, "label"), jm_text_of(row, "figure"));
-    else
-        *label = '\0';
+    return jm_text_of(row, labels_fit(map) ? "figure" : "callout");
 }
 
 void jm_heat_map_margins(const struct jm_canvas *canvas, const json_t *map, double *left,
@@ -72,8 +67,7 @@ void jm_heat_map_margins(const struct jm_canvas *canvas, const json_t *map, doub
 {
     *left = *right = 0;
     for (size_t i = 0; i < row_count(map); i++) {
-        char label[160];
-        write_right_label(label, sizeof label, map, row_at(map, i));
+        const char *label = right_label(map, row_at(map, i));
         *left = fmax(*left, jm_text_width(canvas, &outlier_pen, left_label(map, row_at(map, i))));
         *right = fmax(*right, jm_text_width(canvas, &outlier_pen, label));
     }
@@ -159,26 +153,27 @@ static void draw_cells(const struct jm_canvas *canvas, const json_t *map, double
     }
 }
 
+/* Each label stands at the middle of the rows that it names. */
 static void draw_left_labels(const struct jm_canvas *canvas, const json_t *map, double top)
 {
     double height = row_pixels(map) * JM_PIXEL;
     double free_from = -INFINITY;
-    for (size_t i = 0; i < row_count(map); i++) {
-        const json_t *row = row_at(map, i);
+    for (size_t first = 0, end = 1; first < row_count(map); first = end++) {
+        const json_t *row = row_at(map, first);
         const char *label = left_label(map, row);
-        double y = top + (double)i * height;
-        if (i > 0 && !labels_fit(map) && strcmp(label, left_label(map, row_at(map, i - 1))) == 0)
-            continue;
-        if (!labels_fit(map) && y < free_from)
-            continue;
-        free_from = y + LABEL_HEIGHT + 2;
-        if (i > 0 && height >= 2)
+        while (end < row_count(map) && strcmp(label, left_label(map, row_at(map, end))) == 0)
+            end++;
+        double y = top + (double)first * height;
+        double middle = top + (double)(first + end) / 2 * height;
+        if (first > 0 && height >= 3)
             jm_canvas_rule(canvas, "#ffffff", canvas->left, y, canvas->right, y);
+        if (!labels_fit(map) && middle < free_from)
+            continue;
+        free_from = middle + LABEL_HEIGHT;
         if (!labels_fit(map))
-            jm_canvas_rule(canvas, JM_AXIS_INK, canvas->left - 4, y, canvas->left, y);
+            jm_canvas_rule(canvas, JM_AXIS_INK, canvas->left - 4, middle, canvas->left, middle);
         jm_text_draw(canvas, labels_fit(map) && is_outlier(row) ? &outlier_pen : &row_pen, label,
-                     canvas->left - 7, y + (labels_fit(map) ? height / 2 : 0), JM_FROM_RIGHT,
-                     WIDEST_LABEL);
+                     canvas->left - 7, middle, JM_FROM_RIGHT, WIDEST_LABEL);
     }
 }
 
@@ -187,12 +182,11 @@ static void draw_right_labels(const struct jm_canvas *canvas, const json_t *map,
     double height = row_pixels(map) * JM_PIXEL;
     double free_from = -INFINITY;
     for (size_t i = 0; i < row_count(map); i++) {
-        char label[160];
-        write_right_label(label, sizeof label, map, row_at(map, i));
-        if (!*label)
-            continue;
+        const char *label = right_label(map, row_at(map, i));
         double row_y = top + ((double)i + 0.5) * height;
         double y = fmax(row_y, free_from);
+        if (!*label || y > top + jm_heat_map_height(map) + LABEL_HEIGHT)
+            continue;
         free_from = y + LABEL_HEIGHT - 1;
         jm_text_draw(canvas, is_outlier(row_at(map, i)) ? &outlier_pen : &row_pen, label,
                      canvas->right + 10, y, JM_FROM_LEFT, WIDEST_LABEL);

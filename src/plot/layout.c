@@ -1,6 +1,7 @@
 #include "plot/layout.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "plot/heat_map.h"
@@ -42,6 +43,23 @@ static void add_text(struct layout *layout, const struct jm_pen *pen, const char
         jm_text_draw(&layout->canvas, pen, text, MARGIN, layout->y + height / 2, JM_FROM_LEFT,
                      TEXT_ROOM);
     layout->y += *text ? height : 0;
+}
+
+/* Wrapped at spaces. */
+static void add_paragraph(struct layout *layout, const char *text)
+{
+    while (*text) {
+        char line[256];
+        jm_text_copy(line, sizeof line, text);
+        bool cut = text[strlen(line)] != '\0';
+        for (char *space; (space = strrchr(line, ' ')) && space > line &&
+                          (cut || jm_text_width(&layout->canvas, &jm_muted_pen, line) > TEXT_ROOM);
+             cut = false)
+            *space = '\0';
+        add_text(layout, &jm_muted_pen, line, NOTE_HEIGHT);
+        text += strlen(line);
+        text += strspn(text, " ");
+    }
 }
 
 /* The part's title, unit and remark. Returns where its legend may start. */
@@ -134,9 +152,10 @@ double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *pic
     add_text(&layout, &subtitle_pen, jm_text_of(picture, "subtitle"), 18);
     layout.y += 14;
     add_parts(&layout);
+    add_paragraph(&layout, jm_text_of(picture, "note"));
     size_t i;
-    const json_t *note;
-    json_array_foreach (json_object_get(picture, "notes"), i, note)
-        add_text(&layout, &jm_muted_pen, json_string_value(note), NOTE_HEIGHT);
+    const json_t *caution;
+    json_array_foreach (json_object_get(picture, "cautions"), i, caution)
+        add_paragraph(&layout, json_string_value(caution));
     return ceil(layout.y + MARGIN - 6);
 }

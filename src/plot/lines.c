@@ -86,17 +86,34 @@ static void add_bar(const struct frame *frame, size_t at, double top, double bot
                         jm_snap(bottom) - jm_snap(top));
 }
 
+/* Between points that are far apart, the shade slopes as the line does. */
+static void add_slope(const struct frame *frame, struct run low, struct run high, size_t at)
+{
+    cairo_t *cairo = frame->canvas->cairo;
+    if (isnan(y_at(frame, high, at)) || isnan(y_at(frame, high, at + 1)))
+        return;
+    cairo_move_to(cairo, x_at(frame, at), y_at(frame, high, at));
+    cairo_line_to(cairo, x_at(frame, at + 1), y_at(frame, high, at + 1));
+    cairo_line_to(cairo, x_at(frame, at + 1), y_at(frame, low, at + 1));
+    cairo_line_to(cairo, x_at(frame, at), y_at(frame, low, at));
+    cairo_close_path(cairo);
+}
+
 /* From the least to the most in each point, as a shade. A lone spike would be too faint in it. */
 static void draw_range(const struct frame *frame, const json_t *line)
 {
     struct run low = run_of(frame, line, "low");
     struct run high = run_of(frame, line, "high");
     struct run mean = run_of(frame, line, "mean");
-    for (size_t i = 0; i < high.count; i++)
-        add_bar(frame, i, y_at(frame, high, i), y_at(frame, low, i), 0);
+    for (size_t i = 0; i < high.count; i++) {
+        if (high.count > MOST_THICK_POINTS)
+            add_bar(frame, i, y_at(frame, high, i), y_at(frame, low, i), 0);
+        else
+            add_slope(frame, low, high, i);
+    }
     jm_canvas_colour(frame->canvas, jm_text_of(line, "colour"), 0.22);
     cairo_fill(frame->canvas->cairo);
-    for (size_t i = 0; i < high.count; i++) {
+    for (size_t i = 0; high.count > MOST_THICK_POINTS && i < high.count; i++) {
         if (is_spike(frame, high, i, 1))
             add_bar(frame, i, y_at(frame, high, i), y_at(frame, mean, i), JM_PIXEL);
         if (is_spike(frame, low, i, -1))
@@ -166,8 +183,9 @@ void jm_draw_lines(const struct jm_canvas *canvas, const json_t *chart, const js
     cairo_rectangle(canvas->cairo, 0, jm_snap(top - 4), canvas->right + 100,
                     jm_snap(bottom - top + 8));
     cairo_clip(canvas->cairo);
-    if (json_object_get(chart, "limit"))
-        draw_limit(&frame, json_object_get(chart, "limit"));
+    const json_t *limit = json_object_get(chart, "limit");
+    if (limit && jm_number_of(limit, "value") <= jm_number_of(chart, "top"))
+        draw_limit(&frame, limit);
     /* The first line matters most, so it is drawn last. */
     for (size_t i = json_array_size(lines); i-- > 0;)
         draw_range(&frame, json_array_get(lines, i));

@@ -128,25 +128,26 @@ static void test_a_hole_is_a_gap_but_a_longer_interval_is_none(void **state)
     jm_summary_close(summary);
 }
 
-static void test_a_counter_is_kept_as_its_rate(void **state)
+static void test_a_brief_tick_of_a_counter_neither_spikes_nor_is_lost(void **state)
 {
     (void)state;
     static const struct {
         int64_t time_ms;
         double cpu_s, cores;
-    } ticks[] = {{2, 0.01, NAN}, {1002, 4.01, 4}, {3002, 5.01, 0.5}, {3005, 5.03, NAN}};
+    } ticks[] = {{2, 0.02, NAN}, {1002, 4, 4}, {2002, 6, 2}, {4002, 6.9, 0.5}, {4005, 7, NAN}};
     struct jm_summary *summary = open_node(1);
     for (size_t i = 0; i < JM_COUNT_OF(ticks); i++) {
         play_tick(&summary->sink, ticks[i].time_ms);
         PLAY_HOST_SAMPLE(&summary->sink, {JM_JOB_CPU_TIME, ticks[i].cpu_s});
         play_tick_end(&summary->sink);
-        struct jm_point point = {0};
-        const struct jm_point *track = jm_series_track(summary->series, JM_NONE, JM_JOB_CPU_TIME);
-        if (track)
-            point = track[i];
-        assert_int_equal(point.weight_ms > 0, !isnan(ticks[i].cores));
-        if (point.weight_ms > 0)
-            assert_near(point.mean, ticks[i].cores, 1e-6);
+    }
+    const struct jm_point *track = jm_series_track(summary->series, JM_NONE, JM_JOB_CPU_TIME);
+    for (size_t i = 0; i < JM_COUNT_OF(ticks); i++) {
+        assert_int_equal(track[i].weight_ms > 0, !isnan(ticks[i].cores));
+        if (isnan(ticks[i].cores))
+            continue;
+        assert_near(track[i].min, ticks[i].cores, 1e-5);
+        assert_near(track[i].max, ticks[i].cores, 1e-5);
     }
     jm_summary_close(summary);
 }
@@ -189,7 +190,7 @@ int main(void)
         cmocka_unit_test(test_one_spike_and_one_dip_survive_a_long_run),
         cmocka_unit_test(test_merging_keeps_the_mean_weighted_by_time),
         cmocka_unit_test(test_a_hole_is_a_gap_but_a_longer_interval_is_none),
-        cmocka_unit_test(test_a_counter_is_kept_as_its_rate),
+        cmocka_unit_test(test_a_brief_tick_of_a_counter_neither_spikes_nor_is_lost),
         cmocka_unit_test(test_more_nodes_get_fewer_columns_each),
         cmocka_unit_test(test_packing_keeps_round_values_and_missing_ones),
     };

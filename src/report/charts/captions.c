@@ -7,7 +7,7 @@
 #define BETWEEN "  ·  "
 
 enum {
-    MOST_NOTES = 5,
+    MOST_CAUTIONS = 5,
     LONGEST_NAME = 60
 };
 
@@ -50,55 +50,54 @@ static struct jm_phrase title_of(const struct jm_pictures *pictures, const struc
     struct jm_phrase title = jm_phrase("%s", gpu->label);
     if (*jm_source_gpu(gpu)->name)
         jm_phrase_add(&title, ": ", "%s", jm_source_gpu(gpu)->name);
+    if (jm_gpu_has_instances(&gpu->node->state, gpu->gpu))
+        jm_phrase_add(&title, " ", "(the whole board)");
     return title;
 }
 
-/* A note that finds no memory or no room is left out. */
-static void add_note(json_t *notes, struct jm_phrase note)
+/* One that finds no memory or no room is left out. */
+static void add_caution(json_t *cautions, struct jm_phrase caution)
 {
-    if (*note.text && json_array_size(notes) < MOST_NOTES)
-        json_array_append_new(notes, json_string(note.text));
+    if (json_array_size(cautions) < MOST_CAUTIONS)
+        json_array_append_new(cautions, json_string(caution.text));
 }
 
-static struct jm_phrase reduction_note(const struct jm_summary *node, const jm_timeline *timeline)
+static json_t *cautions_of(const struct jm_job *job, const struct jm_source *gpu)
 {
-    /* Ticks that share a millisecond share a column even where nothing is reduced. */
-    if (timeline->count < 2 || node->state.ticks < (int64_t)(timeline->count * 11 / 10))
-        return (struct jm_phrase){""};
-    const struct jm_column *middle = &timeline->items[timeline->count / 2];
-    return jm_phrase("A point stands for about %s: the line is its mean, and the shade runs from "
-                     "its minimum to its maximum.",
-                     jm_duration_text((double)(middle->last_ms - middle->start_ms) / 1000).text);
-}
-
-static json_t *notes_of(const struct jm_pictures *pictures, const struct jm_source *gpu,
-                        const jm_timeline *timeline)
-{
-    const struct jm_job *job = pictures->job;
     const struct jm_summary *node = gpu ? gpu->node : job->nodes[0];
     const char *cpu_source = jm_job_cpu_time_s(job).source;
-    json_t *notes = json_array();
-    struct jm_phrase absent = jm_absent_nodes_text(job);
-    if (!gpu && *absent.text)
-        add_note(notes, jm_phrase("Nodes: %s.", absent.text));
-    if (node->state.header.interval_assumed)
-        add_note(notes,
-                 jm_phrase("The log has no clock, so times assume %s between samples.",
-                           jm_duration_text((double)node->state.header.interval_ms / 1000).text));
+    json_t *cautions = json_array();
+    if (!gpu && *jm_absent_nodes_text(job).text)
+        add_caution(cautions, jm_phrase("Nodes: %s.", jm_absent_nodes_text(job).text));
     if (!gpu && cpu_source && strcmp(cpu_source, "sampled") == 0)
-        add_note(notes, jm_phrase("CPU use is %s.", jm_source_text(cpu_source).text));
-    if (gpu && jm_gpu_has_instances(&node->state, gpu->gpu))
-        add_note(notes, jm_phrase("This is the whole board, with all of its MIG instances."));
-    add_note(notes, reduction_note(node, timeline));
-    return notes;
+        add_caution(cautions, jm_phrase("CPU use is %s.", jm_source_text(cpu_source).text));
+    for (size_t i = 0; i < node->events.count; i++)
+        if (strcmp(node->events.items[i].kind, JM_EVENT_WARNING) == 0)
+            add_caution(cautions, jm_phrase("Warning: %s.", node->events.items[i].message));
+    return cautions;
+}
+
+static struct jm_phrase note_of(const struct jm_summary *node, const jm_timeline *timeline)
+{
+    /* Where nothing is reduced, a job's first or last tick can still share a column. */
+    if (timeline->count < 2 || node->state.ticks <= (int64_t)timeline->count + 2)
+        return (struct jm_phrase){""};
+    const struct jm_column *middle = &timeline->items[timeline->count / 2];
+    double span_s = (double)(middle->last_ms - middle->start_ms) / 1000;
+    return jm_phrase("A point stands for about %s: the line is its mean, and the shade runs from "
+                     "its minimum to its maximum.",
+                     span_s < 60 ? jm_phrase("%.2g s", span_s).text
+                                 : jm_duration_text(span_s).text);
 }
 
 bool jm_captions_add(json_t *picture, const struct jm_pictures *pictures,
                      const struct jm_source *gpu, const jm_timeline *timeline)
 {
-    json_t *captions = json_pack(
-        "{ss ss ss so}", "label", gpu ? gpu->label : "", "title", title_of(pictures, gpu).text,
-        "subtitle", subtitle_of(pictures, gpu).text, "notes", notes_of(pictures, gpu, timeline));
+    json_t *captions =
+        json_pack("{ss ss ss ss so}", "label", gpu ? gpu->label : "", "title",
+                  title_of(pictures, gpu).text, "subtitle", subtitle_of(pictures, gpu).text, "note",
+                  note_of(gpu ? gpu->node : pictures->job->nodes[0], timeline).text, "cautions",
+                  cautions_of(pictures->job, gpu));
     bool added = json_object_update(picture, captions) == 0;
     json_decref(captions);
     return added;

@@ -8,8 +8,8 @@
 /* The job's title. A log has no command, so it is told from others by its file. */
 struct jm_phrase jm_pictures_title(const struct jm_pictures *pictures);
 
-/* Sets the label, title, subtitle and notes. `gpu` is NULL for the overview. False when memory ran
- * out. */
+/* Sets the label, title, subtitle, note and cautions. `gpu` is NULL for the overview. False when
+ * memory ran out. */
 bool jm_captions_add(json_t *picture, const struct jm_pictures *pictures,
                      const struct jm_source *gpu, const jm_timeline *timeline);
 

@@ -118,7 +118,7 @@ static json_t *describe_lines(const struct drawing *drawing)
     {
         /* A metric keeps its colour whatever else is missing, and a spare line takes it over. */
         colour_count += !(line->flags & JM_LINE_SPARE);
-        if (jm_sources_draw(drawing->sources, line) &&
+        if (jm_sources_draw(drawing->sources, drawing->chart, line) &&
             json_array_append_new(lines, describe_line(drawing, line, colours[colour_count - 1]))) {
             json_decref(lines);
             return NULL;
@@ -129,9 +129,10 @@ static json_t *describe_lines(const struct drawing *drawing)
 
 static json_t *describe_limit(const struct drawing *drawing, double limit)
 {
-    return json_pack("{ss ss sf}", "label", limit_labels[drawing->chart->limit], "figure",
-                     jm_chart_value_text(drawing->chart, limit).text, "value",
-                     limit * drawing->axis.factor);
+    double value = limit * drawing->axis.factor;
+    return json_pack("{ss ss+ sf}", "label", limit_labels[drawing->chart->limit], "figure",
+                     jm_chart_value_text(drawing->chart, limit).text,
+                     value > drawing->axis.top ? ", above the scale" : "", "value", value);
 }
 
 static void write_remark(char *remark, size_t size, const struct drawing *drawing)
@@ -155,10 +156,10 @@ bool jm_chart_add(json_t *charts, const struct jm_chart_plan *chart, struct jm_s
                   const jm_timeline *timeline)
 {
     size_t line_count = 0;
-    double highest = 0;
+    double highest = chart->limit == JM_LIMIT_CPUS; /* a hundredth of a core must not look busy */
     JM_FOR_EACH_LINE(line, chart)
     {
-        if (!jm_sources_draw(sources, line))
+        if (!jm_sources_draw(sources, chart, line))
             continue;
         line_count += !(line->flags & JM_LINE_REFERENCE);
         highest = fmax(highest, jm_sources_max(sources, line->metric));

@@ -3,13 +3,10 @@
 
 #include "report/charts/chart.h"
 #include "report/charts/packing.h"
-
-enum {
-    MOST_OUTLIERS = 8
-};
+#include "report/wording.h"
 
 /* How far from the median a row's mean must be to stand out, as a share of the scale. */
-#define OUTLIER_DISTANCE 0.2
+#define OUTLIER_DISTANCE 0.1
 
 struct mapping {
     const struct jm_chart_plan *chart;
@@ -41,12 +38,39 @@ static void judge_outliers(struct mapping *mapping, double *means, size_t count)
         means[i] = fabs(means[i] - mapping->median);
     qsort(means, count, sizeof *means, compare_doubles);
     mapping->outlier_distance = OUTLIER_DISTANCE * mapping->axis.top / mapping->axis.factor;
-    if (count > MOST_OUTLIERS)
-        mapping->outlier_distance =
-            fmax(mapping->outlier_distance, means[count - MOST_OUTLIERS - 1]);
+    /* Where many rows differ, only the farthest stand out. */
+    size_t most = JM_MIN(JM_MAX(count / 16, 8), (count - 1) / 2);
+    mapping->outlier_distance = fmax(mapping->outlier_distance, means[count - most - 1]);
 }
 
-static json_t *describe_row(const struct mapping *mapping, const struct jm_source *source)
+static bool stands_out(const struct mapping *mapping, const struct jm_source *source)
+{
+    return fabs(mean_of(source, mapping->metric) - mapping->median) > mapping->outlier_distance;
+}
+
+/* Neighbours on a node that stand out alike are called out once, at the first. Else empty. */
+static struct jm_phrase callout_of(const struct mapping *mapping, struct jm_sources sources,
+                                   size_t at, size_t *called_until)
+{
+    const struct jm_source *first = &sources.items[at];
+    if (at < *called_until || !stands_out(mapping, first))
+        return (struct jm_phrase){""};
+    size_t count = 1;
+    while (at + count < sources.count && first[count].node == first->node &&
+           stands_out(mapping, &first[count]) &&
+           fabs(mean_of(&first[count], mapping->metric) - mean_of(first, mapping->metric)) <
+               mapping->outlier_distance)
+        count++;
+    *called_until = at + count;
+    struct jm_phrase name = jm_phrase("%s", count > 1 ? first->node_label : first->label);
+    if (count > 1)
+        jm_phrase_add(&name, ", ", "%zu GPUs", count);
+    double mean = jm_sources_mean((struct jm_sources){first, count}, mapping->metric);
+    return jm_phrase("%s: %s", name.text, jm_chart_value_text(mapping->chart, mean).text);
+}
+
+static json_t *describe_row(const struct mapping *mapping, const struct jm_source *source,
+                            const char *callout)
 {
     size_t count = mapping->timeline->count;
     struct jm_point *points =
@@ -58,10 +82,10 @@ static json_t *describe_row(const struct mapping *mapping, const struct jm_sourc
             jm_pack(cells, i, points[i].weight_ms > 0 ? points[i].mean * mapping->axis.factor : NAN,
                     mapping->step);
         double mean = mean_of(source, mapping->metric);
-        row = json_pack("{ss ss ss sb ss%}", "label", source->label, "node", source->node_label,
+        row = json_pack("{ss ss ss sb ss* ss%}", "label", source->label, "node", source->node_label,
                         "figure", jm_chart_value_text(mapping->chart, mean).text, "outlier",
-                        fabs(mean - mapping->median) > mapping->outlier_distance, "cells", cells,
-                        count * JM_PACKED_BYTES);
+                        stands_out(mapping, source), "callout", *callout ? callout : NULL, "cells",
+                        cells, count * JM_PACKED_BYTES);
     }
     free(points);
     free(cells);
@@ -71,9 +95,12 @@ static json_t *describe_row(const struct mapping *mapping, const struct jm_sourc
 static json_t *describe_rows(const struct mapping *mapping, struct jm_sources sources)
 {
     json_t *rows = json_array();
+    size_t called_until = 0;
     for (size_t i = 0; i < sources.count; i++) {
+        struct jm_phrase callout = callout_of(mapping, sources, i, &called_until);
         if (jm_source_track(&sources.items[i], mapping->metric) &&
-            json_array_append_new(rows, describe_row(mapping, &sources.items[i])) != 0) {
+            json_array_append_new(rows, describe_row(mapping, &sources.items[i], callout.text)) !=
+                0) {
             json_decref(rows);
             return NULL;
         }

@@ -131,7 +131,7 @@ static bool make_job_timeline(jm_timeline *timeline, const struct jm_pictures *p
     for (size_t i = 0; i < job->node_count; i++) {
         size_t count;
         jm_series_columns(job->nodes[i]->series, &count);
-        finest = JM_MAX(finest, count);
+        finest = JM_MAX(finest, count - (count > 1)); /* the first tick only starts the time */
     }
     return jm_timeline_even(timeline, pictures->duration_ms, JM_MIN(points, finest));
 }
@@ -146,7 +146,7 @@ static bool add_heat_maps(json_t *maps, const struct jm_pictures *pictures,
         struct jm_sources sources = sources_for(pictures, chart);
         JM_FOR_EACH_LINE(line, chart)
         if (complete && line->flags & JM_LINE_HEAT_MAP &&
-            json_array_size(maps) < options->heat_maps && jm_sources_draw(sources, line))
+            json_array_size(maps) < options->heat_maps && jm_sources_draw(sources, chart, line))
             complete = jm_heat_map_add(maps, chart, line, sources, &cells);
     }
     free(cells.items);

@@ -2,12 +2,13 @@
  * Pictures of a job, described in JSON for the plot helper and the page to draw. All text in them
  * is printable. Runs of values are packed as packing.h says, and axes start at 0.
  *
- *   picture:  label, title, subtitle, notes[], duration_s, times[], marks[], heat_maps[], charts[]
+ *   picture:  label, title, subtitle, note, cautions[], duration_s, times[], marks[],
+ *             heat_maps[], charts[]
  *   mark:     time_s, label, alarm
  *   chart:    title, remark, unit, top, tick, lines[], limit? {label, figure, value}
  *   line:     label, figure, colour?, step, mean, low?, high?    (a value for each of the times)
  *   heat map: title, remark, unit, top, step, ramp[], rows[]
- *   row:      label, node, figure, outlier, cells                (of one length, over duration_s)
+ *   row:      label, node, figure, outlier, callout?, cells      (of one length, over duration_s)
  */
 #ifndef JM_REPORT_CHARTS_PICTURE_H
 #define JM_REPORT_CHARTS_PICTURE_H

@@ -61,7 +61,7 @@ static const struct jm_chart_plan default_charts[] = {
      .unit = "B",
      .lines = {{"Job's memory", JM_JOB_MEMORY, JM_LINE_PEAK | JM_LINE_HEAT_MAP},
                {"Summed RSS", JM_JOB_RSS, JM_LINE_PEAK | JM_LINE_SPARE},
-               {"Peak so far", JM_JOB_PEAK_MEMORY, JM_LINE_PEAK},
+               {"Peak, also between samples", JM_JOB_PEAK_MEMORY, JM_LINE_PEAK | JM_LINE_IF_HIGHER},
                {"Swap", JM_JOB_SWAP, JM_LINE_PEAK | JM_LINE_IF_USED}},
      .limit = JM_LIMIT_MEMORY},
     {.title = "I/O",

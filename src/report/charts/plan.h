@@ -11,11 +11,12 @@ enum {
 };
 
 enum jm_line_flag {
-    JM_LINE_SPARE = 1,     /* drawn only where the line before it has no values */
-    JM_LINE_IF_USED = 2,   /* left out where it is 0 throughout */
-    JM_LINE_REFERENCE = 4, /* a bound on the others: dashed, and never drawn alone */
-    JM_LINE_PEAK = 8,      /* the legend gives its maximum, not its mean */
-    JM_LINE_HEAT_MAP = 16  /* worth a map of all GPUs or nodes */
+    JM_LINE_SPARE = 1,      /* drawn only where the line before it has no values */
+    JM_LINE_IF_USED = 2,    /* left out where it is 0 throughout */
+    JM_LINE_REFERENCE = 4,  /* a bound on the others: dashed, and never drawn alone */
+    JM_LINE_PEAK = 8,       /* the legend gives its maximum, not its mean */
+    JM_LINE_IF_HIGHER = 16, /* left out unless it rises above the first line that is drawn */
+    JM_LINE_HEAT_MAP = 32   /* worth a map of all GPUs or nodes */
 };
 
 struct jm_line_plan {

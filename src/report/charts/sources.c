@@ -43,11 +43,18 @@ double jm_sources_mean(struct jm_sources sources, enum jm_metric metric)
     return weight_ms > 0 ? sum / weight_ms : NAN;
 }
 
-bool jm_sources_draw(struct jm_sources sources, const struct jm_line_plan *line)
+bool jm_sources_draw(struct jm_sources sources, const struct jm_chart_plan *chart,
+                     const struct jm_line_plan *line)
 {
     if (line->flags & JM_LINE_SPARE && !isnan(jm_sources_max(sources, line[-1].metric)))
         return false;
     double max = jm_sources_max(sources, line->metric);
+    for (const struct jm_line_plan *earlier = chart->lines;
+         line->flags & JM_LINE_IF_HIGHER && earlier < line; earlier++) {
+        double other = jm_sources_max(sources, earlier->metric);
+        if (!isnan(other))
+            return max > 1.02 * other;
+    }
     return line->flags & JM_LINE_IF_USED ? max > 0 : max >= 0;
 }
 
@@ -125,8 +132,7 @@ struct jm_axis jm_axis_for(const struct jm_chart_plan *chart, double highest)
         axis.tick = 25;
         return axis;
     }
-    /* A hundredth of a core must not look busy. */
-    if (shown <= 0 || (chart->limit == JM_LIMIT_CPUS && shown < 1))
+    if (!(shown > 0))
         shown = 1;
     axis.tick = jm_round_step(shown / 5);
     /* A line a hair above a tick, as that of one busy core is, needs no whole tick more. */

@@ -37,7 +37,8 @@ static inline const struct jm_gpu *jm_source_gpu(const struct jm_source *source)
 const struct jm_point *jm_source_track(const struct jm_source *source, enum jm_metric metric);
 
 /* Whether the line has values, and its flags let it be drawn. */
-bool jm_sources_draw(struct jm_sources sources, const struct jm_line_plan *line);
+bool jm_sources_draw(struct jm_sources sources, const struct jm_chart_plan *chart,
+                     const struct jm_line_plan *line);
 
 /* The highest value over time, and the mean as the report has it. NAN where there is none. */
 double jm_sources_max(struct jm_sources sources, enum jm_metric metric);

@@ -9,11 +9,7 @@ const labelsFit = (map) => rowHeight(map) >= LABEL_HEIGHT;
 
 // Where rows are too thin for a label each, their nodes are named, and the rows that stand out.
 const leftLabel = (map, row) => (labelsFit(map) ? row.label : row.node || row.label);
-
-function rightLabel(map, row) {
-  if (labelsFit(map)) return `mean ${row.figure}`;
-  return row.outlier ? `${row.label}: ${row.figure}` : "";
-}
+const rightLabel = (map, row) => (labelsFit(map) ? `mean ${row.figure}` : row.callout ?? "");
 
 function marginsFor(maps) {
   const ctx = Object.assign(element("canvas").getContext("2d"), { font: BOLD_FONT });
@@ -51,30 +47,42 @@ function drawCells(plot, map, cells, cellAt) {
   plot.ctx.putImageData(image, left, top);
 }
 
-function drawRowLabels(plot, map) {
+function writeLabel(ctx, text, x, y, strong) {
+  Object.assign(ctx, {
+    textAlign: x < 0 ? "right" : "left",
+    font: strong ? BOLD_FONT : FONT,
+    fillStyle: ink(strong ? "ink" : "muted"),
+  });
+  ctx.fillText(text, x, y, WIDEST_LABEL);
+}
+
+// Each label stands at the middle of the rows that it names.
+function drawLeftLabels(ctx, map, width) {
+  const { rows } = map;
   const step = rowHeight(map);
-  paint(plot, (ctx, width) => {
-    const write = (text, x, y, textAlign, strong) => {
-      Object.assign(ctx, { textAlign, font: strong ? BOLD_FONT : FONT, fillStyle: ink(strong ? "ink" : "muted") });
-      ctx.fillText(text, x, y, WIDEST_LABEL);
-    };
-    const free = { left: 0, right: 0 };
-    map.rows.forEach((row, at) => {
-      const y = at * step;
-      const middle = y + step / 2;
-      const label = leftLabel(map, row);
-      if (y >= free.left && (labelsFit(map) || at === 0 || label !== leftLabel(map, map.rows[at - 1]))) {
-        free.left = y + LABEL_HEIGHT;
-        write(label, -7, labelsFit(map) ? middle : y + 6, "right", labelsFit(map) && row.outlier);
-        if (at > 0 && step > 2) strokeLine(ctx, ink("paper"), [], 0, y + 0.5, width, y + 0.5);
-        if (!labelsFit(map)) strokeLine(ctx, ink("axis"), [], -5, y + 0.5, 0, y + 0.5);
-      }
-      if (!rightLabel(map, row)) return;
-      const labelY = Math.max(middle, free.right);
-      free.right = labelY + LABEL_HEIGHT;
-      write(rightLabel(map, row), width + 11, labelY, "left", row.outlier);
-      if (!labelsFit(map)) strokeLine(ctx, ink("ink"), [], width, middle, width + 9, labelY);
-    });
+  let freeFrom = 0;
+  for (let first = 0, end = 1; first < rows.length; first = end++) {
+    const label = leftLabel(map, rows[first]);
+    while (end < rows.length && leftLabel(map, rows[end]) === label) end++;
+    const y = first * step + 0.5;
+    const middle = Math.floor(((first + end) / 2) * step) + 0.5;
+    if (first > 0 && step > 3) strokeLine(ctx, ink("paper"), [], 0, y, width, y);
+    if (middle < freeFrom) continue;
+    freeFrom = middle + LABEL_HEIGHT;
+    writeLabel(ctx, label, -7, middle, labelsFit(map) && rows[first].outlier);
+    if (!labelsFit(map)) strokeLine(ctx, ink("axis"), [], -4, middle, 0, middle);
+  }
+}
+
+function drawRightLabels(ctx, map, width) {
+  let freeFrom = 0;
+  map.rows.forEach((row, at) => {
+    if (!rightLabel(map, row)) return;
+    const middle = (at + 0.5) * rowHeight(map);
+    const y = Math.max(middle, freeFrom);
+    freeFrom = y + LABEL_HEIGHT;
+    writeLabel(ctx, rightLabel(map, row), width + 11, y, row.outlier);
+    if (!labelsFit(map)) strokeLine(ctx, ink("ink"), [], width, middle, width + 9, y);
   });
 }
 
@@ -97,7 +105,8 @@ function addHeatMap(container, timeAxis, picture, map) {
     data: [[0, picture.duration_s], [null, null]], series: [{}], yAxis: { splits: () => [] },
     draw(self) {
       drawCells(self, map, cells, cellAt);
-      drawRowLabels(self, map);
+      for (const drawLabels of [drawLeftLabels, drawRightLabels])
+        paint(self, (ctx, width) => drawLabels(ctx, map, width));
     },
     onCursor({ cursor, over, posToVal }) {
       const at = Math.min(Math.floor(cursor.top / rowHeight(map)), cells.length - 1);

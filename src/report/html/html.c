@@ -1,5 +1,7 @@
 #include "report/html/html.h"
 
+#include <string.h>
+
 #include "report/charts/captions.h"
 #include "report/html/markup.h"
 #include "report/html/page_pictures.h"
@@ -43,9 +45,10 @@ static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *d
         jm_markup_put(markup, diagnosis->judged ? "<p id=verdict class=good>" : "<p id=verdict>",
                       diagnosis->verdict, "</p>\n");
     else
-        jm_markup_put(markup, "<p id=verdict class=warn>",
-                      jm_counted((double)count, "finding", "findings, the costliest first").text,
-                      "</p>\n");
+        jm_markup_put(
+            markup, "<p id=verdict class=warn>",
+            jm_counted((double)count, "finding", "findings, the most important first").text,
+            "</p>\n");
     for (size_t i = 0; i < count; i++)
         write_finding(markup, &diagnosis->findings.items[i]);
     for (size_t i = 0; i < diagnosis->remark_count; i++)
@@ -127,12 +130,15 @@ static bool write_page(const struct jm_pictures *pictures, const struct jm_diagn
 {
     const struct jm_job *job = pictures->job;
     struct jm_phrase title = jm_pictures_title(pictures);
+    struct jm_phrase heading = jm_shortened(title.text, 100);
     struct jm_markup markup;
     jm_markup_start(&markup, out);
     fputs(head, out);
-    jm_markup_put(&markup, "<title>", jm_shortened(title.text, 80).text, " - jobmeter</title>\n");
+    jm_markup_put(&markup, "<title>", heading.text, " - jobmeter</title>\n");
     fprintf(out, "<style>\n%s</style>\n<body>\n<button id=theme hidden></button>\n", jm_page_style);
-    jm_markup_put(&markup, "<h1>", title.text, "</h1>\n");
+    jm_markup_put(&markup, "<h1>", heading.text, "</h1>\n");
+    if (strcmp(heading.text, title.text) != 0)
+        jm_markup_put(&markup, "<p><code>", title.text, "</code></p>\n");
     jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
     jm_write_end(&markup.page, job);
     write_verdict(&markup, diagnosis);

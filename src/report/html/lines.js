@@ -25,7 +25,7 @@ function dottedPoints(plot, seriesIndex) {
 // Returns where the line's runs are in the data: its mean, then its least and most, if it has them.
 function addSeries({ data, series, bands }, line) {
   const add = (packed, style) => {
-    series.push({ label: line.label, points: { show: false }, ...style });
+    series.push({ label: line.label, pxAlign: 0, points: { show: false }, ...style });
     return data.push(unpack(packed, line.step)) - 1;
   };
   const colour = lineColour(line);
@@ -44,10 +44,11 @@ function legendEntry(line) {
   return element("button", { className: "entry" }, swatch, line.label, faint(line.figure));
 }
 
-function valueText(plot, runs, unit) {
+// Among many lines, only a wide range is worth its room.
+function valueText(plot, runs, { lines, top, unit }) {
   const [mean, low, high] = runs.map((run) => plot.data[run][plot.cursor.idx]);
   if (mean == null) return "no data";
-  const range = low === high ? "" : ` (${numberText(low)}–${numberText(high)})`;
+  const range = high - low > (lines.length > 2 ? top / 5 : 0) ? ` (${numberText(low)}–${numberText(high)})` : "";
   return withUnit(numberText(mean), unit) + range;
 }
 
@@ -71,11 +72,11 @@ function addChart(container, timeAxis, picture, chart, { height, labelled }) {
     yAxis: { splits: () => ticks, values: () => ticks.map(numberText) },
     draw: (self) => drawLimit(self, chart),
     onCursor(self) {
-      // A legend that grew by a line would move the plot from under the pointer.
+      // A legend that gained or lost a row would move the plot from under the pointer.
       const pointing = self.cursor.idx != null;
       caption.style.height = pointing ? `${caption.offsetHeight}px` : "";
       for (const { line, runs, entry } of lines)
-        entry.lastChild.textContent = pointing ? valueText(self, runs, chart.unit) : line.figure;
+        entry.lastChild.textContent = pointing ? valueText(self, runs, chart) : line.figure;
     },
   });
   for (const { runs, entry } of lines) {

@@ -46,7 +46,7 @@ function addCharts(container, picture) {
     height: at === 0 ? 170 : 110,
     labelled: at === 0 && picture.heat_maps.length === 0,
   }));
-  container.append(...picture.notes.map((note) => element("p", { className: "note" }, note)));
+  container.append(element("p", { className: "note" }, picture.note));
 }
 
 const views = [

@@ -7,6 +7,7 @@ enum {
     /* With the scripts and the tables, that makes a page of under 2 MB. */
     BUDGET_BYTES = 1600 * 1000,
     MOST_POINTS = 4096,
+    MOST_CELLS = 1200,
     FEWEST_POINTS = 150,
     MOST_HEAT_MAPS = 8,
     MOST_NAMED_GPUS = 8,
@@ -55,20 +56,33 @@ static size_t bytes_per_point(const struct jm_pictures *pictures, const struct j
     size_t bytes = TIME_BYTES;
     for (size_t i = 0; i < pictures->plan->count; i++)
         JM_FOR_EACH_LINE(line, &pictures->plan->charts[i])
-    if (jm_sources_draw((struct jm_sources){source, 1}, line))
+    if (jm_sources_draw((struct jm_sources){source, 1}, &pictures->plan->charts[i], line))
         bytes += 3 * JM_PACKED_BYTES;
     return bytes;
 }
 
-static size_t affordable_points(const struct jm_pictures *pictures, const struct choice *choice)
+static size_t within(size_t count, size_t most)
 {
-    size_t bytes =
-        JM_MAX(pictures->gpus.count, pictures->nodes.count) * MOST_HEAT_MAPS * JM_PACKED_BYTES;
-    bytes += bytes_per_point(pictures, pictures->nodes.items);
-    /* The overview's charts of all GPUs take no more than those of one more. */
+    return JM_MAX(JM_MIN(count, most), FEWEST_POINTS);
+}
+
+/* The heat maps get up to three quarters of the budget, and the lines the rest. */
+static struct jm_overview_options affordable(const struct jm_pictures *pictures,
+                                             const struct choice *choice)
+{
+    size_t most_for_maps = BUDGET_BYTES / 4 * 3;
+    size_t rows = JM_MAX(pictures->gpus.count, pictures->nodes.count);
+    size_t cell_bytes = rows * MOST_HEAT_MAPS * JM_PACKED_BYTES;
+    size_t cells = within(most_for_maps / cell_bytes, MOST_CELLS);
+    size_t point_bytes = bytes_per_point(pictures, pictures->nodes.items);
+    /* The overview's charts of all GPUs take about as much as those of one more. */
     for (size_t i = 0; i < choice->count; i++)
-        bytes += (i == 0 ? 2 : 1) * bytes_per_point(pictures, choice->gpus[i]);
-    return JM_MAX(JM_MIN(BUDGET_BYTES / bytes, MOST_POINTS), FEWEST_POINTS);
+        point_bytes += (i == 0 ? 2 : 1) * bytes_per_point(pictures, choice->gpus[i]);
+    size_t for_lines = BUDGET_BYTES - JM_MIN(cells * cell_bytes, most_for_maps);
+    return (struct jm_overview_options){.points = within(for_lines / point_bytes, MOST_POINTS),
+                                        .heat_maps = MOST_HEAT_MAPS,
+                                        .heat_cells = cells,
+                                        .host_only = pictures->gpus.count == 1};
 }
 
 static json_t *describe_gpus(const struct jm_pictures *pictures, const struct choice *choice,
@@ -90,12 +104,10 @@ static json_t *describe_gpus(const struct jm_pictures *pictures, const struct ch
 json_t *jm_page_pictures(const struct jm_pictures *pictures, const struct jm_diagnosis *diagnosis)
 {
     struct choice choice = choose_gpus(pictures, diagnosis);
-    size_t points = affordable_points(pictures, &choice);
-    struct jm_overview_options overview = {points, MOST_HEAT_MAPS, JM_MIN(points, 2000),
-                                           .host_only = pictures->gpus.count == 1};
+    struct jm_overview_options overview = affordable(pictures, &choice);
     const struct jm_source *first = pictures->nodes.items;
     return json_pack("{ss so so}", "start",
                      jm_timestamp_text(&first->node->state.header, -first->offset_ms).text,
                      "overview", jm_picture_overview(pictures, &overview), "gpus",
-                     describe_gpus(pictures, &choice, points));
+                     describe_gpus(pictures, &choice, overview.points));
 }

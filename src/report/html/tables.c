@@ -161,11 +161,22 @@ static bool event_precedes(const void *a, const void *b)
     return ((const struct jm_event *)a)->time_ms < ((const struct jm_event *)b)->time_ms;
 }
 
+static bool is_fault(const struct jm_event *event)
+{
+    return strcmp(event->kind, JM_EVENT_XID) == 0 || strcmp(event->kind, JM_EVENT_GPU_LOST) == 0;
+}
+
+/* So that a flood of lesser events pushes no fault off the list. */
+static bool event_matters_more(const void *a, const void *b)
+{
+    return is_fault(a) != is_fault(b) ? is_fault(a) : event_precedes(a, b);
+}
+
 void jm_write_all_events(struct jm_page *page, const struct jm_job *job)
 {
     static const char *const headings[] = {">After", "Clock", "Node", "GPU", "Event", NULL};
     struct row rows[MOST_EVENTS];
-    struct ranking ranking = {event_precedes, rows, MOST_EVENTS, 0, 0};
+    struct ranking ranking = {event_matters_more, rows, MOST_EVENTS, 0, 0};
     for (size_t n = 0; n < job->node_count; n++) {
         const struct jm_summary *node = job->nodes[n];
         ranking.left_out += node->events_left_out;
@@ -176,5 +187,9 @@ void jm_write_all_events(struct jm_page *page, const struct jm_job *job)
                 offer(&ranking, node, event);
         }
     }
-    write_table(page, job, &ranking, headings, add_event_row);
+    struct row sorted[MOST_EVENTS];
+    struct ranking by_time = {event_precedes, sorted, MOST_EVENTS, 0, ranking.left_out};
+    for (size_t i = 0; i < ranking.count; i++)
+        offer(&by_time, rows[i].node, rows[i].item);
+    write_table(page, job, &by_time, headings, add_event_row);
 }
