@@ -281,7 +281,7 @@ static void test_many_gpus_with_one_trouble_stay_one_short_finding(void **state)
     ACT(*state, 100, RESTING);
     const struct jm_finding *finding = expect_findings(*state, "idle_gpu");
     assert_int_equal(finding->gpus.count, 32);
-    assert_says(finding->evidence, "6, 7 on n1; 0, 1, 2, 3, 4 on n2 and 19 more.");
+    assert_says(finding->evidence, "6, 7 on n1; GPUs 0, 1, 2, 3, 4 on n2 and 19 more.");
 }
 
 int main(void)

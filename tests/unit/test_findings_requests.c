@@ -248,6 +248,15 @@ static void test_idle_gpus_are_dropped_and_starved_ones_get_cores(void **state)
     expect_sbatch(*state, "--gpus-per-node=1 --cpus-per-task=8 --mem=12G");
 }
 
+static void test_memory_is_not_taken_from_a_job_that_leaks(void **state)
+{
+    scene_open(*state, asking(1, 128, 0));
+    ACT(*state, 1000, {JM_JOB_MEMORY, GIB, .per_s = 10 * MIB});
+    scene_exit(*state, 0);
+    expect_findings(*state, "memory_growth");
+    expect_sbatch(*state, "--mem=128G");
+}
+
 static void test_cores_are_not_taken_from_a_job_that_needs_more_workers(void **state)
 {
     struct stage stage = asking(16, 12, 0);
@@ -277,6 +286,7 @@ int main(void)
         SCENE_TEST(test_spike_between_ticks_is_near_the_limit),
         SCENE_TEST(test_job_that_ran_out_is_told_to_ask_for_more),
         SCENE_TEST(test_idle_gpus_are_dropped_and_starved_ones_get_cores),
+        SCENE_TEST(test_memory_is_not_taken_from_a_job_that_leaks),
         SCENE_TEST(test_cores_are_not_taken_from_a_job_that_needs_more_workers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

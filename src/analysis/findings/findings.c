@@ -45,7 +45,7 @@ static const struct rule {
     {"over_requested_cpu", "More cores than needed", .of_job = jm_rule_over_requested_cpu,
      .unless = {"cpu_bound", "io_bound"}},
     {"over_requested_memory", "More memory than needed", .of_job = jm_rule_over_requested_memory,
-     .unless = {"io_bound"}},
+     .unless = {"io_bound", "memory_growth"}},
     {"over_requested_time", "More time than needed", .of_job = jm_rule_over_requested_time},
 };
 

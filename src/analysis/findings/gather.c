@@ -41,6 +41,16 @@ static bool is_untold(const struct jm_charge *charge, bool of_gpu)
     return !charge->told && (charge->gpu != NULL) == of_gpu;
 }
 
+/* On that node, or on any for NULL. */
+static size_t count_untold(const struct jm_charge *charges, size_t count, bool of_gpu,
+                           const struct jm_summary *node)
+{
+    size_t untold = 0;
+    for (size_t i = 0; i < count; i++)
+        untold += is_untold(&charges[i], of_gpu) && (!node || charges[i].node == node);
+    return untold;
+}
+
 static struct jm_charge *costliest_untold(struct jm_charge *charges, size_t count, bool of_gpu)
 {
     struct jm_charge *costliest = NULL;
@@ -51,16 +61,14 @@ static struct jm_charge *costliest_untold(struct jm_charge *charges, size_t coun
     return costliest;
 }
 
-/* " Also GPU 2, 3 on n1; GPU 0 on n2; and 40 more." or " Also on n2, n3." */
+/* " Also GPUs 2, 3 on n1; GPU 0 on n2 and 40 more." or " Also on n2, n3." */
 static void name_the_rest(const struct jm_job *job, const struct jm_charge *charges, size_t count,
                           bool of_gpu, struct jm_finding *finding)
 {
-    size_t rest = 0;
-    for (size_t i = 0; i < count; i++)
-        rest += is_untold(&charges[i], of_gpu);
+    size_t rest = count_untold(charges, count, of_gpu, NULL);
     if (rest == 0)
         return;
-    WRITE(finding, " Also %s", !of_gpu ? "on" : rest > 1 ? "GPUs" : "GPU");
+    WRITE(finding, of_gpu ? " Also" : " Also on");
     const struct jm_charge *last = NULL;
     for (size_t i = 0, named = 0; i < count && named < MOST_NAMED; i++) {
         const struct jm_charge *charge = &charges[i];
@@ -70,6 +78,8 @@ static void name_the_rest(const struct jm_job *job, const struct jm_charge *char
             WRITE(finding, " on %s;", node_name(job, last->node));
         else if (last)
             WRITE(finding, ",");
+        if (of_gpu && (!last || last->node != charge->node))
+            WRITE(finding, count_untold(charges, count, true, charge->node) > 1 ? " GPUs" : " GPU");
         WRITE(finding, " %s",
               of_gpu ? jm_gpu_label(charge->gpu).text : charge->node->state.header.node);
         last = charge;

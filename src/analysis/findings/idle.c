@@ -11,6 +11,7 @@ static const double RUNNING_IDLE_S = 300, RUNNING_IDLE_BESIDE_WORK_S = 60;
 static const double LEAST_SEEN_SHARE = 0.8, DRIVER_START_S = 10;
 
 static const double HELD_BYTES = 64.0 * 1024 * 1024;
+static const double WORKING_CORES = 0.5;
 
 /* The longer the wait, the smaller the share of the job at which it matters. */
 static const struct long_wait {
@@ -81,8 +82,9 @@ static bool waited_for_storage(const struct jm_stretch *idle)
     return idle->totals[JM_TOTAL_WAIT_STORAGE_S] >= jm_stretch_seconds(idle) / 2;
 }
 
-static void say_share_and_host(struct jm_claim *claim, const struct jm_case_gpu *gpu,
-                               const struct jm_stretch *idle)
+/* Ends the evidence. `option` is the one that leaves the wait out of a report. */
+static void claim_wait(struct jm_claim *claim, const struct jm_case_gpu *gpu,
+                       const struct jm_stretch *idle, const char *advice, const char *option)
 {
     jm_say(claim, ", %s of the time", jm_share_text(share_of_whole(gpu, idle)).text);
     if (waited_for_storage(idle))
@@ -90,16 +92,14 @@ static void say_share_and_host(struct jm_claim *claim, const struct jm_case_gpu 
     else if (!isnan(jm_stretch_cores(idle)))
         jm_say(claim, ", while the job used %.1f cores", jm_stretch_cores(idle));
     jm_say(claim, ".");
-}
-
-/* A log of the node does not show when the job began or ended. */
-static void allow_for_logger(struct jm_claim *claim, const struct jm_case_gpu *gpu,
-                             const char *option)
-{
+    /* A log of the node does not show when the job began or ended. */
     enum jm_target_kind target = gpu->node->state.header.target;
     if (target == JM_TARGET_LOG || (target == JM_TARGET_NODE && gpu->node->state.ended))
-        jm_append(claim->advice, sizeof claim->advice,
-                  " If no job was running then, leave that time out with %s.", option);
+        jm_advise(claim, "%s If no job was running then, leave that time out with %s.", advice,
+                  option);
+    else
+        jm_advise(claim, "%s", advice);
+    charge(claim, idle);
 }
 
 bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
@@ -110,15 +110,12 @@ bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu
         return false;
     jm_say(claim, "was idle for %s before its first real work",
            jm_duration_text(jm_stretch_seconds(startup)).text);
-    say_share_and_host(claim, gpu, startup);
+    const char *advice = "Download, preprocess and compile in an earlier job without a GPU, and "
+                         "keep the results (sbatch --dependency=afterok:ID).";
     if (waited_for_storage(startup))
-        jm_advise(claim, "Pack the data and the environment into a few large files, and read them "
-                         "from the node's local disk.");
-    else
-        jm_advise(claim, "Download, preprocess and compile in an earlier job without a GPU, and "
-                         "keep the results (sbatch --dependency=afterok:ID).");
-    allow_for_logger(claim, gpu, "--from");
-    charge(claim, startup);
+        advice = "Pack the data and the environment into a few large files, and read them from "
+                 "the node's local disk.";
+    claim_wait(claim, gpu, startup, advice, "--from");
     return true;
 }
 
@@ -134,14 +131,12 @@ bool jm_rule_idle_tail(const struct jm_case *the_case, const struct jm_case_gpu 
            the_case->may_go_on ? "has been idle for %s since its last real work"
                                : "was idle for %s after its last real work",
            jm_duration_text(seconds).text);
-    say_share_and_host(claim, gpu, tail);
-    if (jm_stretch_cores(tail) >= 0.5 || waited_for_storage(tail))
-        jm_advise(claim, "Move the post-processing and copying to a later job without a GPU "
-                         "(sbatch --dependency=afterok:ID).");
-    else
-        jm_advise(claim, "End the job when its GPU work ends: look for a process that does not "
-                         "exit, or a shell or notebook that was left open.");
-    allow_for_logger(claim, gpu, "--to");
-    charge(claim, tail);
+    bool host_worked = jm_stretch_cores(tail) >= WORKING_CORES || waited_for_storage(tail);
+    claim_wait(claim, gpu, tail,
+               host_worked ? "Move the post-processing and copying to a later job without a GPU "
+                             "(sbatch --dependency=afterok:ID)."
+                           : "End the job when its GPU work ends: look for a process that does not "
+                             "exit, or a shell or notebook that was left open.",
+               "--to");
     return true;
 }

@@ -67,7 +67,11 @@ static void advise_memory(const struct jm_case *the_case, struct jm_diagnosis *d
 {
     const struct jm_request *bytes = &the_case->requests.bytes;
     bool tight = jm_was_found(the_case->found, "near_memory_limit");
-    double advised = tight ? bytes->enough : JM_MIN(bytes->asked, bytes->enough);
+    /* Spare memory caches files for a job that waits for them, and a leak will take it. */
+    bool spoken_for =
+        jm_was_found(the_case->found, "io_bound") || jm_was_found(the_case->found, "memory_growth");
+    bool keep = !tight && (bytes->enough > bytes->asked || (spoken_for && !isnan(bytes->enough)));
+    double advised = keep ? bytes->asked : bytes->enough;
     if (!is_worth_a_line(the_case, bytes->asked, advised))
         return;
     struct jm_sbatch_line *line = add_line(diagnosis);
