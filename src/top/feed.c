@@ -81,7 +81,7 @@ static int wind(struct jm_feed *feed, struct jm_replay *replay, int64_t *positio
 /* Only reading to the end tells how long the run is, and whether it is over. */
 static int survey(struct jm_feed *feed, struct jm_replay *replay)
 {
-    int64_t position_ms = feed->wanted_ms = JM_MAX_TIME_MS;
+    int64_t position_ms = JM_MAX_TIME_MS;
     if (wind(feed, replay, &position_ms) != 0)
         return -1;
     struct jm_frame *frame = jm_replay_frame(replay);
@@ -150,6 +150,7 @@ struct jm_feed *jm_feed_start(const struct jm_top_source *source, struct jm_erro
     }
     feed->source = *source;
     feed->live.take = take_live_frame;
+    feed->wanted_ms = JM_MAX_TIME_MS;
     feed->progress_pct = JM_NONE;
     feed->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     feed->wish_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -28,7 +28,7 @@ enum jm_key_use {
 };
 
 struct jm_binding {
-    int keys[11];
+    int keys[12]; /* ended by 0 */
     void (*act)(const struct jm_key_press *press);
     enum jm_key_use use;
     const char *name, *help;

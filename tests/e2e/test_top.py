@@ -71,7 +71,8 @@ def test_plain_tables_hold_the_last_tick():
     assert " ".join(row(text, "1000")[2:]) == (
         "0 60.0 GiB 97% 400% 2.00 GiB yes (counter) python train.py")
     assert "120/700 W" in jobmeter("top", "--to", 20, "r.jsonl").stdout
-    assert jobmeter("top", "-", input=Path("r.jsonl").read_text(), env={"LC_ALL": "C"}).stdout == text
+    piped = jobmeter("top", "-", input=Path("r.jsonl").read_text(), env={"LC_ALL": "C"})
+    assert piped.stdout == text
 
 
 def test_processes_say_whose_they_are_and_idle_ones_use_no_cpu():
@@ -135,7 +136,8 @@ def test_a_real_log_shows_its_finding():
     with Screen(top(log)) as screen:
         screen.shows("PLAY")
         screen.press("End")
-        assert row(screen.shows("AT THE END", "Tensor cores idle"), "0")[1:4] == ["99%", "90%", "2%"]
+        text = screen.shows("AT THE END", "Tensor cores idle", " 574 W")
+        assert row(text, "0")[1:4] == ["99%", "90%", "2%"]
 
 
 def test_eight_gpus_their_processes_and_an_xid_fit_80_by_24_at_any_size_between():
@@ -297,7 +299,8 @@ def test_a_terminal_without_a_description_gets_plain_tables_or_the_shipped_one(t
     with Screen(command, 120, env={"TERM": "rare"}) as screen:
         assert screen.status() == 0
         screen.shows("'rare' is not known here", "python train.py")
-    known = [path for folder in ("/lib", "/usr/share") for path in Path(folder).glob("terminfo/s/screen")]
+    known = [path for folder in ("/lib", "/usr/share")
+             for path in Path(folder).glob("terminfo/s/screen")]
     require(known, "there is no description of the terminal 'screen'")
     shipped = tmp_path / "moved" / "share" / "jobmeter" / "terminfo" / "r"
     shipped.mkdir(parents=True)
