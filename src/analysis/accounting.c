@@ -141,7 +141,15 @@ struct company {
     double sm_sum; /* of those whose SM use is known */
     size_t sm_count;
     bool came, left; /* since the GPU was last read */
+    bool parting; /* the GPU is empty now: these are the ones who were on it at the last reading */
 };
+
+static void join(struct company *company, const struct jm_gpu_use *use)
+{
+    company->count++;
+    company->sm_count += jm_present(use->sm_now);
+    company->sm_sum += jm_present(use->sm_now) ? (double)use->sm_now.raw : 0;
+}
 
 /* By SM use; evenly where the GPU worked and the driver does not say for whom. */
 static double share_of(const struct jm_gpu_use *use, const struct company *company,
@@ -168,15 +176,26 @@ static void charge_users(struct jm_summary *summary, int gpu, const struct compa
     joules = fmin(joules, fmax(board->energy.total_j - board->attributed_j, 0));
     for (size_t i = 0; i < device->users.count; i++) {
         struct jm_gpu_use *use = jm_account_use(device->users.items[i], gpu);
-        if (use->tick != state->ticks)
+        if (use->tick != state->ticks && !company->parting)
             continue;
         double share = share_of(use, company, state->gpus.items[gpu].readings[JM_GPU_UTIL].value);
         use->energy_j += joules * share;
         use->energy_ms += board->energy.tick_ms;
         board->attributed_j += joules * share;
         use->shared |= company->count > 1 || gpu != board_id;
-        jm_tensor_observe(summary, use, company->count == 1 && !company->left);
+        if (!company->parting)
+            jm_tensor_observe(summary, use, company->count == 1 && !company->left);
     }
+}
+
+/* They worked for some of the time since the last reading, and nobody else claims it. */
+static void charge_last_users(struct jm_summary *summary, int gpu)
+{
+    const struct jm_gpu_summary *device = &summary->gpus.items[gpu];
+    struct company company = {.left = true, .parting = true};
+    for (size_t i = 0; i < device->users.count; i++)
+        join(&company, jm_account_use(device->users.items[i], gpu));
+    charge_users(summary, gpu, &company);
 }
 
 static void add_own_values(struct jm_gpu_use *use, const struct jm_value *values, double weight_ms)
@@ -213,10 +232,10 @@ static void account_for_gpu(struct jm_summary *summary, int gpu)
         if (!use)
             continue;
         add_own_values(use, now->users.items[i].values, summary->weight_ms);
-        company.count++;
-        company.sm_count += jm_present(use->sm_now);
-        company.sm_sum += jm_present(use->sm_now) ? (double)use->sm_now.raw : 0;
+        join(&company, use);
     }
+    if (company.count == 0 && count_before > 0 && now->sampled)
+        charge_last_users(summary, gpu);
     company.came = summary->gpus.items[gpu].users.count > count_before;
     company.left = see_off(summary, gpu);
     if (company.count > 0)
@@ -291,7 +310,7 @@ double jm_unattributed_energy_j(const struct jm_summary *summary, int board)
 {
     const struct jm_gpu_summary *gpu = &summary->gpus.items[board];
     double rest_j = jm_energy_joules(&gpu->energy) - gpu->attributed_j;
-    return rest_j < 0 ? 0 : rest_j;
+    return rest_j < 1e-3 ? 0 : rest_j; /* less than a step of the counter is rounding */
 }
 
 double jm_left_out_energy_j(const struct jm_summary *summary, int board)

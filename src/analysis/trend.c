@@ -41,12 +41,3 @@ double jm_trend_mean(const struct jm_trend *trend, double from_ms, double to_ms)
     }
     return weight_ms > 0 ? sum / weight_ms : NAN;
 }
-
-double jm_trend_highest(const struct jm_trend *trend)
-{
-    double highest = 0;
-    for (size_t i = 0; i < JM_TREND_BUCKETS; i++)
-        if (trend->buckets[i].weight_ms > 0)
-            highest = fmax(highest, trend->buckets[i].sum / trend->buckets[i].weight_ms);
-    return highest;
-}

@@ -22,7 +22,4 @@ void jm_trend_add(struct jm_trend *trend, int64_t time_ms, int64_t span_ms, doub
 /* The mean between two times, or NAN where nothing is known. */
 double jm_trend_mean(const struct jm_trend *trend, double from_ms, double to_ms);
 
-/* The highest mean of any bucket; 0 when there is none. */
-double jm_trend_highest(const struct jm_trend *trend);
-
 #endif

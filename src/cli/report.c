@@ -137,17 +137,6 @@ static bool note_findings(struct report *report, const struct jm_job *job)
     return diagnosed;
 }
 
-static bool print_json(const struct jm_job *job, int pid)
-{
-    json_t *object = jm_report_json(job, pid);
-    if (!object)
-        return false;
-    json_dumpf(object, stdout, JM_JSON_FLAGS);
-    putchar('\n');
-    json_decref(object);
-    return true;
-}
-
 static bool add_to_list(struct report *report, const struct jm_job *job, const char *path)
 {
     struct jm_digest digest;
@@ -168,7 +157,7 @@ static bool show(struct report *report, const struct jm_job *job, const char *pa
     }
     jm_cli_say_warnings(job, path);
     if (report->json)
-        return print_json(job, report->pid);
+        return jm_report_json(job, report->pid, stdout);
     if (!report->pid)
         return add_to_list(report, job, path);
     if (report->jobs_shown > 1)

@@ -107,14 +107,6 @@ static json_t *node_json(const struct jm_job *job, size_t at)
     return object;
 }
 
-static json_t *nodes_json(const struct jm_job *job)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < job->node_count; i++)
-        json_array_append_new(list, node_json(job, i));
-    return list;
-}
-
 static json_t *gpu_json(const struct jm_job_gpu *gpu)
 {
     const struct jm_gpu *info = gpu->info;
@@ -135,14 +127,6 @@ static json_t *gpu_json(const struct jm_job_gpu *gpu)
          jm_json_number(jm_gpu_tensor_peak_share_pct(gpu->node, info->id))});
     jm_json_add_metrics(object, gpu->node, JM_SCOPE_GPU, info->id);
     return object;
-}
-
-static json_t *gpus_json(const struct jm_job *job)
-{
-    json_t *list = json_array();
-    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
-        json_array_append_new(list, gpu_json(&gpu));
-    return list;
 }
 
 static json_t *kernels_json(const struct jm_job *job)
@@ -174,23 +158,13 @@ static json_t *index_json(const struct jm_summary *node, int id)
     return jm_json_code(gpu ? gpu->info.index : JM_NONE);
 }
 
-static json_t *events_json(const struct jm_job *job)
+static json_t *event_json(const struct jm_summary *node, const struct jm_event *event)
 {
-    json_t *list = json_array();
-    for (size_t n = 0; n < job->node_count; n++) {
-        const struct jm_summary *node = job->nodes[n];
-        for (size_t i = 0; i < node->events.count; i++) {
-            const struct jm_event *event = &node->events.items[i];
-            json_array_append_new(
-                list, JM_JSON_OBJECT({"time_s", jm_json_seconds(event->time_ms)},
-                                     {"kind", json_string(event->kind)},
-                                     {"gpu", index_json(node, event->gpu)},
-                                     {"code", jm_json_code(event->code)},
-                                     {"node", jm_json_text(node->state.header.node)},
-                                     {"message", json_string(jm_event_text(event).text)}));
-        }
-    }
-    return list;
+    return JM_JSON_OBJECT({"time_s", jm_json_seconds(event->time_ms)},
+                          {"kind", json_string(event->kind)}, {"gpu", index_json(node, event->gpu)},
+                          {"code", jm_json_code(event->code)},
+                          {"node", jm_json_text(node->state.header.node)},
+                          {"message", json_string(jm_event_text(event).text)});
 }
 
 static json_t *finding_json(const struct jm_finding *finding)
@@ -210,7 +184,7 @@ static json_t *finding_json(const struct jm_finding *finding)
         {"energy_j", jm_json_number(finding->energy_j)});
 }
 
-static json_t *report_json(const struct jm_job *job, int pid, const struct jm_diagnosis *diagnosis)
+static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis *diagnosis)
 {
     json_t *findings = json_array();
     json_t *notes = json_array();
@@ -221,25 +195,68 @@ static json_t *report_json(const struct jm_job *job, int pid, const struct jm_di
         add_name(diagnosis->remarks[i].text, notes);
     for (size_t i = 0; i < diagnosis->sbatch_count; i++)
         add_name(diagnosis->sbatch[i].option, sbatch);
-    return JM_JSON_OBJECT(
-        {"schema", json_integer(SCHEMA)}, {"job", job_json(job)}, {"cpu", cpu_json(job)},
-        {"memory", figure_json("peak_bytes", jm_job_peak_memory_bytes(job))},
-        {"energy", figure_json("total_j", jm_job_energy_j(job))},
-        {"gpu_time", gpu_time_json(&diagnosis->gpu_time)},
-        {"monitor",
-         JM_JSON_OBJECT(
-             {"cpu_time_s", jm_json_number(jm_job_total(job, JM_JOB_MONITOR_CPU_TIME))},
-             {"peak_memory_bytes", jm_json_number(jm_job_max(job, JM_JOB_MONITOR_MEMORY))})},
-        {"nodes", nodes_json(job)}, {"gpus", gpus_json(job)},
-        {"processes", jm_json_processes(job, pid)}, {"kernels", kernels_json(job)},
-        {"events", events_json(job)}, {"judged", json_boolean(diagnosis->judged)},
-        {"findings", findings}, {"notes", notes}, {"sbatch", sbatch});
+    json_t *monitor = JM_JSON_OBJECT(
+        {"cpu_time_s", jm_json_number(jm_job_total(job, JM_JOB_MONITOR_CPU_TIME))},
+        {"peak_memory_bytes", jm_json_number(jm_job_max(job, JM_JOB_MONITOR_MEMORY))});
+    return JM_JSON_OBJECT({"schema", json_integer(SCHEMA)}, {"job", job_json(job)},
+                          {"cpu", cpu_json(job)},
+                          {"memory", figure_json("peak_bytes", jm_job_peak_memory_bytes(job))},
+                          {"energy", figure_json("total_j", jm_job_energy_j(job))},
+                          {"gpu_time", gpu_time_json(&diagnosis->gpu_time)}, {"monitor", monitor},
+                          {"judged", json_boolean(diagnosis->judged)}, {"findings", findings},
+                          {"notes", notes}, {"sbatch", sbatch}, {"kernels", kernels_json(job)});
 }
 
-json_t *jm_report_json(const struct jm_job *job, int pid)
+/* The lists that grow with the job are written item by item, so that memory does not. */
+struct writer {
+    FILE *out;
+    const char *separator;
+    bool whole;
+};
+
+/* ASCII keeps control characters from a terminal, and 15 digits write 0.1 as 0.1. */
+static void write_value(struct writer *writer, json_t *value, size_t flags)
+{
+    fputs(writer->separator, writer->out);
+    writer->separator = ", ";
+    writer->whole &= value != NULL;
+    json_dumpf(value, writer->out, flags | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    json_decref(value);
+}
+
+static void start_list(struct writer *writer, const char *before, const char *key)
+{
+    fprintf(writer->out, "%s, \"%s\": [", before, key);
+    writer->separator = "";
+}
+
+static void write_lists(struct writer *writer, const struct jm_job *job, int pid)
+{
+    start_list(writer, "", "nodes");
+    for (size_t i = 0; i < job->node_count; i++)
+        write_value(writer, node_json(job, i), 0);
+    start_list(writer, "]", "gpus");
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        write_value(writer, gpu_json(&gpu), 0);
+    start_list(writer, "]", "processes");
+    for (struct jm_job_process process = {0}; jm_job_next_process(job, pid, &process);)
+        write_value(writer, jm_json_process(process.node, process.account), 0);
+    start_list(writer, "]", "events");
+    for (size_t n = 0; n < job->node_count; n++)
+        for (size_t i = 0; i < job->nodes[n]->events.count; i++)
+            write_value(writer, event_json(job->nodes[n], &job->nodes[n]->events.items[i]), 0);
+    fputs("]", writer->out);
+}
+
+bool jm_report_json(const struct jm_job *job, int pid, FILE *out)
 {
     struct jm_diagnosis diagnosis;
-    json_t *report = jm_diagnose(job, &diagnosis) ? report_json(job, pid, &diagnosis) : NULL;
+    struct writer writer = {.out = out, .separator = "{", .whole = jm_diagnose(job, &diagnosis)};
+    if (writer.whole) {
+        write_value(&writer, overview_json(job, &diagnosis), JSON_EMBED);
+        write_lists(&writer, job, pid);
+        fputs("}\n", out);
+    }
     jm_diagnosis_free(&diagnosis);
-    return report;
+    return writer.whole;
 }

@@ -2,14 +2,12 @@
 #ifndef JM_REPORT_JSON_H
 #define JM_REPORT_JSON_H
 
-#include <jansson.h>
+#include <stdio.h>
 
 #include "analysis/job.h"
 
-/* As jansson's flags: no control character reaches a terminal, and 0.1 is written as 0.1. */
-#define JM_JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
-
-/* With a `pid` other than 0, only that process is listed. The caller owns the result, or NULL. */
-json_t *jm_report_json(const struct jm_job *job, int pid);
+/* Writes one line. With a `pid` other than 0, only that process is listed. False if memory ran out.
+ */
+bool jm_report_json(const struct jm_job *job, int pid, FILE *out);
 
 #endif

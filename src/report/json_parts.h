@@ -2,7 +2,9 @@
 #ifndef JM_REPORT_JSON_PARTS_H
 #define JM_REPORT_JSON_PARTS_H
 
-#include "report/json.h"
+#include <jansson.h>
+
+#include "analysis/job.h"
 
 struct jm_json_member {
     const char *key;
@@ -25,6 +27,6 @@ json_t *jm_json_timestamp(const struct jm_header *header, int64_t time_ms);
 void jm_json_add_metrics(json_t *object, const struct jm_summary *node, enum jm_scope scope,
                          int gpu);
 
-json_t *jm_json_processes(const struct jm_job *job, int pid);
+json_t *jm_json_process(const struct jm_summary *node, const struct jm_account *account);
 
 #endif

@@ -55,7 +55,7 @@ static json_t *use_json(const struct jm_summary *node, const struct jm_account *
         {"tensor", tensor_json(&tensor)}, {"device", device_json(node, account, use)});
 }
 
-static json_t *process_json(const struct jm_summary *node, const struct jm_account *account)
+json_t *jm_json_process(const struct jm_summary *node, const struct jm_account *account)
 {
     static const enum jm_metric figures[] = {
         JM_PROCESS_CPU_TIME, JM_PROCESS_CPU_SYSTEM, JM_PROCESS_PEAK_RSS,  JM_PROCESS_MAJOR_FAULTS,
@@ -80,12 +80,4 @@ static json_t *process_json(const struct jm_summary *node, const struct jm_accou
         json_array_append_new(gpus, use_json(node, account, &account->uses.items[i]));
     json_object_set_new(process, "gpus", gpus);
     return process;
-}
-
-json_t *jm_json_processes(const struct jm_job *job, int pid)
-{
-    json_t *list = json_array();
-    for (struct jm_job_process at = {0}; jm_job_next_process(job, pid, &at);)
-        json_array_append_new(list, process_json(at.node, at.account));
-    return list;
 }

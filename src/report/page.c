@@ -122,6 +122,8 @@ struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend 
     };
     struct jm_phrase line = {""};
     double step_ms = duration_ms / (double)width;
+    for (size_t i = 0; i < width; i++)
+        top = fmax(top, jm_trend_mean(trend, step_ms * (double)i, step_ms * (double)(i + 1)));
     size_t blanks = 0;
     for (size_t i = 0; i < width && !page->sink; i++) {
         double mean = jm_trend_mean(trend, step_ms * (double)i, step_ms * (double)(i + 1));
@@ -129,7 +131,7 @@ struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend 
             blanks++;
             continue;
         }
-        double level = top > 0 ? fmin(mean / top, 1) * (LEVELS - 1) : 0;
+        double level = top > 0 ? mean / top * (LEVELS - 1) : 0;
         jm_phrase_add(&line, "", "%*s%s", (int)blanks, "", bars[page->utf8][lround(level)]);
         blanks = 0;
     }

@@ -87,9 +87,10 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
             jm_page_write(page, JM_FAINT, "; %zu more %s not the job's", others,
                           others == 1 ? "is" : "are");
     } else if (others > 0) {
-        jm_page_write(page, JM_PLAIN, "none of the %zu here was seen in use by the job", others);
+        jm_page_write(page, JM_PLAIN, "%zu here, and the job was not seen on any", others);
         if (has_unknown_gpu_user(job))
-            jm_page_write(page, JM_PLAIN, ", but a pid that could not be matched may be its own");
+            jm_page_write(page, JM_PLAIN,
+                          "; but a pid there that could not be matched may be its own");
     } else {
         jm_page_write(page, JM_PLAIN, "%s", why_no_gpus(job).text);
     }

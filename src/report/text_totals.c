@@ -6,7 +6,8 @@
 
 enum {
     SPARKLINE_WIDTH = 12,
-    LEAST_TICKS_TO_DRAW = 4
+    LEAST_TICKS_TO_DRAW = 4,
+    LEAST_DISK_BYTES = 1 << 20 /* any program's start takes a little */
 };
 
 struct jm_phrase jm_job_place_text(const struct jm_job *job)
@@ -56,8 +57,8 @@ static void end_with(struct jm_page *page, const struct jm_job *job, const char 
     size_t start = page->width - SPARKLINE_WIDTH;
     if (trend && job->node_count == 1 && job->nodes[0]->state.ticks >= LEAST_TICKS_TO_DRAW &&
         page->column + 1 <= start) {
-        struct jm_phrase line = jm_sparkline(page, trend, jm_job_duration_s(job) * 1000,
-                                             jm_trend_highest(trend), SPARKLINE_WIDTH);
+        struct jm_phrase line =
+            jm_sparkline(page, trend, jm_job_duration_s(job) * 1000, 1, SPARKLINE_WIDTH);
         if (*line.text)
             jm_page_write(page, JM_GRAPH, "%*s%s", (int)(start - page->column), "", line.text);
     }
@@ -152,7 +153,7 @@ static void write_io(struct jm_page *page, const struct jm_job *job)
         double disk = jm_job_total(job, way->disk);
         if (!isnan(all))
             jm_phrase_add(&line, ", ", "%s %s", jm_bytes_text(all).text, way->verb);
-        if (!isnan(all) && disk > 0)
+        if (!isnan(all) && disk >= LEAST_DISK_BYTES)
             jm_phrase_add(&line, " ", "(%s %s disk)", jm_bytes_text(disk).text, way->preposition);
     }
     if (!*line.text)

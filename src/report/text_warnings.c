@@ -8,8 +8,8 @@ enum {
 
 /* What the findings and the GPU lines tell already, and what is no cause for doubt. */
 static const char *const told_elsewhere[] = {
-    JM_EVENT_XID,      JM_EVENT_NO_GPU, JM_EVENT_GPU_RESUMED,
-    JM_EVENT_COUNTERS, JM_EVENT_SIGNAL, JM_EVENT_CAPTURE,
+    JM_EVENT_XID,      JM_EVENT_GPU_LOST, JM_EVENT_NO_GPU,  JM_EVENT_GPU_RESUMED,
+    JM_EVENT_COUNTERS, JM_EVENT_SIGNAL,   JM_EVENT_CAPTURE,
 };
 
 struct warning {

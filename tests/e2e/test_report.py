@@ -201,7 +201,7 @@ def test_fail_on_exits_3_only_for_a_named_finding():
 
 
 def write_shared_gpu():
-    """Pid 1000 has three quarters of a 400 W GPU for 10 s, and an unknown pid the rest."""
+    """Pid 1000 has three quarters of a 400 W GPU until it ends, and an unknown pid the rest."""
     with Recording("run.jsonl") as out:
         out.gpu(0)
         out.process(0)
@@ -224,8 +224,8 @@ def test_sharers_split_the_energy_and_the_rest_is_nobodys():
     result = report("run.jsonl")
     ours, theirs = result["processes"]
     assert (theirs["pid"], theirs["known"], theirs["cpu_time_s"]) == (77, False, None)
-    assert [each["gpus"][0]["energy_j"] for each in (ours, theirs)] == [3000, 1000]
-    assert (result["gpus"][0]["unattributed_energy_j"], result["energy"]["total_j"]) == (2000, 6000)
+    assert [each["gpus"][0]["energy_j"] for each in (ours, theirs)] == [3300, 1100]
+    assert (result["gpus"][0]["unattributed_energy_j"], result["energy"]["total_j"]) == (1600, 6000)
     assert [each["gpus"][0]["tensor"]["basis"] for each in (ours, theirs)] == [
         "trace", "shared_counter"]
     assert theirs["gpus"][0]["peak_memory_bytes"] is None
@@ -235,10 +235,10 @@ def test_pid_gives_one_process_with_the_scope_of_each_figure():
     write_shared_gpu()
     own, device, whole = re.split(r"The whole device's", jobmeter("report", "--pid", 1000,
                                                                   "run.jsonl").stdout)
-    assert re.search(r"Energy +3000 J \(shared: an estimate", own)
+    assert re.search(r"Energy +3300 J \(shared: an estimate", own)
     assert re.search(r"Peak GPU memory +3.00 GiB \(exact\)", own)
     assert re.search(r"Slowed by heat +4.00 s", device) and re.search(r"replays +11\n", device)
-    assert "2000 J of it belongs to no process" in whole
+    assert "1600 J of it belongs to no process" in whole
     assert [each["pid"] for each in report("--pid", 77, "run.jsonl")["processes"]] == [77]
     missing = jobmeter("report", "--pid", 5, "run.jsonl", status=1)
     assert "pid 5" in missing.stderr and not missing.stdout

@@ -55,8 +55,8 @@ static void test_a_lone_process_has_the_gpu_only_while_it_is_there(void **state)
     assert_int_equal(use->start_ms, 5000);
     assert_int_equal(end_ms, 11000);
     assert_false(use->shared);
-    assert_near(jm_use_energy_j(use), 500, 1e-6);
-    assert_near(jm_unattributed_energy_j(summary, 0), 1500, 1e-6);
+    assert_near(jm_use_energy_j(use), 600, 1e-6);
+    assert_near(jm_unattributed_energy_j(summary, 0), 1400, 1e-6);
     assert_near(jm_stats_mean(use->stats, JM_GPU_PROCESS_SM_UTIL), 70, 1e-9);
     assert_near(jm_use_peak_memory_bytes(use), 10 * GIB, 0);
     assert_near(jm_use_device(summary, use, JM_GPU_UTIL), 80, 1e-9);
