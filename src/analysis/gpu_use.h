@@ -11,7 +11,8 @@ enum {
 /* What the tensor counter showed over some of the process's time on the GPU. */
 struct jm_tensor_readings {
     double time_ms;
-    double active_ms; /* with the tensor cores at work while the process was, or may have been */
+    int64_t
+        active_count; /* with the tensor cores at work while the process was, or may have been */
     double sum;       /* percent times milliseconds */
 };
 

@@ -21,6 +21,8 @@ const char *const jm_tensor_basis_names[] = {
 #define ACTIVE_PCT 0.3
 /* To say "no", the counter must have been read for this much of the process's time. */
 #define ENOUGH_COVERAGE 0.5
+/* A sharer can be in a reading before it is in the list, so one that has sharers needs several. */
+#define ENOUGH_READINGS 3
 /* Above this share of kernel time, names that tell nothing keep a capture from saying "no". */
 #define OPAQUE_PCT 1.0
 
@@ -49,7 +51,7 @@ void jm_tensor_observe(const struct jm_summary *summary, struct jm_gpu_use *use,
     seen->time_ms += summary->weight_ms;
     seen->sum += tensor_pct * summary->weight_ms;
     if (tensor_pct >= ACTIVE_PCT && may_be_its_own)
-        seen->active_ms += summary->weight_ms;
+        seen->active_count++;
     if (alone)
         add_clocked(&use->tensor_mhz, summary, use->gpu);
 }
@@ -120,10 +122,13 @@ static enum jm_tensor_verdict ask_hardware(const struct question *question)
 static enum jm_tensor_verdict ask_counter(const struct question *question)
 {
     const struct jm_gpu_use *use = question->use;
-    if (use->tensor_alone.active_ms > 0)
-        return JM_TENSOR_YES;
+    if (use->tensor_alone.active_count > 0) {
+        bool enough =
+            use->tensor_shared.time_ms == 0 || use->tensor_alone.active_count >= ENOUGH_READINGS;
+        return enough ? JM_TENSOR_YES : JM_TENSOR_UNKNOWN;
+    }
     bool covered = use->tensor_alone.time_ms >= ENOUGH_COVERAGE * use->time_ms;
-    return covered && use->tensor_shared.active_ms == 0 ? JM_TENSOR_NO : JM_TENSOR_UNKNOWN;
+    return covered && use->tensor_shared.active_count == 0 ? JM_TENSOR_NO : JM_TENSOR_UNKNOWN;
 }
 
 /* A capture covers the whole job, and does not say which process or GPU ran a kernel. */
@@ -141,7 +146,7 @@ static enum jm_tensor_verdict ask_trace(const struct question *question)
 static enum jm_tensor_verdict ask_shared_counter(const struct question *question)
 {
     const struct jm_gpu_use *use = question->use;
-    if (use->tensor_shared.active_ms > 0)
+    if (use->tensor_alone.active_count + use->tensor_shared.active_count > 0)
         return JM_TENSOR_LIKELY;
     bool covered =
         use->tensor_alone.time_ms + use->tensor_shared.time_ms >= ENOUGH_COVERAGE * use->time_ms;

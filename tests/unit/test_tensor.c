@@ -15,6 +15,7 @@ struct scene {
     bool has_company, company_is_in_job;
     const char *kernel;
     const char *command, *libraries; /* a NULL command: the pid is unknown */
+    int company_from_s;
 };
 
 static void declare(struct jm_sink *sink, const struct scene *scene)
@@ -45,7 +46,7 @@ static struct jm_tensor judge(struct scene scene)
         PLAY_GPU_SAMPLE(sink, 0, {JM_GPU_TENSOR_ACTIVE, scene.tensor_pct}, {JM_GPU_SM_CLOCK, 915});
         PLAY_SAMPLE(sink, 0, 0, {JM_GPU_PROCESS_SM_UTIL, scene.sm_pct},
                     {JM_GPU_PROCESS_MEMORY, 4e9});
-        if (scene.has_company)
+        if (scene.has_company && t >= scene.company_from_s)
             PLAY_SAMPLE(sink, 0, 1, {JM_GPU_PROCESS_SM_UTIL, 40});
         play_tick_end(sink);
     }
@@ -79,6 +80,8 @@ static void test_the_strongest_basis_decides(void **state)
         {{NULL, 45, 50, true, false, "ampere_sgemm_128x64_nn", TRAIN}, "no", "trace"},
         {{NULL, NAN, 50, true, true, GEMM, TRAIN}, "likely", "trace"},
         {{NULL, 45, 50, true, false, NULL, TRAIN}, "likely", "shared_counter"},
+        {{NULL, 45, 50, true, false, NULL, TRAIN, NULL, 1}, "likely", "shared_counter"},
+        {{NULL, 45, 50, true, false, NULL, TRAIN, NULL, 3}, "yes", "counter"},
         {{NULL, 45, 0, true, false, NULL, TRAIN}, "unlikely", "shared_counter"},
         {{NULL, 0, 50, true, false, NULL, TRAIN}, "unlikely", "shared_counter"},
         {{NULL, NAN, 90, false, false, "triton_poi_fused_0", TRAIN}, "likely", "heuristic"},
