@@ -113,13 +113,13 @@ static json_t *describe_line(const struct drawing *drawing, const struct jm_line
 static json_t *describe_lines(const struct drawing *drawing)
 {
     json_t *lines = json_array();
-    size_t colour_count = 0;
+    size_t colour = 0;
     JM_FOR_EACH_LINE(line, drawing->chart)
     {
         /* A metric keeps its colour whatever else is missing, and a spare line takes it over. */
-        colour_count += !(line->flags & JM_LINE_SPARE);
+        colour += line > drawing->chart->lines && !(line->flags & JM_LINE_SPARE);
         if (jm_sources_draw(drawing->sources, drawing->chart, line) &&
-            json_array_append_new(lines, describe_line(drawing, line, colours[colour_count - 1]))) {
+            json_array_append_new(lines, describe_line(drawing, line, colours[colour]))) {
             json_decref(lines);
             return NULL;
         }

@@ -71,17 +71,11 @@ static const struct jm_chart_plan default_charts[] = {
 
 /* How the catalogue's units stand on an axis: as they are, and as a counter's rise per second. */
 static const struct {
-    const char *name, *title, *gauge, *counter;
+    const char *name, *gauge, *counter;
 } units[] = {
-    {"percent", "Activity", "%", NULL},
-    {"bytes", "Memory", "B", "B/s"},
-    {"bytes/s", "Traffic", "B/s", NULL},
-    {"seconds", "Time", "s", "s/s"},
-    {"watts", "Power", "W", NULL},
-    {"joules", "Energy", "J", "W"},
-    {"celsius", "Temperature", "°C", NULL},
-    {"MHz", "Clock", "MHz", NULL},
-    {"", "Count", "", "/s"},
+    {"percent", "%", NULL},  {"bytes", "B", "B/s"}, {"bytes/s", "B/s", NULL},
+    {"seconds", "s", "s/s"}, {"watts", "W", NULL},  {"joules", "J", "W"},
+    {"celsius", "°C", NULL}, {"MHz", "MHz", NULL},  {"", "", "/s"},
 };
 
 _Static_assert(JM_COUNT_OF(default_charts) <= JM_MAX_CHARTS, "a plan holds the default charts");
@@ -107,13 +101,17 @@ static enum jm_metric find_metric(const char *name)
 
 static struct jm_chart_plan empty_chart_for(enum jm_metric metric)
 {
-    size_t at = 0;
-    while (at + 1 < JM_COUNT_OF(units) &&
-           strcmp(units[at].name, jm_metrics[metric].unit->name) != 0)
-        at++;
-    if (jm_metrics[metric].kind == JM_COUNTER)
-        return (struct jm_chart_plan){.title = "Rate", .unit = units[at].counter};
-    return (struct jm_chart_plan){.title = units[at].title, .unit = units[at].gauge};
+    static const char *const titles[JM_SCOPE_COUNT] = {
+        [JM_SCOPE_GPU] = "GPU", [JM_SCOPE_JOB] = "Job", [JM_SCOPE_NODE] = "Node"};
+    const struct jm_metric_info *info = &jm_metrics[metric];
+    struct jm_chart_plan chart = {.title = titles[jm_metric_scope(metric)],
+                                  .unit = info->unit->name};
+    for (size_t i = 0; i < JM_COUNT_OF(units); i++) {
+        const char *symbol = info->kind == JM_COUNTER ? units[i].counter : units[i].gauge;
+        if (symbol && strcmp(units[i].name, info->unit->name) == 0)
+            chart.unit = symbol;
+    }
+    return chart;
 }
 
 /* False when there are too many charts. */

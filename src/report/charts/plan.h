@@ -47,7 +47,7 @@ struct jm_plan {
 
 void jm_plan_default(struct jm_plan *plan);
 
-/* From names of the catalogue with commas between. Those of one kind and unit share a chart. */
+/* From names of the catalogue with commas between. Those of one scope and unit share a chart. */
 int jm_plan_metrics(struct jm_plan *plan, const char *names, struct jm_error *error);
 
 /* Has the summary keep what these charts need. `node_count` is as for jm_summary_keep_series. */

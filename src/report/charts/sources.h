@@ -22,7 +22,7 @@ struct jm_sources {
 
 /* Of values in the chart's unit, without a prefix. */
 struct jm_axis {
-    char unit[8];  /* with its prefix */
+    char unit[16]; /* with its prefix */
     double factor; /* turns a value into that unit */
     double top;    /* in that unit; the axis starts at 0 */
     double tick;
