@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    JOB_BUDGET_BYTES = 160 << 20,
+    JOB_BUDGET_BYTES = 128 << 20,
     MOST_COLUMNS = 4096, /* half of them, left after a merge, still outnumber a chart's pixels */
     FEWEST_COLUMNS = 16,
     /* A counter moves in steps of up to 10 ms, so a rate over less than this is noise. */
