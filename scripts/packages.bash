@@ -2,18 +2,18 @@
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PROGRAMS=(cc make cmake pkg-config)
-BUILD_MODULES=(jansson zlib smartcols ncursesw libevent_extra cairo fontconfig)
+BUILD_MODULES=(jansson zlib smartcols ncursesw libevent_extra cairo fontconfig libpng)
 
 APT_BUILD=(gcc libc6-dev make cmake pkg-config libjansson-dev zlib1g-dev libsmartcols-dev
-  libncurses-dev libevent-dev libcairo2-dev fonts-dejavu-core)
+  libncurses-dev libevent-dev libcairo2-dev libpng-dev fonts-dejavu-core)
 APT_TEST=(git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
-  python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium
+  python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium python3-pil
   chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps)
 
 CONDA_BUILD=(c-compiler make cmake pkg-config jansson zlib util-linux ncurses libevent cairo expat
   xorg-xorgproto font-ttf-dejavu-sans-mono)
 CONDA_INSTEAD_OF_APT=(clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest pytest-xdist psutil
-  pandas tmux jq)
+  pandas pillow tmux jq)
 # NVIDIA's own header, and two NVML clients that are not ours.
 CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat)
 
