@@ -7,7 +7,6 @@
 #include "api/answer.h"
 #include "api/failure.h"
 #include "api/options.h"
-#include "base/thread.h"
 #include "collect/monitor.h"
 #include "formats/input.h"
 
@@ -78,12 +77,6 @@ static void put_locked(struct jm_sink *sink, const struct jm_record *record)
     pthread_mutex_unlock(&meter->lock);
 }
 
-static void *run_monitor(void *monitor)
-{
-    jm_monitor_run(monitor);
-    return NULL;
-}
-
 static int await_first_sample(struct jobmeter *meter, char *message)
 {
     const struct jm_history *history = &meter->history;
@@ -115,7 +108,7 @@ static int start_watch(struct jobmeter *meter, const struct jobmeter_watch_optio
     meter->sink.put = put_locked;
     if (!(meter->monitor = jm_monitor_open(&monitor, &meter->sink, &error)))
         return jm_api_pass_error(message, EIO, &error);
-    int cause = jm_thread_start(&meter->thread, run_monitor, meter->monitor);
+    int cause = jm_monitor_start(meter->monitor, &meter->thread);
     if (cause)
         return jm_api_fail(message, EIO, "cannot start a thread: %s", strerror(cause));
     meter->thread_owner = getpid();

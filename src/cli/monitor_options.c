@@ -42,12 +42,17 @@ static const struct argp_option interval_options[] = {
     {0},
 };
 
+int64_t jm_cli_interval(struct argp_state *state, const char *text)
+{
+    return jm_cli_seconds(state, "the interval (-i)", text, 0.1, 86400);
+}
+
 static error_t parse_interval(int key, char *text, struct argp_state *state)
 {
     struct jm_monitor_options *options = state->input;
     if (key != 'i')
         return ARGP_ERR_UNKNOWN;
-    options->interval_ms = jm_cli_seconds(state, "the interval (-i)", text, 0.1, 86400);
+    options->interval_ms = jm_cli_interval(state, text);
     return 0;
 }
 

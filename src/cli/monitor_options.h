@@ -15,6 +15,9 @@ extern const struct argp jm_target_argp;   /* --pid, --job, --cgroup */
 extern const struct argp jm_interval_argp; /* -i, --interval */
 extern const struct argp jm_gpu_argp;      /* --gpus, --dcgm, --no-counters */
 
+/* In milliseconds, for a command whose -i has another default. */
+int64_t jm_cli_interval(struct argp_state *state, const char *text);
+
 /*
  * Runs the monitor until it ends by itself, or SIGINT, SIGTERM or SIGHUP stops it. Under nohup
  * SIGHUP stays ignored.

@@ -107,7 +107,9 @@ static void mourn(struct jm_gpu_source *source, int64_t time_ms)
                           false);
     worker->received.length = 0;
     /* A driver that has worked may be in the middle of a reload. */
-    source->given_up = source->reader.worker_finished && !source->delivered;
+    bool no_driver = source->reader.worker_finished && !source->delivered;
+    source->given_up = no_driver && !source->persistent;
+    source->in_gap |= no_driver; /* the worker has said why */
     if (source->given_up)
         return;
     char message[400];

@@ -9,12 +9,13 @@
 struct jm_gpu_source {
     struct jm_worker worker;
     struct jm_gpu_reply_reader reader;
-    bool given_up;  /* this node has no GPU figures to give */
-    bool answered;  /* the latest worker has got past the driver's start */
-    bool mourned;   /* the end of the latest worker has been dealt with */
-    bool in_gap;    /* and the stream was told */
-    bool delivered; /* some samples, at some time */
-    int failures;   /* in a row */
+    bool persistent; /* it never gives up */
+    bool given_up;   /* this node has no GPU figures to give */
+    bool answered;   /* the latest worker has got past the driver's start */
+    bool mourned;    /* the end of the latest worker has been dealt with */
+    bool in_gap;     /* and the stream was told */
+    bool delivered;  /* some samples, at some time */
+    int failures;    /* in a row */
     int64_t started_ns, restart_ns;
     struct jm_error start_error;
 };

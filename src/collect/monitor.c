@@ -69,6 +69,7 @@ static void set_up_gpus(struct jm_monitor *monitor)
     jm_target_variable(&options->target, &monitor->host.table.procfs, "CUDA_DEVICE_ORDER", order,
                        sizeof order);
     monitor->gpus.worker.fd = -1;
+    monitor->gpus.persistent = options->retry_driver;
     monitor->gpus.reader.out = monitor->sink;
     monitor->gpus.reader.pids = &monitor->host.gpu_pids;
     monitor->gpus.reader.gpus = (struct jm_job_gpus){.all = options->target.kind == JM_TARGET_NODE,
@@ -316,4 +317,15 @@ void jm_monitor_run(struct jm_monitor *monitor)
     struct jm_end end = describe_end(monitor);
     jm_emit(monitor->sink, JM_RECORD_END, &end);
     jm_worker_stop(&monitor->gpus.worker);
+}
+
+static void *run_in_thread(void *monitor)
+{
+    jm_monitor_run(monitor);
+    return NULL;
+}
+
+int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread)
+{
+    return jm_thread_start(thread, run_in_thread, monitor);
 }

@@ -3,6 +3,7 @@
 #define JM_COLLECT_MONITOR_H
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "host/target.h"
 #include "model/record.h"
 
@@ -20,6 +21,7 @@ struct jm_monitor_options {
     bool await_driver;       /* hold the first tick, for a few seconds at most, until GPUs answer */
     bool early_tick;         /* add a tick soon after the first, so that rates are known at once */
     bool gpu_processes_only; /* of the node's; the job's sample then sums up only those */
+    bool retry_driver; /* where there is none at first, as a service that starts at boot may find */
 };
 
 /* Whether the text has the form that the option `gpus` takes. */
@@ -43,6 +45,9 @@ struct jm_header *jm_monitor_header(struct jm_monitor *monitor);
  * handling, and may run in a thread.
  */
 void jm_monitor_run(struct jm_monitor *monitor);
+
+/* As jm_monitor_run, in a thread for the caller to join. Returns 0 or an errno. */
+int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread);
 
 /* Safe from another thread, from a signal handler and from the sink. No tick is cut short. */
 void jm_monitor_stop(struct jm_monitor *monitor);
