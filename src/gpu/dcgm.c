@@ -158,10 +158,11 @@ static int identify(struct jm_dcgm *dcgm, struct jm_device *const *devices, size
 {
     int status;
     do {
-        jm_dcgm_disconnect(&dcgm->engine);
         status = jm_dcgm_connect(&dcgm->engine, dcgm->address);
         if (status == JM_DCGM_ST_OK)
             status = jm_dcgm_identify(&dcgm->engine, devices, count, dcgm->entities);
+        else if (problem_of(status) == &failing) /* as for a malformed address */
+            status = JM_DCGM_ST_CONNECTION_NOT_VALID;
         if (problem_of(status) == &other_version)
             jm_dcgm_disconnect(&dcgm->engine);
     } while (problem_of(status) == &other_version && load_next_library(dcgm));

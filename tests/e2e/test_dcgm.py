@@ -32,8 +32,8 @@ def test_values_are_joined_by_uuid_and_nothing_is_left(tmp_path, libdcgm, major)
     driver = FakeDriver(tmp_path, [a100(**BUSY), a100(sm_active_pct=12), h100(sm_active_pct=3)],
                         dcgm={"major": major}, libdcgm=libdcgm)
     with Worker(driver.env) as worker:
-        reply = worker.until(lambda reply: all("tensor_dfma_pct" in card
-                                               for card in reply.gpus.values()))
+        worker.until(lambda reply: all("tensor_dfma_pct" in card for card in reply.gpus.values()))
+        reply = worker.tick()
         assert driver.dcgm_holds() == dict.fromkeys(NOTHING, 1)
     assert {name: reply.gpus[0][name] for name in BUSY} == BUSY
     assert [reply.gpus[gpu]["sm_active_pct"] for gpu in (1, 2)] == [12, 3]
@@ -104,7 +104,8 @@ def test_blank_markers_and_nonsense_are_missing(tmp_path):
     bad = {"fp64_active_pct": None, "nvlink_tx_bytes_per_s": None, "dram_active_pct": 170,
            "fp16_active_pct": "nan", "nvlink_rx_bytes_per_s": -5000}
     with Worker(FakeDriver(tmp_path, [a100(**bad)], dcgm=True).env) as worker:
-        card = worker.until(lambda reply: "tensor_dfma_pct" in reply.gpus[0]).gpus[0]
+        worker.until(lambda reply: "tensor_dfma_pct" in reply.gpus[0])
+        card = worker.tick().gpus[0]
     assert not set(bad) & set(card) and all(worker.reason(0, metric) for metric in bad)
 
 
@@ -114,7 +115,8 @@ def test_mixed_models_and_mig_instances_are_all_counted(tmp_path):
         a100(mig=[instance(sm_active_pct=30), None, instance(sm_active_pct=40)])],
         dcgm={"hides": 2})
     with Worker(driver.env) as worker:
-        reply = worker.until(lambda reply: "sm_active_pct" in reply.gpus[5])
+        worker.until(lambda reply: "sm_active_pct" in reply.gpus[5])
+        reply = worker.tick()
     assert [card.get("sm_active_pct") for card in reply.gpus.values()] == [
         10, 20, None, None, 30, 40]
     assert "does not know this GPU" in worker.reason(2, "sm_active_pct")
@@ -135,6 +137,13 @@ def test_absent_counters_say_what_to_ask_for_and_pcie_still_comes(tmp_path, engi
     assert event["code"] == 0 and words in event["message"]
     assert "counters" not in worker.declared[0] and "DCGM" in worker.reason(0, "sm_active_pct")
     assert not libdcgm or not engine or driver.dcgm_holds() == NOTHING
+
+
+def test_address_that_dcgm_rejects_points_to_the_option(tmp_path):
+    driver = FakeDriver(tmp_path, [a100()], dcgm=True, calls={"dcgmConnect_v2": error(-1)})
+    with Worker(driver.env, "--dcgm", "engine.invalid:0") as worker:
+        worker.until(lambda reply: worker.events("counters"))
+    assert "--dcgm" in worker.events("counters")[0]["message"]
 
 
 def test_doctor_waits_to_name_an_engine_that_hangs_at_once(tmp_path):

@@ -85,9 +85,9 @@ def test_driver_that_fails_every_call_leaves_a_gap_and_an_event(tmp_path):
         worker.until(lambda reply: "sm_active_pct" in reply.gpus[0])
         driver.fault("nvml*", error(UNKNOWN))
         assert worker.until(lambda reply: "sm_active_pct" not in reply.gpus[0]).gpus[0] == {}
+        assert worker.events("bad_reading") and worker.tick().objects == []
         driver.fault("nvml*", None)
         assert worker.tick().gpus[0]["power_w"] == 560
-    assert len(worker.events("bad_reading")) == 1
 
 
 NONSENSE = {

@@ -12,10 +12,7 @@ static bool initialised;
 
 struct jm_nvml_device *handle_of(unsigned board, int instance)
 {
-    struct jm_nvml_device *device = &devices[board][instance + 1];
-    device->board = board;
-    device->instance = instance;
-    return device;
+    return &devices[board][instance + 1];
 }
 
 static json_t *boards(void)
@@ -47,6 +44,9 @@ enum jm_nvml_result enter(const char *name, const struct jm_nvml_device *device)
 
 static enum jm_nvml_result initialise(void)
 {
+    for (unsigned board = 0; board < MAX_BOARDS; board++)
+        for (int instance = -1; instance < MAX_INSTANCES; instance++)
+            *handle_of(board, instance) = (struct jm_nvml_device){board, instance};
     scenario_time();
     log_call("nvmlInit_v2");
     int error =

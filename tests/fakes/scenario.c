@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,7 +23,14 @@ const char *scenario_path(const char *name)
     return path;
 }
 
-json_t *scenario(void)
+static double clock_s(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static json_t *newest_scenario(void)
 {
     static json_t *current;
     static struct timespec written;
@@ -39,11 +47,17 @@ json_t *scenario(void)
     return result;
 }
 
-static double clock_s(clockid_t clock)
+/* One burst of calls shares one look at the file, so that benchmarks measure the caller. */
+json_t *scenario(void)
 {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    static _Thread_local json_t *seen;
+    static _Thread_local double seen_s;
+    double now_s = clock_s(CLOCK_MONOTONIC);
+    if (!seen || now_s - seen_s > 0.002) {
+        seen = newest_scenario();
+        seen_s = now_s;
+    }
+    return seen;
 }
 
 static double start_s;
@@ -99,7 +113,7 @@ static json_t *step_value(const json_t *steps, size_t i)
 static json_t *present_step(json_t *value, double *age_s)
 {
     json_t *steps = json_object_get(value, "steps");
-    double now = *age_s = scenario_time();
+    double now = *age_s = json_is_object(value) ? scenario_time() : 0;
     if (steps)
         value = NULL;
     for (size_t i = 0; i < json_array_size(steps) && step_start(steps, i) <= now; i++) {
@@ -171,20 +185,26 @@ void log_call(const char *name)
     if (!json_is_true(json_object_get(scenario(), "log")))
         return;
     int fd = open(scenario_path("calls.log"), O_WRONLY | O_APPEND | O_CLOEXEC);
-    dprintf(fd, "%d %.6f %s\n", gettid(), scenario_time(), name);
+    dprintf(fd, "%d %.6f %s\n", (int)syscall(SYS_gettid), scenario_time(), name);
     close(fd);
 }
 
 static json_t *fault_of(const json_t *owner, const char *name)
 {
-    json_t *calls = json_object_get(owner, "calls"), *fault = setting(calls, name);
+    json_t *calls = json_object_get(owner, "calls");
+    if (json_object_size(calls) == 0)
+        return NULL;
+    json_t *fault = setting(calls, name);
     char family[] = {name[0], name[1], name[2], name[3], '*', '\0'};
     return fault ? fault : setting(calls, family);
 }
 
 int play_fault(const json_t *owner, const char *name)
 {
-    json_t *fault = fault_of(owner, name), *playing = scenario();
+    json_t *fault = fault_of(owner, name);
+    if (!fault)
+        return 0;
+    json_t *playing = scenario();
     if (json_object_get(fault, "print")) {
         puts(json_string_value(json_object_get(fault, "print")));
         fflush(stdout);
