@@ -113,7 +113,7 @@ static void send_users(const struct jm_device *device, struct jm_sink *sink)
     struct jm_sample sample;
     for (size_t i = 0; i < users->present.count; i++) {
         const struct jm_device_user *user = &users->present.items[i];
-        jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, device->info.id, user->pid);
+        jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, device->info.id, (int)user->pid);
         memcpy(sample.values, user->values, sizeof user->values);
         jm_emit(sink, JM_RECORD_SAMPLE, &sample);
     }
@@ -121,7 +121,7 @@ static void send_users(const struct jm_device *device, struct jm_sink *sink)
         const struct jm_device_user *user = &users->previous.items[i];
         if (!user->departed)
             continue;
-        jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, device->info.id, user->pid);
+        jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, device->info.id, (int)user->pid);
         sample.values[JM_GPU_PROCESS_PEAK_MEMORY] = user->values[JM_GPU_PROCESS_PEAK_MEMORY];
         jm_emit(sink, JM_RECORD_SAMPLE, &sample);
     }

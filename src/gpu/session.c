@@ -9,6 +9,7 @@
 #include "gpu/news.h"
 #include "gpu/pcie.h"
 #include "gpu/queries.h"
+#include "gpu/shares.h"
 #include "gpu/xids.h"
 
 enum {
@@ -106,6 +107,7 @@ static void read_device(struct jm_gpu_session *session, struct jm_device *device
             device->readings[metric] = jm_nvml_failure(JM_NVML_ERROR_GPU_IS_LOST);
         return;
     }
+    jm_shares_read(device, turn.now_ns);
     if (turn.retry || was_lost)
         jm_counters_choose(&session->counters, device);
     jm_counters_read(&session->counters, device);

@@ -108,8 +108,8 @@ def instance(**settings):
 
 
 def process(pid=None, memory_bytes=GIB, sm_util_pct=0, **settings):
-    """Also: mem_util_pct, peak_memory_bytes (with accounting), ended, and type, which is any of
-    "compute", "graphics" and "mps"."""
+    """Also: mem_util_pct, peak_memory_bytes (with accounting), ended, sampled_as (another pid
+    for its utilisation), and type, which is any of "compute", "graphics" and "mps"."""
     return {"memory_bytes": memory_bytes, "sm_util_pct": sm_util_pct, **settings,
             **({} if pid is None else {"pid": pid})}
 

@@ -214,10 +214,12 @@ def test_process_without_samples_is_idle_only_where_that_is_known(tmp_path):
         h100(processes=[process(11), process(12, sm_util_pct=80)]),
         h100(processes=[process(11)]),
         h100(processes=[process(11)], util_pct=95),
-        h100(processes=[process(11)], calls={"nvmlDeviceGetProcessUtilization": error(3)})])
+        h100(processes=[process(11)], calls={"nvmlDeviceGetProcessUtilization": error(3)}),
+        h100(processes=[process(11, sm_util_pct=80, sampled_as=7011)]),
+        h100(processes=[process(11, type="compute mps"), process(12, sm_util_pct=80)])])
     with Worker(driver.env) as worker:
         users = worker.tick().processes
-    assert [users[gpu, 11].get("sm_util_pct") for gpu in range(4)] == [0, 0, None, None]
+    assert [users[gpu, 11].get("sm_util_pct") for gpu in range(6)] == [0, 0] + [None] * 4
     assert "does not say" in worker.reason(2, "sm_util_pct", "gpu_process")
 
 

@@ -146,6 +146,7 @@ enum jm_nvml_result nvmlDeviceGetProcessUtilization(struct jm_nvml_device *devic
     json_array_foreach (processes, i, process) {
         struct jm_nvml_process_sample sample = {.time_us = time_us};
         read_u32(process, "pid", 1, &sample.pid);
+        read_u32(process, "sampled_as", 1, &sample.pid);
         read_u32(process, "sm_util_pct", 1, &sample.sm);
         read_u32(process, "mem_util_pct", 1, &sample.memory);
         read_u64(process, "sample_time_us", 1, &sample.time_us);
