@@ -35,7 +35,8 @@ static void send_bad_readings(struct jm_device *device, int64_t time_ms, struct 
         if (device->readings[metric].value.status != JM_INVALID || device->told.bad[metric])
             continue;
         device->told.bad[metric] = true;
-        if (count++ == 0)
+        /* The device's own metrics say more than its processes'. */
+        if (count++ == 0 || first < JM_GPU_PROCESS_METRICS_END)
             first = metric;
     }
     if (count == 0)

@@ -167,6 +167,7 @@ class FakeDriver:
     def save(self):
         """Publishes `scenario`, after a change by hand."""
         self._write(self.folder / "scenario.json", self.scenario)
+        time.sleep(0.003)  # the fake trusts its last look at the file for 2 ms
 
     def _write(self, path, content):
         draft = self.folder / "draft"

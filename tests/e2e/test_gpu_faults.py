@@ -85,7 +85,10 @@ def test_driver_that_fails_every_call_leaves_a_gap_and_an_event(tmp_path):
         worker.until(lambda reply: "sm_active_pct" in reply.gpus[0])
         driver.fault("nvml*", error(UNKNOWN))
         assert worker.until(lambda reply: "sm_active_pct" not in reply.gpus[0]).gpus[0] == {}
-        assert worker.events("bad_reading") and worker.tick().objects == []
+        worker.until(lambda reply: worker.reason(0, "pcie_tx_bytes_per_s") and
+                     worker.reason(0, "pcie_rx_bytes_per_s"))
+        assert worker.events("bad_reading")[0]["message"].startswith("util_pct and")
+        assert worker.tick().objects == []
         driver.fault("nvml*", None)
         assert worker.tick().gpus[0]["power_w"] == 560
 
