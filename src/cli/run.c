@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
+#include "cli/profile_options.h"
 #include "cli/terminal.h"
 #include "collect/launcher.h"
 #include "collect/recording.h"
@@ -18,6 +19,7 @@
 
 struct options {
     struct jm_monitor_options monitor;
+    struct jm_profile_request profile;
     const char *output;
     bool quiet;
     char **command;
@@ -36,6 +38,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = &options->monitor;
+        state->child_inputs[2] = &options->profile;
         return 0;
     case 'o':
         if (strcmp(text, "-") == 0)
@@ -57,7 +60,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {
-    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {0}};
+    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &jm_profile_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,
@@ -115,8 +118,8 @@ static void record(struct jm_witness *witness, void *context)
     jm_cli_raise_descriptor_limit();
     options->monitor.target = (struct jm_target){
         .kind = JM_TARGET_COMMAND, .pid = witness->job, .launch = witness->launch};
-    struct jm_monitor *monitor =
-        jm_monitor_open(&options->monitor, jm_recording_sink(&recording), &error);
+    struct jm_sink *sink = jm_profile_sink(&options->profile, &recording, witness);
+    struct jm_monitor *monitor = jm_monitor_open(&options->monitor, sink, &error);
     if (!monitor) {
         say(witness, error.message);
         return;
@@ -148,8 +151,10 @@ static int run(int argc, char **argv)
     argp_err_exit_status = JM_EXIT_OWN_FAULT;
     jm_cli_parse(&parser, argc, argv, ARGP_IN_ORDER, &options);
     options.text = jm_cli_text_options(STDERR_FILENO);
-    int failure = jm_launch(&(struct jm_launch_plan){options.command, record, &options},
-                            &wait_status, &error);
+    struct jm_launch_plan plan = {
+        .argv = options.command, .recorder_fd = -1, .record = record, .context = &options};
+    jm_profile_prepare(&options.profile, &plan);
+    int failure = jm_launch(&plan, &wait_status, &error);
     if (failure) {
         jm_cli_fail(&error);
         return failure;

@@ -55,32 +55,33 @@ static void note_the_past(struct jm_launch *launch)
 
 /* The job waits at a gate until its CPU counter is in place, then says through it if exec failed.
  */
-static _Noreturn void become_job(char **argv, const struct inheritance *inheritance, int gate)
+static _Noreturn void become_job(const struct jm_launch_plan *plan,
+                                 const struct inheritance *inheritance, int gate)
 {
     char nothing;
     if (recv(gate, &nothing, 1, 0) < 0)
         _exit(JM_EXIT_OWN_FAULT);
     sigaction(SIGCHLD, &inheritance->on_child, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
-    execvp(argv[0], argv);
+    execvpe(plan->argv[0], plan->argv, plan->environment ? plan->environment : environ);
     int cause = errno;
     send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(JM_EXIT_NOT_FOUND);
 }
 
-static int start_job(struct jm_parent *parent, char **argv, const struct inheritance *inheritance,
-                     struct jm_error *error)
+static int start_job(struct jm_parent *parent, const struct jm_launch_plan *plan,
+                     const struct inheritance *inheritance, struct jm_error *error)
 {
     struct jm_launch *launch = parent->launch;
     int gate[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
         (parent->job = fork()) < 0) {
-        jm_fail(error, "cannot start %s: %s", argv[0], strerror(errno));
+        jm_fail(error, "cannot start %s: %s", plan->argv[0], strerror(errno));
         return JM_EXIT_OWN_FAULT;
     }
     if (parent->job == 0) {
         close(gate[0]);
-        become_job(argv, inheritance, gate[1]);
+        become_job(plan, inheritance, gate[1]);
     }
     close(gate[1]);
     launch->task_clock_fd = jm_task_clock_open(parent->job);
@@ -93,7 +94,7 @@ static int start_job(struct jm_parent *parent, char **argv, const struct inherit
     if (cause == 0)
         return 0;
     waitpid(parent->job, NULL, 0);
-    jm_fail(error, "cannot run %s: %s", argv[0], strerror(cause));
+    jm_fail(error, "cannot run %s: %s", plan->argv[0], strerror(cause));
     return cause == ENOENT ? JM_EXIT_NOT_FOUND : JM_EXIT_CANNOT_RUN;
 }
 
@@ -102,7 +103,7 @@ static int start_job(struct jm_parent *parent, char **argv, const struct inherit
 static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
                                       const struct jm_parent *parent, int link_fd)
 {
-    const int kept[] = {link_fd, parent->launch->task_clock_fd};
+    const int kept[] = {link_fd, parent->launch->task_clock_fd, plan->recorder_fd};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
     jm_plug_closed_streams();
     /* `pkill jobmeter` must not look like a signal to the whole process group. */
@@ -144,7 +145,7 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
     parent.launch->parent = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     note_the_past(parent.launch);
-    int failure = start_job(&parent, plan->argv, &inheritance, error);
+    int failure = start_job(&parent, plan, &inheritance, error);
     if (failure)
         return failure;
     start_recorder(&parent, plan);

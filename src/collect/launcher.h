@@ -18,6 +18,8 @@ enum {
 
 struct jm_launch_plan {
     char **argv;
+    char **environment; /* the job's; NULL for this process's own */
+    int recorder_fd;    /* a descriptor for the recorder to keep, or -1 */
     /* Runs in the recorder process, with all signals blocked and no standard streams. */
     void (*record)(struct jm_witness *witness, void *context);
     void *context;
