@@ -4,6 +4,7 @@ project(jobmeter VERSION 0.1.0 LANGUAGES C
 
 option(JOBMETER_TESTS "Build the tests, the fakes and the workload" OFF)
 option(JOBMETER_SANITIZE "Build with ASan and UBSan" OFF)
+option(JOBMETER_FUZZ "Build tests/fuzz with libFuzzer; needs clang and the two above" OFF)
 option(JOBMETER_WERROR "Treat warnings in src/ as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,6 +25,9 @@ add_link_options(LINKER:--as-needed)
 if(JOBMETER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(JOBMETER_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)

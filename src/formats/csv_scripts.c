@@ -119,7 +119,8 @@ static bool makes_a_resource_row(const struct jm_state *state)
     if (jm_present(readings[JM_JOB_CPU_TIME].value) && isnan(cpu_percent(state)))
         return false;
     bool has_root = target == JM_TARGET_PID || target == JM_TARGET_COMMAND;
-    return !has_root || number_of(readings, JM_JOB_ROOT_THREADS) > 0;
+    return !has_root || !jm_present(readings[JM_JOB_PROCESSES].value) ||
+           number_of(readings, JM_JOB_ROOT_THREADS) > 0;
 }
 
 static size_t add_resource_row(struct jm_buffer *out, const struct jm_state *state,

@@ -42,7 +42,8 @@ static int64_t time_of(struct jm_log_clock *clock, const struct jm_timestamp *st
     return JM_MIN(expected_ms, clock->stamp_ms + clock->pace.span_ms);
 }
 
-void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp)
+void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp,
+                          const struct jm_timestamp *stamp_after)
 {
     struct jm_log_pace *pace = &clock->pace;
     if (clock->rounds++ == 0) {
@@ -53,12 +54,12 @@ void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp 
     int64_t time_ms = time_of(clock, stamp);
     int64_t step_ms = JM_MAX(JM_MIN(time_ms, JM_MAX_TIME_MS) - clock->time_ms, 0);
     /* An appended run may have another interval, which shows in two steps alike. */
-    bool is_new_pace = step_ms > 0 && llabs(step_ms - clock->last_step_ms) * 4 <= step_ms &&
+    bool is_new_pace = pace->has_clock && step_ms > 0 &&
+                       llabs(step_ms - jm_log_step_ms(stamp, stamp_after)) * 4 <= step_ms &&
                        (step_ms > pace->interval_ms * 2 || step_ms * 2 < pace->interval_ms);
     if (is_new_pace)
         pace->span_ms = pace->interval_ms = step_ms;
     bool after_gap = step_ms > GAP_IN_INTERVALS * JM_MAX(pace->interval_ms, 1000);
     clock->gap_ms = after_gap ? step_ms - pace->interval_ms : 0;
-    clock->last_step_ms = step_ms;
     clock->time_ms += step_ms;
 }

@@ -21,13 +21,13 @@ struct jm_log_clock {
     int64_t repeats;    /* rounds with the time of the round before */
     int64_t steps_back; /* by any amount */
     int64_t jumps;      /* steps so far back that the time was counted on from the round before */
-    int64_t last_step_ms;
     struct jm_timestamp stamp;
     int64_t stamp_ms; /* when that was, in the stream */
 };
 
-/* Moves `time_ms` to the next round, which has that time or none. */
-void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp);
+/* Moves `time_ms` to the next round, which has `stamp`. Either time may be unset. */
+void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp,
+                          const struct jm_timestamp *stamp_after);
 
 /* The likeliest time from one to the other, past midnight too. 0 unless both are set. */
 int64_t jm_log_step_ms(const struct jm_timestamp *from, const struct jm_timestamp *to);

@@ -62,20 +62,38 @@ static int find_board(const struct jm_log_ticks *ticks, size_t instance)
     return best;
 }
 
+/* A file may hold several runs on one board, each of other instances or of the board itself. */
+static int find_board_of_another_run(const struct jm_log_ticks *ticks, size_t instance)
+{
+    const struct jm_log_gpu *gpus = ticks->roster.gpus.items;
+    bool in_this_round[JM_MAX_GPUS] = {0};
+    for (size_t id = 0; id < ticks->slots.count; id++)
+        if (ticks->slots.items[id].filled)
+            in_this_round[gpus[id].info.parent == JM_NONE ? id : (size_t)gpus[id].info.parent] =
+                true;
+    for (size_t id = 0; id < ticks->slots.count; id++)
+        if (gpus[id].entity == JM_LOG_BOARD && !in_this_round[id] &&
+            strcmp(gpus[id].host, gpus[instance].host) == 0)
+            return (int)id;
+    return JM_NONE;
+}
+
 static bool place(struct jm_log_ticks *ticks, size_t instance)
 {
     int board = find_board(ticks, instance);
-    if (board == JM_NONE) {
+    ticks->boards_inferred |= board == JM_NONE;
+    if (board == JM_NONE)
+        board = find_board_of_another_run(ticks, instance);
+    if (board == JM_NONE)
         board = jm_log_roster_add_board(&ticks->roster, ticks->roster.gpus.items[instance].host);
-        if (board == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->roster.gpus.count))
-            return false;
-        ticks->boards_inferred = true;
-    }
+    if (board == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->roster.gpus.count))
+        return false;
     struct jm_log_gpu *gpus = ticks->roster.gpus.items;
     struct jm_gpu *info = &gpus[instance].info;
     info->mig = 0;
     for (size_t id = 0; id < ticks->roster.gpus.count; id++)
         info->mig += gpus[id].info.parent == board;
+    gpus[board].awaited = false;
     info->parent = board;
     info->index = gpus[board].info.index;
     return true;

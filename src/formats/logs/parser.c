@@ -214,7 +214,7 @@ static void skip(struct jm_log_parser *parser, const struct jm_line *line)
         digits += text.text[i] >= '0' && text.text[i] <= '9';
         letters += (text.text[i] | 0x20) >= 'a' && (text.text[i] | 0x20) <= 'z';
     }
-    if (parser->rows == 0 && digits > parser->misfit.digits) {
+    if (parser->rows == 0 && digits > 2 * parser->misfit.digits) {
         parser->misfit.line = line->number;
         parser->misfit.digits = digits;
         JM_TEXT_SET(parser->misfit.fault, parser->row.fault);

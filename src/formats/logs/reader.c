@@ -85,6 +85,7 @@ static int start(struct jm_log_reader *reader, struct jm_error *error)
     const struct jm_log_plan *plan = &survey.plan;
     jm_log_rehearse(&reader->source, &reader->dialect, &reader->parser, &survey.sink);
     bool concluded = jm_log_survey_conclude(&survey, reader->options->interval_ms);
+    jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, &survey, reader->sink);
     jm_log_survey_free(&survey);
     if (!concluded)
         return jm_fail(error, "out of memory");
@@ -97,7 +98,6 @@ static int start(struct jm_log_reader *reader, struct jm_error *error)
     jm_log_warn_of_options(reader->sink, reader->options, &reader->dialect, plan,
                            &reader->parser.cells);
     jm_log_parser_start(&reader->parser, &reader->dialect);
-    jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, plan, reader->sink);
     reader->started = true;
     return 1;
 }

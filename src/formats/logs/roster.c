@@ -1,6 +1,7 @@
 #include "formats/logs/roster.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -101,9 +102,36 @@ int jm_log_roster_find(struct jm_log_roster *roster, const struct jm_log_row *ro
     }
     if (!gpu && !(gpu = add(roster, row->entity, number)))
         return JM_NONE;
+    gpu->awaited = false;
     learn(gpu, row);
     roster->next = (size_t)gpu->info.id + 1;
     return gpu->info.id;
+}
+
+static int compare_gpus(const void *left, const void *right)
+{
+    const struct jm_log_gpu *a = left;
+    const struct jm_log_gpu *b = right;
+    int by_host = strverscmp(a->host, b->host);
+    return by_host                  ? by_host
+           : a->number != b->number ? a->number - b->number
+                                    : a->info.id - b->info.id;
+}
+
+void jm_log_roster_reset(struct jm_log_roster *roster)
+{
+    struct jm_log_gpu *gpus = roster->gpus.items;
+    size_t kept = 0;
+    for (size_t id = 0; id < roster->gpus.count; id++)
+        if (gpus[id].entity == JM_LOG_BOARD)
+            gpus[kept++] = gpus[id];
+    roster->gpus.count = kept;
+    if (kept)
+        qsort(gpus, kept, sizeof *gpus, compare_gpus);
+    for (size_t id = 0; id < kept; id++) {
+        gpus[id].info.id = (int)id;
+        gpus[id].awaited = true;
+    }
 }
 
 int jm_log_roster_add_board(struct jm_log_roster *roster, const char *host)

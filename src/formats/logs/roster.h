@@ -7,6 +7,7 @@
 
 struct jm_log_gpu {
     struct jm_gpu info;
+    bool awaited; /* a survey has found it, but no row has named it yet */
     bool changed; /* `info` has, since this was last cleared */
     enum jm_log_entity entity;
     int number; /* as in jm_log_place */
@@ -25,6 +26,9 @@ struct jm_log_roster {
  * none. JM_NONE when there is no room.
  */
 int jm_log_roster_find(struct jm_log_roster *roster, const struct jm_log_row *row, int position);
+
+/* Keeps only the boards, as awaited, and gives them ids in the order of their indices. */
+void jm_log_roster_reset(struct jm_log_roster *roster);
 
 /* Adds a board that the log does not list, with the lowest free index. JM_NONE without room. */
 int jm_log_roster_add_board(struct jm_log_roster *roster, const char *host);

@@ -171,16 +171,17 @@ static bool is_in_range(const struct jm_log_meaning *meaning, double number)
 
 /* Is 1,234 a thousand or one? NAN when nothing tells. */
 static double settle(const struct jm_log_number *number, const struct jm_log_meaning *meaning,
-                     char separator, const struct jm_log_notation *notation)
+                     const struct jm_log_layout *layout, const struct jm_log_notation *notation)
 {
     double thousands = round(number->value * 1000);
     if (!is_in_range(meaning, fabs(thousands) * number->unit->factor))
         return number->value;
     if (notation->decimal_mark)
         return number->mark == notation->decimal_mark ? number->value : thousands;
-    if (number->mark == '.' && separator != ';')
+    if (number->mark == '.' && layout->separator != ';')
         return number->value;
-    return number->unit->whole ? thousands : NAN;
+    bool prints_no_decimals = layout->format == JM_LOG_DMON || layout->format == JM_LOG_GPU_COLLECT;
+    return number->unit->whole || prints_no_decimals ? thousands : NAN;
 }
 
 static void store(struct jm_log_row *row, const struct jm_log_meaning *meaning, double number)
@@ -222,7 +223,8 @@ static struct jm_log_number number_in(struct jm_cell cell, const struct jm_log_c
 
 /* False when the cell's unit shows that the columns are not what the layout says. */
 static bool read_number(struct jm_log_row *row, const struct jm_log_column *column,
-                        struct jm_cell cell, char separator, struct jm_log_notation *notation)
+                        struct jm_cell cell, const struct jm_log_layout *layout,
+                        struct jm_log_notation *notation)
 {
     struct jm_log_number number = number_in(cell, column);
     if (number.kind == JM_LOG_NOT_A_NUMBER)
@@ -236,7 +238,7 @@ static bool read_number(struct jm_log_row *row, const struct jm_log_column *colu
         return reject(row, cell, why);
     }
     if (number.kind == JM_LOG_NUMBER_OR_THOUSANDS)
-        number.value = settle(&number, column->meaning, separator, notation);
+        number.value = settle(&number, column->meaning, layout, notation);
     else if (number.mark)
         notation->decimal_mark = number.mark;
     if (is_in_range(column->meaning, number.value * number.unit->factor))
@@ -270,8 +272,8 @@ static bool read_numbers(struct jm_log_row *row, const struct jm_log_layout *lay
             if (item == 0 && jm_log_number_of(cell).kind != JM_LOG_NO_VALUE)
                 note_flaw(row, JM_LOG_UNREADABLE, cell);
         } else if ((is_list || item == 0) &&
-                   !read_number(row, column, is_list ? list_item(cell, item) : cell,
-                                layout->separator, notation)) {
+                   !read_number(row, column, is_list ? list_item(cell, item) : cell, layout,
+                                notation)) {
             return false;
         }
     }

@@ -52,13 +52,16 @@ static void put_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
 }
 
 void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
-                        const struct jm_log_plan *plan, struct jm_sink *sink)
+                        struct jm_log_survey *survey, struct jm_sink *sink)
 {
+    ticks->roster = survey->roster;
+    survey->roster = (struct jm_log_roster){0};
+    jm_log_roster_reset(&ticks->roster);
     ticks->rows.put = put_row;
     ticks->sink = sink;
     ticks->format = format;
-    ticks->rounds.grouping = plan->grouping;
-    ticks->clock.pace = plan->pace;
+    ticks->rounds.grouping = survey->plan.grouping;
+    ticks->clock.pace = survey->plan.pace;
 }
 
 void jm_log_ticks_free(struct jm_log_ticks *ticks)
@@ -77,7 +80,7 @@ static void declare_gpus(struct jm_log_ticks *ticks, bool boards)
             JM_TEXT_SET(gpu->info.counters, ticks->format == JM_LOG_DCGMI ? "dcgm" : "gpm");
             gpu->changed = true;
         }
-        if (gpu->changed && (gpu->entity == JM_LOG_BOARD) == boards) {
+        if (gpu->changed && !gpu->awaited && (gpu->entity == JM_LOG_BOARD) == boards) {
             jm_emit(ticks->sink, JM_RECORD_GPU, &gpu->info);
             gpu->changed = false;
         }
@@ -157,7 +160,7 @@ void jm_log_ticks_flush(struct jm_log_ticks *ticks)
     if (ticks->out_of_room)
         return;
     int64_t last_ms = ticks->clock.time_ms;
-    jm_log_clock_advance(&ticks->clock, &ticks->stamp);
+    jm_log_clock_advance(&ticks->clock, &ticks->stamp, &ticks->rounds.last.stamp);
     if (ticks->clock.gap_ms)
         send_gap(ticks, last_ms += ticks->clock.gap_ms);
     int64_t step_ms = ticks->clock.time_ms - last_ms;

@@ -38,8 +38,9 @@ struct jm_log_ticks {
     bool out_of_room; /* there are too many GPUs, or memory ran out */
 };
 
+/* Takes over the survey's roster. */
 void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
-                        const struct jm_log_plan *plan, struct jm_sink *sink);
+                        struct jm_log_survey *survey, struct jm_sink *sink);
 void jm_log_ticks_free(struct jm_log_ticks *ticks);
 
 /* Sends the round in hand. Only the next row, or the lack of one, shows that a round is over. */
