@@ -8,7 +8,6 @@ add_library(unit_support STATIC ${support})
 target_link_libraries(unit_support PUBLIC ${layers} PkgConfig::CMOCKA)
 target_compile_definitions(unit_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
-add_custom_target(unit_tests)
 foreach(source IN LISTS tests)
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${name} "${source}")
