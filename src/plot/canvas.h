@@ -10,6 +10,8 @@
 /* Measures are in points of an SVG; a PNG has this many pixels to each. */
 #define JM_PIXELS_PER_POINT 1.5
 #define JM_PIXEL (1 / JM_PIXELS_PER_POINT)
+#define JM_PICTURE_WIDTH 1000.0
+#define JM_MARGIN 18.0
 
 #define JM_INK "#1c2128"
 #define JM_MUTED_INK "#59636e"

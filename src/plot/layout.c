@@ -8,8 +8,7 @@
 #include "plot/lines.h"
 #include "plot/time_axis.h"
 
-#define MARGIN 18.0
-#define TEXT_ROOM (JM_PICTURE_WIDTH - 2 * MARGIN)
+#define TEXT_ROOM (JM_PICTURE_WIDTH - 2 * JM_MARGIN)
 #define NOTE_HEIGHT 16.0
 
 struct layout {
@@ -32,15 +31,15 @@ static void choose_margins(struct layout *layout)
         left = fmax(left, map_left);
         right = fmax(right, map_right);
     }
-    layout->canvas.left = jm_snap(MARGIN + left);
-    layout->canvas.right = jm_snap(JM_PICTURE_WIDTH - MARGIN - right);
+    layout->canvas.left = jm_snap(JM_MARGIN + left);
+    layout->canvas.right = jm_snap(JM_PICTURE_WIDTH - JM_MARGIN - right);
 }
 
 static void add_text(struct layout *layout, const struct jm_pen *pen, const char *text,
                      double height)
 {
     if (layout->draws)
-        jm_text_draw(&layout->canvas, pen, text, MARGIN, layout->y + height / 2, JM_FROM_LEFT,
+        jm_text_draw(&layout->canvas, pen, text, JM_MARGIN, layout->y + height / 2, JM_FROM_LEFT,
                      TEXT_ROOM);
     layout->y += *text ? height : 0;
 }
@@ -71,9 +70,9 @@ static double add_heading(const struct layout *layout, const json_t *part, doubl
     const char *remark = jm_text_of(part, "remark");
     char rest[96];
     jm_text_format(rest, sizeof rest, "%s%s%s", unit, *unit && *remark ? ", " : "", remark);
-    double rest_x = MARGIN + jm_text_width(canvas, &jm_heading_pen, title) + 6;
+    double rest_x = JM_MARGIN + jm_text_width(canvas, &jm_heading_pen, title) + 6;
     if (layout->draws) {
-        jm_text_draw(canvas, &jm_heading_pen, title, MARGIN, y, JM_FROM_LEFT, INFINITY);
+        jm_text_draw(canvas, &jm_heading_pen, title, JM_MARGIN, y, JM_FROM_LEFT, INFINITY);
         jm_text_draw(canvas, &jm_muted_pen, rest, rest_x, y, JM_FROM_LEFT, INFINITY);
     }
     return rest_x + jm_text_width(canvas, &jm_muted_pen, rest) + 22;
@@ -145,7 +144,7 @@ double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *pic
         .picture = picture,
         .marks = json_object_get(picture, "marks"),
         .draws = draws,
-        .y = MARGIN - 4,
+        .y = JM_MARGIN - 4,
     };
     choose_margins(&layout);
     add_text(&layout, &title_pen, jm_text_of(picture, "title"), 26);
@@ -157,5 +156,5 @@ double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *pic
     const json_t *caution;
     json_array_foreach (json_object_get(picture, "cautions"), i, caution)
         add_paragraph(&layout, json_string_value(caution));
-    return ceil(layout.y + MARGIN - 6);
+    return ceil(layout.y + JM_MARGIN - 6);
 }

@@ -4,8 +4,6 @@
 
 #include "plot/canvas.h"
 
-#define JM_PICTURE_WIDTH 1000.0
-
 /* With `draws` false it only measures, on any surface. Returns the picture's height. */
 double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *picture, bool draws);
 

@@ -180,7 +180,7 @@ void jm_draw_lines(const struct jm_canvas *canvas, const json_t *chart, const js
     draw_scale(&frame, chart);
     jm_draw_time_axis(canvas, bottom);
     cairo_save(canvas->cairo);
-    cairo_rectangle(canvas->cairo, 0, jm_snap(top - 4), canvas->right + 100,
+    cairo_rectangle(canvas->cairo, 0, jm_snap(top - 4), JM_PICTURE_WIDTH,
                     jm_snap(bottom - top + 8));
     cairo_clip(canvas->cairo);
     const json_t *limit = json_object_get(chart, "limit");
@@ -220,7 +220,7 @@ int jm_draw_legend(const struct jm_canvas *canvas, const json_t *chart, double l
         double width = SWATCH_WIDTH + 7 +
                        jm_text_width(canvas, &jm_label_pen, jm_text_of(entry, "label")) +
                        jm_text_width(canvas, &jm_muted_pen, jm_text_of(entry, "figure"));
-        if (x > left && x + width > canvas->right + 16) {
+        if (x > left && x + width > JM_PICTURE_WIDTH - JM_MARGIN) {
             x = left;
             row++;
         }

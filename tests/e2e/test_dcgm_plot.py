@@ -77,3 +77,7 @@ def test_without_data_it_exits_by_itself_with_the_cause(tmp_path, cards, calls, 
 @pytest.mark.parametrize("arguments", [["--gpus"], ["--gpus", "0", "x"], ["0"]])
 def test_wrong_arguments_are_usage_errors(arguments):
     assert "--gpus" in jobmeter("compat", "dcgm-plot", *arguments, status=2).stderr
+
+
+def test_h_gives_help_as_in_the_script():
+    assert "--gpus" in jobmeter("compat", "dcgm-plot", "-h").stdout

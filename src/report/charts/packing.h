@@ -1,6 +1,6 @@
 /*
  * Runs of values as text, two characters each, so that a day of eight GPUs fits a small page. A
- * value is a whole number of steps. page/figures.js unpacks them too.
+ * value is a whole number of steps. report/html/plots.js unpacks them too.
  */
 #ifndef JM_REPORT_CHARTS_PACKING_H
 #define JM_REPORT_CHARTS_PACKING_H

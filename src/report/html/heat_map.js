@@ -4,18 +4,20 @@
 const LABEL_HEIGHT = 14;
 const WIDEST_LABEL = 190;
 
-const rowHeight = (map) => Math.max(Math.min(Math.floor(1100 / map.rows.length), map.rows.length > 16 ? 15 : 20), 1);
+const rowHeight = (map) =>
+  Math.max(Math.min(Math.floor(1100 / map.rows.length), map.rows.length > 16 ? 15 : 20), 1);
 const labelsFit = (map) => rowHeight(map) >= LABEL_HEIGHT;
 
 // Where rows are too thin for a label each, their nodes are named, and the rows that stand out.
 const leftLabel = (map, row) => (labelsFit(map) ? row.label : row.node || row.label);
-const rightLabel = (map, row) => (labelsFit(map) ? `mean ${row.figure}` : row.callout ?? "");
+const rightLabel = (map, row) => (labelsFit(map) ? `mean ${row.figure}` : (row.callout ?? ""));
 
 function marginsFor(maps) {
   const ctx = Object.assign(element("canvas").getContext("2d"), { font: BOLD_FONT });
-  const widest = (labelOf, least) => maps
-    .flatMap((map) => map.rows.map((row) => ctx.measureText(labelOf(map, row)).width))
-    .reduce((most, width) => Math.max(most, Math.min(width, WIDEST_LABEL) + 14), least);
+  const widest = (labelOf, least) =>
+    maps
+      .flatMap((map) => map.rows.map((row) => ctx.measureText(labelOf(map, row)).width))
+      .reduce((most, width) => Math.max(most, Math.min(width, WIDEST_LABEL) + 14), least);
   return { left: Math.ceil(widest(leftLabel, 52)), right: Math.ceil(widest(rightLabel, 30)) };
 }
 
@@ -29,18 +31,23 @@ function shadesOf(map) {
 
 // Missing cells are striped, which no value's colour can be taken for.
 function drawCells(plot, map, cells, cellAt) {
-  const [left, top, width, height] = ["left", "top", "width", "height"].map((key) => Math.round(plot.bbox[key]));
+  const [left, top, width, height] = ["left", "top", "width", "height"].map((key) =>
+    Math.round(plot.bbox[key]),
+  );
   if (width < 1) return;
   const image = plot.ctx.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const shades = shadesOf(map);
   const [stripe] = new Uint32Array(Uint8Array.of(...channelsOf(ink("axis")), 255).buffer);
-  const columns = Array.from({ length: width }, (_, x) => cellAt(plot.posToVal(left + x + 0.5, "x", true)));
+  const columns = Array.from({ length: width }, (_, x) =>
+    cellAt(plot.posToVal(left + x + 0.5, "x", true)),
+  );
   for (let y = 0; y < height; y++) {
     const row = cells[Math.floor((y * cells.length) / height)];
     for (let x = 0; x < width; x++) {
       const value = row[columns[x]];
-      if (value != null) pixels[y * width + x] = shades[Math.min(Math.round((255 * value) / map.top), 255)];
+      if (value != null)
+        pixels[y * width + x] = shades[Math.min(Math.round((255 * value) / map.top), 255)];
       else if ((x + y) % 7 === 0) pixels[y * width + x] = stripe;
     }
   }
@@ -89,8 +96,15 @@ function drawRightLabels(ctx, map, width) {
 function heatKey(map) {
   const scale = element("span", { className: "key" });
   scale.style.background = `linear-gradient(to right, ${map.ramp})`;
-  return element("span", { className: "faint" }, "0", scale, numberText(map.top),
-    element("span", { className: "key missing" }), "no data");
+  return element(
+    "span",
+    { className: "faint" },
+    "0",
+    scale,
+    numberText(map.top),
+    element("span", { className: "key missing" }),
+    "no data",
+  );
 }
 
 function addHeatMap(container, timeAxis, picture, map) {
@@ -101,8 +115,16 @@ function addHeatMap(container, timeAxis, picture, map) {
   const figure = container.appendChild(element("figure", { className: "heat-map" }, caption));
   const tip = element("div", { className: "tip", hidden: true });
   const plot = timeAxis.addPlot(figure, {
-    height: rowHeight(map) * cells.length, top: 1, labelled: true, marks: picture.marks,
-    data: [[0, picture.duration_s], [null, null]], series: [{}], yAxis: { splits: () => [] },
+    height: rowHeight(map) * cells.length,
+    top: 1,
+    labelled: true,
+    marks: picture.marks,
+    data: [
+      [0, picture.duration_s],
+      [null, null],
+    ],
+    series: [{}],
+    yAxis: { splits: () => [] },
     draw(self) {
       drawCells(self, map, cells, cellAt);
       for (const drawLabels of [drawLeftLabels, drawRightLabels])

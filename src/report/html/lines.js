@@ -48,7 +48,10 @@ function legendEntry(line) {
 function valueText(plot, runs, { lines, top, unit }) {
   const [mean, low, high] = runs.map((run) => plot.data[run][plot.cursor.idx]);
   if (mean == null) return "no data";
-  const range = high - low > (lines.length > 2 ? top / 5 : 0) ? ` (${numberText(low)}–${numberText(high)})` : "";
+  const range =
+    high - low > (lines.length > 2 ? top / 5 : 0)
+      ? ` (${numberText(low)}–${numberText(high)})`
+      : "";
   return withUnit(numberText(mean), unit) + range;
 }
 
@@ -61,14 +64,23 @@ function drawLimit(plot, chart) {
 function addChart(container, timeAxis, picture, chart, { height, labelled }) {
   const parts = { data: [picture.times], series: [], bands: [] };
   // The first line matters most, so it is drawn last.
-  const lines = [...chart.lines].reverse()
-    .map((line) => ({ line, runs: addSeries(parts, line), entry: legendEntry(line) })).reverse();
+  const lines = [...chart.lines]
+    .reverse()
+    .map((line) => ({ line, runs: addSeries(parts, line), entry: legendEntry(line) }))
+    .reverse();
   const caption = element("figcaption", {}, heading(chart), ...lines.map(({ entry }) => entry));
   if (chart.limit) caption.append(legendEntry(chart.limit));
   const figure = container.appendChild(element("figure", { className: "chart" }, caption));
-  const ticks = Array.from({ length: Math.floor(chart.top / chart.tick + 1e-6) + 1 }, (_, at) => at * chart.tick);
+  const ticks = Array.from(
+    { length: Math.floor(chart.top / chart.tick + 1e-6) + 1 },
+    (_, at) => at * chart.tick,
+  );
   const plot = timeAxis.addPlot(figure, {
-    ...parts, height, labelled, marks: picture.marks, top: chart.top * 1.02,
+    ...parts,
+    height,
+    labelled,
+    marks: picture.marks,
+    top: chart.top * 1.02,
     yAxis: { splits: () => ticks, values: () => ticks.map(numberText) },
     draw: (self) => drawLimit(self, chart),
     onCursor(self) {

@@ -10,7 +10,8 @@ function showMoment(plot) {
   const parts = time == null ? [] : [timeText(fine ? Number(time.toFixed(2)) : Math.round(time))];
   // Read as UTC and written as UTC, the job's own wall clock owes nothing to the reader's zone.
   const clock = new Date(Date.parse(`${start.slice(0, 23)}Z`) + time * 1000);
-  if (time != null && start && !isNaN(clock)) parts.push(clock.toISOString().slice(0, 19).replace("T", " "));
+  if (time != null && start && !isNaN(clock))
+    parts.push(clock.toISOString().slice(0, 19).replace("T", " "));
   byId("moment").textContent = parts.join(" · ");
 }
 
@@ -25,7 +26,9 @@ const timeAxis = new TimeAxis({
 function addView(id, items, nameOf, draw) {
   if (items.length === 0) return () => {};
   const container = element("div");
-  const tabs = items.map((item, at) => element("button", { onclick: () => show(at) }, nameOf(item)));
+  const tabs = items.map((item, at) =>
+    element("button", { onclick: () => show(at) }, nameOf(item)),
+  );
   let chosen = 0;
   function show(at = chosen) {
     chosen = at;
@@ -42,21 +45,32 @@ function addView(id, items, nameOf, draw) {
 }
 
 function addCharts(container, picture) {
-  picture.charts.forEach((chart, at) => addChart(container, timeAxis, picture, chart, {
-    height: at === 0 ? 170 : 110,
-    labelled: at === 0 && picture.heat_maps.length === 0,
-  }));
+  picture.charts.forEach((chart, at) =>
+    addChart(container, timeAxis, picture, chart, {
+      height: at === 0 ? 170 : 110,
+      labelled: at === 0 && picture.heat_maps.length === 0,
+    }),
+  );
   container.append(element("p", { className: "note" }, picture.note));
 }
 
 const views = [
-  addView("heat-maps", overview.heat_maps, (map) => map.title,
-    (container, map) => addHeatMap(container, timeAxis, overview, map)),
+  addView(
+    "heat-maps",
+    overview.heat_maps,
+    (map) => map.title,
+    (container, map) => addHeatMap(container, timeAxis, overview, map),
+  ),
   addView("overview", overview.charts.length ? [overview] : [], () => "", addCharts),
-  addView("gpus", gpus, (picture) => picture.label, (container, picture) => {
-    container.append(element("p", { className: "strong" }, picture.title));
-    addCharts(container, picture);
-  }),
+  addView(
+    "gpus",
+    gpus,
+    (picture) => picture.label,
+    (container, picture) => {
+      container.append(element("p", { className: "strong" }, picture.title));
+      addCharts(container, picture);
+    },
+  ),
 ];
 
 function setTheme(dark) {
@@ -72,5 +86,6 @@ setTheme(prefersDark.matches);
 byId("theme").hidden = false;
 byId("reset").onclick = () => timeAxis.zoom();
 byId("charts").hidden = timeAxis.plots.size === 0;
-new ResizeObserver(([{ contentRect }]) => requestAnimationFrame(() => timeAxis.resize(contentRect.width)))
-  .observe(byId("zoom"));
+new ResizeObserver(([{ contentRect }]) =>
+  requestAnimationFrame(() => timeAxis.resize(contentRect.width)),
+).observe(byId("zoom"));

@@ -24,7 +24,8 @@ function heading(part) {
 function unpack(packed, step) {
   const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
   return Array.from({ length: packed.length / 2 }, (_, at) => {
-    const code = digits.indexOf(packed[2 * at]) * digits.length + digits.indexOf(packed[2 * at + 1]);
+    const code =
+      digits.indexOf(packed[2 * at]) * digits.length + digits.indexOf(packed[2 * at + 1]);
     return code === digits.length ** 2 - 1 ? null : code * step;
   });
 }
@@ -35,7 +36,11 @@ const withUnit = (text, unit) => (unit === "%" ? `${text}%` : `${text} ${unit}`)
 function timeText(seconds) {
   let rest = Math.round(seconds * 1000) / 1000;
   const parts = [];
-  for (const [length, name] of [[86400, "d"], [3600, "h"], [60, "min"]]) {
+  for (const [length, name] of [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ]) {
     if (rest >= length) parts.push(`${Math.floor(rest / length)} ${name}`);
     rest %= length;
   }
@@ -44,7 +49,21 @@ function timeText(seconds) {
 }
 
 const TIME_STEPS = [
-  0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30,
+  0.001,
+  0.002,
+  0.005,
+  0.01,
+  0.02,
+  0.05,
+  0.1,
+  0.2,
+  0.5,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
   ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60),
   ...[1, 2, 3, 6, 12].map((hours) => hours * 3600),
   ...[1, 2, 5, 10, 20, 50, 100, 500, 5000].map((days) => days * 86400),
@@ -80,7 +99,11 @@ function drawMarks(plot, marks, labelled) {
       if (x < 0 || x > width + 1) continue;
       const colour = ink(mark.alarm ? "bad" : "muted");
       strokeLine(ctx, colour, [3, 3], x, labelled ? -8 : 0, x, height);
-      Object.assign(ctx, { font: mark.alarm ? BOLD_FONT : FONT, fillStyle: colour, textAlign: "left" });
+      Object.assign(ctx, {
+        font: mark.alarm ? BOLD_FONT : FONT,
+        fillStyle: colour,
+        textAlign: "left",
+      });
       const length = ctx.measureText(mark.label).width;
       const left = Math.max(Math.min(x - length / 2, width + 10 - length), -10);
       if (labelled && taken.every(([from, to]) => left > to + 8 || left + length < from - 8)) {
@@ -130,32 +153,46 @@ class TimeAxis {
     const above = labelled && marks.length ? MARK_LABELS_HEIGHT : 10;
     const line = (name) => ({ stroke: () => ink(name), width: 1 });
     const axis = { font: FONT, stroke: () => ink("muted"), grid: line("grid"), gap: 3 };
-    const plot = new uPlot({
-      width: figure.clientWidth,
-      height: above + height + TIME_AXIS_HEIGHT,
-      padding: [above, this.margins.right, 0, 0],
-      legend: { show: false },
-      scales: { x: { time: false, range: () => [this.range.min, this.range.max] }, y: { range: [0, top] } },
-      series: [{}, ...series],
-      bands,
-      axes: [
-        { ...axis, size: TIME_AXIS_HEIGHT, space: 92, incrs: TIME_STEPS, border: { show: true, ...line("axis") },
-          ticks: { ...line("axis"), size: 4 }, values: (_, times) => times.map(timeText) },
-        { ...axis, size: this.margins.left, ticks: { show: false }, gap: 7, ...yAxis },
-      ],
-      cursor: {
-        y: false,
-        points: { show: false },
-        drag: { setScale: false },
-        bind: { dblclick: () => () => this.zoom() },
-        sync: { key: "time", filters: { pub: (type) => type === "mousemove" } },
+    const plot = new uPlot(
+      {
+        width: figure.clientWidth,
+        height: above + height + TIME_AXIS_HEIGHT,
+        padding: [above, this.margins.right, 0, 0],
+        legend: { show: false },
+        scales: {
+          x: { time: false, range: () => [this.range.min, this.range.max] },
+          y: { range: [0, top] },
+        },
+        series: [{}, ...series],
+        bands,
+        axes: [
+          {
+            ...axis,
+            size: TIME_AXIS_HEIGHT,
+            space: 92,
+            incrs: TIME_STEPS,
+            border: { show: true, ...line("axis") },
+            ticks: { ...line("axis"), size: 4 },
+            values: (_, times) => times.map(timeText),
+          },
+          { ...axis, size: this.margins.left, ticks: { show: false }, gap: 7, ...yAxis },
+        ],
+        cursor: {
+          y: false,
+          points: { show: false },
+          drag: { setScale: false },
+          bind: { dblclick: () => () => this.zoom() },
+          sync: { key: "time", filters: { pub: (type) => type === "mousemove" } },
+        },
+        hooks: {
+          draw: [draw, (self) => drawMarks(self, marks, labelled)],
+          setSelect: [(self) => this.zoomToSelection(self)],
+          setCursor: [onCursor, (self) => this.onCursor(self)],
+        },
       },
-      hooks: {
-        draw: [draw, (self) => drawMarks(self, marks, labelled)],
-        setSelect: [(self) => this.zoomToSelection(self)],
-        setCursor: [onCursor, (self) => this.onCursor(self)],
-      },
-    }, data, figure);
+      data,
+      figure,
+    );
     this.plots.add(plot);
     return plot;
   }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/accounting.h"
-#include "analysis/findings/xid.h"
 
 enum {
     MOST_PROCESSES = 100,
@@ -143,9 +142,6 @@ static void add_event_row(struct jm_table *table, const char *node_name, const s
     const struct jm_event *event = row->item;
     const struct jm_header *header = &row->node->state.header;
     const struct jm_gpu_state *gpu = jm_state_gpu(&row->node->state, event->gpu);
-    struct jm_phrase text = jm_event_text(event);
-    if (strcmp(event->kind, JM_EVENT_XID) == 0)
-        jm_phrase_add(&text, ": ", "%s", jm_xid_explain(event->code)->meaning);
     jm_table_row(table);
     add_cell(table, jm_duration_text((double)event->time_ms / 1000).text);
     add_cell(table, header->start_kind == JM_START_UNKNOWN
@@ -153,7 +149,7 @@ static void add_event_row(struct jm_table *table, const char *node_name, const s
                         : jm_moment_text(header, event->time_ms).text);
     add_cell(table, node_name);
     add_cell(table, gpu ? jm_gpu_label(&gpu->info).text : "");
-    add_cell(table, text.text);
+    add_cell(table, jm_event_text(event).text);
 }
 
 static bool event_precedes(const void *a, const void *b)
