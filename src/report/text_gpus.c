@@ -67,7 +67,7 @@ struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
     }
     struct jm_phrase list = {""};
     for (size_t i = 0; i <= MAX_MODELS; i++)
-        if (models[i].count > 0)
+        if (models[i].name && models[i].count > 0)
             jm_phrase_add(&list, ", ", "%zu%s%s", models[i].count, *models[i].name ? " x " : "",
                           models[i].name);
     return list;
