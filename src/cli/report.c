@@ -201,6 +201,7 @@ static int run(int argc, char **argv)
 {
     struct report report = {.loader = {.prepare = prepare, .take = take},
                             .text = jm_cli_text_options(STDOUT_FILENO)};
+    report.text.height = 0; /* whoever asks for the report wants all of it */
     jm_cli_parse(&parser, argc, argv, 0, &report);
     jm_job_list_start(&report.list, &report.text, stdout);
     struct jm_error error;

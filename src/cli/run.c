@@ -151,6 +151,7 @@ static int run(int argc, char **argv)
     argp_err_exit_status = JM_EXIT_OWN_FAULT;
     jm_cli_parse(&parser, argc, argv, ARGP_IN_ORDER, &options);
     options.text = jm_cli_text_options(STDERR_FILENO);
+    options.text.height -= 2; /* for the recording's name and the shell's prompt */
     struct jm_launch_plan plan = {
         .argv = options.command, .recorder_fd = -1, .record = record, .context = &options};
     jm_profile_prepare(&options.profile, &plan);

@@ -51,9 +51,11 @@ static void pad_to(struct jm_page *page, size_t column)
 }
 
 /* How many bytes go on this line: whole words, or one word that is too long for any line. */
-static size_t fitting(const struct jm_page *page, const char *text)
+static size_t fitting(const struct jm_page *page, enum jm_style style, const char *text)
 {
-    size_t bytes = jm_text_span(text, page->width - JM_MIN(page->column, page->width));
+    /* A paragraph keeps its last column for punctuation that the next write may start with. */
+    size_t width = page->width - (page->indent > 0 && style != JM_GRAPH);
+    size_t bytes = jm_text_span(text, width - JM_MIN(page->column, width));
     while (bytes > 0 && text[bytes] && text[bytes] != ' ')
         bytes--;
     bool joined = bytes == 0 && (*text != ' ' || page->column <= page->indent);
@@ -74,7 +76,7 @@ void jm_page_write(struct jm_page *page, enum jm_style style, const char *format
         return;
     }
     for (const char *rest = text; *rest;) {
-        size_t bytes = fitting(page, rest);
+        size_t bytes = fitting(page, style, rest);
         put(page, style, rest, bytes);
         rest += bytes + strspn(rest + bytes, " ");
         if (!*rest)
@@ -107,7 +109,7 @@ void jm_page_label(struct jm_page *page, enum jm_style style, const char *label,
 
 void jm_page_gap(struct jm_page *page)
 {
-    page->gap_due = true;
+    page->gap_due = !page->dense;
 }
 
 struct jm_phrase jm_sparkline(const struct jm_page *page, const struct jm_trend *trend,

@@ -7,6 +7,7 @@
 
 enum {
     JM_LABEL_WIDTH = 8,
+    JM_FINDINGS_SHOWN = 5,
     JM_MAX_GPU_ROWS = 16 /* in a job of several nodes; beyond it the nodes' rows stand alone */
 };
 
@@ -39,7 +40,7 @@ struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding);
 struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at);
 void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
                        const struct jm_gpu_time *time);
-void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis);
+void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t in_full);
 void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 
 /* text_warnings.c */

@@ -1,6 +1,7 @@
 #include "report/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "report/sections.h"
 
@@ -21,31 +22,73 @@ void jm_write_own_cost(struct jm_page *page, const struct jm_job *job)
     jm_page_end_line(page);
 }
 
-void jm_report_text(const struct jm_job *job, const struct jm_text_options *options, FILE *out)
+/* From the fullest to the shortest. */
+static const struct form {
+    size_t findings_in_full;
+    bool spacious; /* with empty lines between the blocks, I/O and the table of processes */
+} forms[] = {{JM_FINDINGS_SHOWN, true},
+             {JM_FINDINGS_SHOWN, false},
+             {3, false},
+             {2, false},
+             {1, false},
+             {0, false}};
+
+/* `diagnosis` is NULL when memory ran out. */
+static void write_summary(const struct jm_job *job, const struct jm_diagnosis *diagnosis,
+                          const struct form *form, struct jm_page page)
 {
-    struct jm_page page = jm_page_start(options, out);
-    struct jm_diagnosis diagnosis;
-    bool diagnosed = jm_diagnose(job, &diagnosis);
+    page.dense = !form->spacious;
     jm_write_title(&page, job);
     jm_write_end(&page, job);
     jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
-    jm_write_gpu_time(&page, job, &diagnosis.gpu_time);
+    if (diagnosis)
+        jm_write_gpu_time(&page, job, &diagnosis->gpu_time);
     jm_write_absent_nodes(&page, job);
     jm_page_gap(&page);
     jm_write_node_table(&page, job);
     jm_page_gap(&page);
     jm_write_gpu_table(&page, job);
-    jm_write_missing_gpu_figures(&page, job);
+    if (form->findings_in_full > 0)
+        jm_write_missing_gpu_figures(&page, job);
     jm_page_gap(&page);
-    jm_write_process_table(&page, job);
+    if (form->spacious)
+        jm_write_process_table(&page, job);
     jm_page_gap(&page);
     jm_write_kernels(&page, job);
     jm_page_gap(&page);
     jm_write_warnings(&page, job);
-    if (diagnosed)
-        jm_write_findings(&page, &diagnosis);
+    if (diagnosis)
+        jm_write_findings(&page, diagnosis, form->findings_in_full);
     jm_write_own_cost(&page, job);
-    jm_write_sbatch_lines(&page, &diagnosis);
+    if (diagnosis)
+        jm_write_sbatch_lines(&page, diagnosis);
+}
+
+static bool fits(const struct jm_job *job, const struct jm_diagnosis *diagnosis,
+                 const struct form *form, const struct jm_text_options *options)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *draft = options->height > 0 ? open_memstream(&text, &length) : NULL;
+    if (!draft)
+        return true;
+    write_summary(job, diagnosis, form, jm_page_start(options, draft));
+    fclose(draft);
+    int lines = 0;
+    for (size_t i = 0; text && i < length; i++)
+        lines += text[i] == '\n';
+    free(text);
+    return lines <= options->height;
+}
+
+void jm_report_text(const struct jm_job *job, const struct jm_text_options *options, FILE *out)
+{
+    struct jm_diagnosis diagnosis;
+    const struct jm_diagnosis *made = jm_diagnose(job, &diagnosis) ? &diagnosis : NULL;
+    const struct form *form = forms;
+    while (form < forms + JM_COUNT_OF(forms) - 1 && !fits(job, made, form, options))
+        form++;
+    write_summary(job, made, form, jm_page_start(options, out));
     jm_diagnosis_free(&diagnosis);
 }

@@ -10,7 +10,8 @@
 struct jm_text_options {
     bool colour;
     bool utf8;
-    int width; /* in columns */
+    int width;  /* in columns */
+    int height; /* if above 0, findings are shortened as far as needed to fit that many lines */
 };
 
 void jm_report_text(const struct jm_job *job, const struct jm_text_options *options, FILE *out);

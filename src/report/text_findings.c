@@ -3,7 +3,6 @@
 #include "report/sections.h"
 
 enum {
-    FINDINGS_SHOWN = 5,
     FINDING_INDENT = 3
 };
 
@@ -44,7 +43,7 @@ struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding)
     return cost;
 }
 
-static void write_finding(struct jm_page *page, const struct jm_finding *finding, size_t number)
+static void write_headline(struct jm_page *page, const struct jm_finding *finding, size_t number)
 {
     struct jm_phrase cost = jm_finding_cost_text(finding);
     jm_page_label(page, JM_WARN, jm_phrase("%zu.", number).text, FINDING_INDENT);
@@ -52,21 +51,33 @@ static void write_finding(struct jm_page *page, const struct jm_finding *finding
     jm_page_write(page, JM_FAINT, " [%s]", finding->id);
     if (*cost.text)
         jm_page_write(page, JM_PLAIN, " cost %s", cost.text);
+}
+
+static void write_evidence_and_advice(struct jm_page *page, const struct jm_finding *finding)
+{
     jm_page_write(page, JM_PLAIN, ". %s", finding->evidence);
     jm_page_end_line(page);
     jm_page_label(page, JM_PLAIN, "", FINDING_INDENT);
     jm_page_write(page, JM_STRONG, "Try:");
     jm_page_write(page, JM_PLAIN, " %s", finding->advice);
-    jm_page_end_line(page);
 }
 
-void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t in_full)
 {
-    for (size_t i = 0; i < JM_MIN(diagnosis->findings.count, FINDINGS_SHOWN); i++)
-        write_finding(page, &diagnosis->findings.items[i], i + 1);
-    if (diagnosis->findings.count > FINDINGS_SHOWN) {
+    size_t shown = JM_MIN(diagnosis->findings.count, JM_FINDINGS_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        write_headline(page, &diagnosis->findings.items[i], i + 1);
+        if (i < in_full)
+            write_evidence_and_advice(page, &diagnosis->findings.items[i]);
+        jm_page_end_line(page);
+    }
+    if (in_full < shown) {
+        jm_page_write(page, JM_STRONG,
+                      "'jobmeter report' on the recording says why, and what to try.");
+        jm_page_end_line(page);
+    } else if (diagnosis->findings.count > shown) {
         jm_page_write(page, JM_PLAIN, "%zu more, which report --json gives.",
-                      diagnosis->findings.count - FINDINGS_SHOWN);
+                      diagnosis->findings.count - shown);
         jm_page_end_line(page);
     }
     if (diagnosis->findings.count == 0) {

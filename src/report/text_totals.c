@@ -191,6 +191,7 @@ void jm_write_usage(struct jm_page *page, const struct jm_job *job)
 {
     write_cpu(page, job);
     write_memory(page, job);
-    write_io(page, job);
+    if (!page->dense)
+        write_io(page, job);
     write_energy(page, job);
 }
