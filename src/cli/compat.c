@@ -10,6 +10,7 @@ static const struct jm_command *const scripts[] = {
     &jm_resource_monitor_command,
     &jm_gpu_collect_command,
     &jm_dcgm_plot_command,
+    &jm_tensorcore_monitor_command,
     NULL,
 };
 

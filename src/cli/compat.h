@@ -8,5 +8,6 @@
 extern const struct jm_command jm_resource_monitor_command;
 extern const struct jm_command jm_gpu_collect_command;
 extern const struct jm_command jm_dcgm_plot_command;
+extern const struct jm_command jm_tensorcore_monitor_command;
 
 #endif

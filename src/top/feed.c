@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/thread.h"
 #include "top/live.h"
 #include "top/replay.h"
 
@@ -55,13 +55,6 @@ static void take_live_frame(struct jm_live *live, struct jm_frame *frame)
         announce_failure(feed);
 }
 
-static void *watch(void *argument)
-{
-    struct jm_feed *feed = argument;
-    jm_monitor_run(feed->live.monitor);
-    return NULL;
-}
-
 /* A later wish waits its turn, or fast play could outrun the reader and never be shown. */
 static int wind(struct jm_feed *feed, struct jm_replay *replay, int64_t *position_ms)
 {
@@ -103,9 +96,8 @@ static int play_once(struct jm_feed *feed, struct jm_replay *replay)
     return 0;
 }
 
-static void *play(void *argument)
+static void play(struct jm_feed *feed)
 {
-    struct jm_feed *feed = argument;
     struct jm_replay *replay =
         jm_replay_open(&feed->source.inputs, &feed->source.input_options, true, &feed->error);
     int result = replay ? survey(feed, replay) : -1;
@@ -114,7 +106,6 @@ static void *play(void *argument)
     if (!feed->stopping)
         announce_failure(feed);
     jm_replay_close(replay);
-    return NULL;
 }
 
 static void release(struct jm_feed *feed)
@@ -126,18 +117,26 @@ static void release(struct jm_feed *feed)
     free(feed);
 }
 
-/* Signals are for the thread that has the terminal, apart from those of a fault in this one. */
-static int start_thread(struct jm_feed *feed, struct jm_error *error)
+/* A fault in this thread must reach the handler that restores the terminal. */
+static void *work(void *feed)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
+    sigset_t signals;
+    sigemptyset(&signals);
     for (size_t i = 0; i < JM_COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int cause = pthread_create(&feed->thread, NULL, feed->live.monitor ? watch : play, feed);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+        sigaddset(&signals, faults[i]);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    struct jm_monitor *monitor = ((struct jm_feed *)feed)->live.monitor;
+    if (monitor)
+        jm_monitor_run(monitor);
+    else
+        play(feed);
+    return NULL;
+}
+
+static int start_thread(struct jm_feed *feed, struct jm_error *error)
+{
+    int cause = jm_thread_start(&feed->thread, work, feed);
     return cause ? jm_fail(error, "cannot start a thread: %s", strerror(cause)) : 0;
 }
 

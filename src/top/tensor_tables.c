@@ -55,6 +55,14 @@ static void print_gpu(const struct jm_frame_gpu *gpu)
            spell(figures[JM_TOP_POWER], gpu->stale, 5, 1, "W").text);
 }
 
+static void print_fault(const struct jm_alert *alert)
+{
+    char line[JM_LINE_BYTES];
+    jm_text_format(line, sizeof line, "  %s: %s", alert->label, alert->text);
+    jm_glyphs_adapt(line, sizeof line, line);
+    puts(line);
+}
+
 static void print_process(const struct jm_frame_process *process)
 {
     const double *figures = process->figures;
@@ -80,6 +88,9 @@ void jm_print_tensor_tables(const struct jm_frame *frame)
     puts("\nGPU Status:");
     for (size_t i = 0; i < frame->gpus.count; i++)
         print_gpu(&frame->gpus.items[i]);
+    for (size_t i = 0; i < frame->alerts.count; i++)
+        if (frame->alerts.items[i].level == JM_ALERT_FAULT)
+            print_fault(&frame->alerts.items[i]);
     size_t count = 0;
     for (size_t i = 0; i < frame->processes.count; i++)
         count += frame->processes.items[i].gpu != NULL;
