@@ -16,7 +16,7 @@ enum jm_exit {
 
 struct jm_command {
     const char *name;
-    const char *summary;
+    const char *summary; /* NULL for one that only jobmeter itself runs */
     const struct argp *argp;
     int (*run)(int argc, char **argv); /* argv[0] is "jobmeter NAME"; returns the exit code */
 };

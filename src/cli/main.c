@@ -7,9 +7,9 @@
 #include "cli/commands.h"
 
 static const struct jm_command *const commands[] = {
-    &jm_run_command,     &jm_record_command,  &jm_report_command, &jm_plot_command,
-    &jm_export_command,  &jm_compare_command, &jm_top_command,    &jm_doctor_command,
-    &jm_metrics_command, &jm_compat_command,
+    &jm_run_command,     &jm_record_command,  &jm_report_command,     &jm_plot_command,
+    &jm_export_command,  &jm_compare_command, &jm_top_command,        &jm_doctor_command,
+    &jm_metrics_command, &jm_compat_command,  &jm_slurm_node_command,
 };
 
 static void print_help(FILE *out)
@@ -18,7 +18,8 @@ static void print_help(FILE *out)
           "Tells what a job used, what it wasted and what to change.\n\n",
           out);
     for (size_t i = 0; i < JM_COUNT_OF(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        if (commands[i]->summary)
+            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with:  jobmeter run -- python train.py\n"
           "Each command has its own --help. --version gives the version.\n",
           out);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum {
@@ -15,20 +16,31 @@ enum {
 
 static const struct argp_option target_options[] = {
     {"pid", KEY_PID, "PID", 0, "Watch this process and its descendants", 0},
+    {"job", KEY_JOB, "ID", 0, "Watch what this Slurm job runs on this node", 0},
     {"cgroup", KEY_CGROUP, "PATH", 0, "Watch the processes of this cgroup", 0},
     {0},
 };
 
+static const char *job_id(const struct argp_state *state, const char *text)
+{
+    if (*text < '1' || *text > '9' || text[strspn(text, "0123456789_")])
+        jm_cli_usage_error(state, "--job takes a Slurm job's id, such as 42 or 42_7, not '%s'",
+                           text);
+    return text;
+}
+
 static error_t parse_target(int key, char *text, struct argp_state *state)
 {
     struct jm_target *target = &((struct jm_monitor_options *)state->input)->target;
-    if (key != KEY_PID && key != KEY_CGROUP)
+    if (key != KEY_PID && key != KEY_JOB && key != KEY_CGROUP)
         return ARGP_ERR_UNKNOWN;
     if (target->kind != JM_TARGET_NODE)
         jm_cli_usage_error(state, "give only one of --pid, --job and --cgroup");
     if (key == KEY_PID)
         *target = (struct jm_target){
             .kind = JM_TARGET_PID, .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
+    else if (key == KEY_JOB)
+        *target = (struct jm_target){.kind = JM_TARGET_SLURM_JOB, .slurm_job = job_id(state, text)};
     else
         *target = (struct jm_target){.kind = JM_TARGET_CGROUP, .cgroup = text};
     return 0;

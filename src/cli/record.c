@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
 #include "collect/recording.h"
+#include "collect/slurm_deadline.h"
 
 #define DISK_PATIENCE_NS (10 * JM_NS_PER_S)
 
@@ -71,7 +72,10 @@ static int record(struct jm_monitor *monitor, struct jm_recording *recording, co
     if (status.phase == JM_WRITER_OPEN) {
         jm_cli_say("recording to %s%s", status.file.path,
                    status.file.renamed ? JM_RENAMED_NOTE : "");
+        struct jm_slurm_deadline deadline;
+        jm_slurm_deadline_open(&deadline, monitor);
         jm_cli_run_monitor(monitor);
+        jm_slurm_deadline_close(&deadline);
     }
     return jm_recording_finish(recording, status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0,
                                &status)

@@ -1,30 +1,14 @@
 /* jobmeter run */
-#include <malloc.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
-#include "cli/profile_options.h"
+#include "cli/run_recorder.h"
 #include "cli/terminal.h"
 #include "collect/launcher.h"
-#include "collect/recording.h"
-#include "model/secrets.h"
-
-/* Less than the job's parent waits for the recorder. */
-#define DISK_PATIENCE_NS JM_NS_PER_S
-
-struct options {
-    struct jm_monitor_options monitor;
-    struct jm_profile_request profile;
-    const char *output;
-    bool quiet;
-    char **command;
-    struct jm_text_options text;
-};
+#include "collect/slurm_outposts.h"
+#include "collect/slurm_rank.h"
 
 static const struct argp_option option_list[] = {
     {"output", 'o', "FILE", 0, JM_OUTPUT_HELP, 0},
@@ -34,7 +18,7 @@ static const struct argp_option option_list[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    struct options *options = state->input;
+    struct jm_run_options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = &options->monitor;
@@ -72,80 +56,40 @@ static const struct argp parser = {
            "cannot be run, 127 if it was not found.",
 };
 
-static void say(void *witness, const char *message)
+static void write_through_parent(void *witness, const char *text)
 {
-    char printable[1024];
-    char line[1100];
-    jm_text_printable(printable, sizeof printable, message);
-    snprintf(line, sizeof line, "jobmeter: %s\n", printable);
-    jm_witness_say(witness, line);
-}
-
-static void name_the_file(struct jm_witness *witness, const struct jm_output_file *file)
-{
-    char message[PATH_MAX + 64];
-    snprintf(message, sizeof message, "recorded in %s%s", file->path,
-             file->renamed ? JM_RENAMED_NOTE : "");
-    say(witness, message);
-}
-
-static void sum_up(struct jm_witness *witness, struct jm_summary *summary,
-                   const struct jm_text_options *options)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return;
-    fputc('\n', out);
-    jm_report_text(&(struct jm_job){&summary, 1}, options, out);
-    if (fclose(out) == 0)
-        jm_witness_say(witness, text);
-    free(text);
+    jm_witness_say(witness, text);
 }
 
 /* Runs in the recorder, which exits straight after, so nothing is closed. */
 static void record(struct jm_witness *witness, void *context)
 {
-    struct options *options = context;
-    /* Folded as it comes, so that the summary needs neither the disk nor time to read it. */
-    struct jm_summary *summary = options->quiet ? NULL : jm_summary_open();
-    struct jm_recording recording = {
-        .warn = say, .context = witness, .also = summary ? &summary->sink : NULL};
-    struct jm_error error;
-    /* Each thread's arena would reserve 64 MiB of the job's `ulimit -v`. */
-    mallopt(M_ARENA_MAX, 1);
-    jm_cli_raise_descriptor_limit();
-    options->monitor.target = (struct jm_target){
+    struct jm_run_options *options = context;
+    struct jm_run_recorder recorder = {
+        .options = options, .write = write_through_parent, .context = witness, .witness = witness};
+    struct jm_target target = {
         .kind = JM_TARGET_COMMAND, .pid = witness->job, .launch = witness->launch};
-    struct jm_sink *sink = jm_profile_sink(&options->profile, &recording, witness);
-    struct jm_monitor *monitor = jm_monitor_open(&options->monitor, sink, &error);
-    if (!monitor) {
-        say(witness, error.message);
+    if (jm_rank_serve(witness, jm_run_record_ranks, options) ||
+        !jm_run_recorder_open(&recorder, target) ||
+        !jm_run_recorder_start(&recorder, witness->launch->parent))
+        return;
+    if (!jm_witness_start(witness, recorder.monitor)) {
+        jm_run_recorder_say(&recorder, "out of threads; the job runs unrecorded");
         return;
     }
-    struct jm_header *header = jm_monitor_header(monitor);
-    struct jm_masking masking = {0};
-    for (char **argument = options->command; *argument; argument++)
-        jm_arguments_add_masked(&header->command, *argument, &masking);
-    if (jm_recording_start(&recording, options->output, header, witness->launch->parent, &error) !=
-            0 ||
-        !jm_witness_start(witness, monitor)) {
-        say(witness, "out of memory or threads; the job runs unrecorded");
-        return;
-    }
-    jm_monitor_run(monitor);
-    struct jm_writer_status status;
-    bool whole = jm_recording_finish(&recording, DISK_PATIENCE_NS, &status);
-    if (summary)
-        sum_up(witness, summary, &options->text);
-    if (status.phase == JM_WRITER_OPEN && ((whole && !options->quiet) || status.file.renamed))
-        name_the_file(witness, &status.file);
+    struct jm_outposts outposts = {.monitor = recorder.monitor,
+                                   .recording = &recorder.recording,
+                                   .options = &options->monitor,
+                                   .output = options->output};
+    jm_outposts_open(&outposts);
+    jm_run_recorder_run(&recorder);
+    jm_outposts_close(&outposts, jm_run_recorder_bide, &recorder);
+    jm_run_recorder_sum_up(&recorder, &outposts.files);
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {0};
+    struct jm_run_options options = {0};
     struct jm_error error;
     int wait_status;
     argp_err_exit_status = JM_EXIT_OWN_FAULT;

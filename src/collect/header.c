@@ -12,7 +12,8 @@
 void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,
                         const char *name, char *value, size_t size)
 {
-    const char *own = target->launch ? getenv(name) : NULL;
+    bool is_own = target->launch || (target->kind == JM_TARGET_SLURM_JOB && !target->slurm_job);
+    const char *own = is_own ? getenv(name) : NULL;
     jm_text_copy(value, size, own ? own : "");
     if (target->pid && !target->launch)
         jm_process_variable(procfs, target->pid, name, value, size);
@@ -62,6 +63,18 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
                    getpid(), header->node);
     describe_slurm(&header->slurm, target, procfs);
     READ_VARIABLE("CUDA_VISIBLE_DEVICES", header->visible_devices);
-    if (target->pid && !target->launch)
+    if (target->kind == JM_TARGET_PID)
         jm_process_arguments(procfs, target->pid, &header->command);
+}
+
+/* Recordings of one job that are made on several of its nodes belong together. */
+void jm_header_describe_whole_job(struct jm_header *header, const struct jm_slurm_steps *slurm)
+{
+    JM_TEXT_SET(header->slurm.id, slurm->census.job);
+    header->slurm.step[0] = '\0';
+    if (*slurm->census.node)
+        JM_TEXT_SET(header->node, slurm->census.node);
+    header->node_count = JM_MAX(slurm->allocation.nodes, 1);
+    jm_text_format(header->job_key, sizeof header->job_key, "slurm-%s-%d-%s", header->slurm.id,
+                   header->slurm.restart_count, header->slurm.cluster);
 }

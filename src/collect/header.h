@@ -3,11 +3,14 @@
 #define JM_COLLECT_HEADER_H
 
 #include "host/procfs.h"
+#include "host/slurm_steps.h"
 #include "host/target.h"
 
 /* Of the target's environment only named Slurm and CUDA variables are read. */
 void jm_header_describe(struct jm_header *header, const struct jm_target *target,
                         const struct jm_procfs *procfs, int64_t start_unix_ms, int64_t interval_ms);
+
+void jm_header_describe_whole_job(struct jm_header *header, const struct jm_slurm_steps *slurm);
 
 /* A variable of the target's environment; empty if it is unset, or the target has none. */
 void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,

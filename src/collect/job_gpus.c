@@ -1,5 +1,6 @@
 #include "collect/job_gpus.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -122,6 +123,23 @@ void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
             gpu->undeclared = false;
             jm_emit(sink, JM_RECORD_GPU, &gpu->info);
         }
+    }
+}
+
+static bool has_entry(const char *list, const char *entry, size_t length)
+{
+    for (const char *at = list; *at; at += strcspn(at, ","), at += *at == ',')
+        if (strcspn(at, ",") == length && strncmp(at, entry, length) == 0)
+            return true;
+    return false;
+}
+
+void jm_device_list_add(char *list, size_t size, const char *more)
+{
+    for (size_t length; (length = strcspn(more, ",")); more += length, more += *more == ',') {
+        size_t used = strlen(list);
+        if (!has_entry(list, more, length) && used + 1 + length < size)
+            snprintf(list + used, size - used, "%s%.*s", used ? "," : "", (int)length, more);
     }
 }
 

@@ -33,6 +33,9 @@ void jm_job_gpus_note_use(struct jm_job_gpus *gpus, int id);
 /* Declares those that are new or have changed, or whose belonging has. */
 void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink);
 
+/* Adds to a list like `named` the entries of another that it lacks, as far as they fit. */
+void jm_device_list_add(char *list, size_t size, const char *more);
+
 void jm_job_gpus_free(struct jm_job_gpus *gpus);
 
 #endif

@@ -11,6 +11,18 @@ void jm_link_send(int fd, const struct jm_link_message *message)
          MSG_NOSIGNAL);
 }
 
+void jm_link_say(int fd, const char *text)
+{
+    struct jm_link_message message = {.kind = JM_LINK_TEXT};
+    do {
+        size_t length = strnlen(text, sizeof message.text - 1);
+        memcpy(message.text, text, length);
+        message.text[length] = '\0';
+        jm_link_send(fd, &message);
+        text += length;
+    } while (*text);
+}
+
 int jm_link_receive(int fd, struct jm_link_message *message)
 {
     ssize_t length = recv(fd, message, sizeof *message, MSG_DONTWAIT);

@@ -33,6 +33,9 @@ struct jm_link_message {
 /* The parent's end does not block, so there a message to a stuck recorder is dropped. */
 void jm_link_send(int fd, const struct jm_link_message *message);
 
+/* Sends text of any length, even none. */
+void jm_link_say(int fd, const char *text);
+
 /* Returns 1 with a message, 0 when the other side is gone, or -1 when none is waiting. */
 int jm_link_receive(int fd, struct jm_link_message *message);
 

@@ -21,6 +21,7 @@ enum {
     CLOCK_JUMP_MS = 2000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
     EARLY_TICK_MS = 200,
+    MOST_COMPANIONS = 4,
     AWAIT_DRIVER_MS = 8000
 };
 
@@ -33,6 +34,11 @@ struct jm_monitor {
     int64_t ticks, time_ms;
     int64_t missed_ticks, missed_told_ms;
     struct jm_value own_memory;
+    struct jm_limits told_limits;
+    struct jm_companion *companions[MOST_COMPANIONS];
+    size_t companion_count;
+    bool told_of_end; /* by a companion */
+    int wait_status;
     struct jm_mailbox mailbox;
     struct jm_host_sampler host;
     struct jm_gpu_source gpus;
@@ -97,9 +103,14 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
     }
     monitor->host.records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
     monitor->host.members.descendants.passive = options->gpu_processes_only;
-    jm_header_describe(&monitor->header, &options->target, &monitor->host.table.procfs,
+    const struct jm_slurm_steps *slurm = &monitor->host.members.slurm;
+    if (slurm->whole_job)
+        monitor->options.target.pid = slurm->example;
+    jm_header_describe(&monitor->header, &monitor->options.target, &monitor->host.table.procfs,
                        launch ? launch->start_unix_ms : jm_unix_ms(),
                        jm_interval_at(options->interval_ms, 0));
+    if (slurm->whole_job)
+        jm_header_describe_whole_job(&monitor->header, slurm);
     set_up_gpus(monitor);
     return monitor;
 }
@@ -129,18 +140,44 @@ void jm_monitor_post(struct jm_monitor *monitor, const struct jm_record *record)
     jm_mailbox_post(&monitor->mailbox, record);
 }
 
+void jm_monitor_accompany(struct jm_monitor *monitor, struct jm_companion *companion)
+{
+    monitor->companions[monitor->companion_count++] = companion;
+}
+
+struct jm_host_sampler *jm_monitor_host(struct jm_monitor *monitor)
+{
+    return &monitor->host;
+}
+
+void jm_monitor_add_devices(struct jm_monitor *monitor, const char *devices)
+{
+    jm_device_list_add(monitor->header.visible_devices, sizeof monitor->header.visible_devices,
+                       devices);
+    monitor->gpus.reader.gpus.changed = true;
+}
+
+void jm_monitor_end(struct jm_monitor *monitor, int wait_status)
+{
+    monitor->told_of_end = true;
+    monitor->wait_status = wait_status;
+    monitor->mailbox.stop = true;
+}
+
 static int64_t now_ms(const struct jm_monitor *monitor)
 {
     return (jm_monotonic_ns() - monitor->start_ns) / JM_NS_PER_MS;
 }
 
-/* Returns at the deadline, or sooner when the worker or the mailbox had something. */
-static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns)
+/* Returns at the deadline, or sooner when the worker, the mailbox or a companion had something. */
+static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, size_t companions)
 {
-    struct pollfd sources[] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
-                               {.fd = monitor->mailbox.fd, .events = POLLIN}};
+    struct pollfd sources[2 + MOST_COMPANIONS] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
+                                                  {.fd = monitor->mailbox.fd, .events = POLLIN}};
+    for (size_t i = 0; i < companions; i++)
+        sources[2 + i] = (struct pollfd){.fd = monitor->companions[i]->fd, .events = POLLIN};
     struct timespec timeout = jm_timespec_until(deadline_ns);
-    if (ppoll(sources, JM_COUNT_OF(sources), &timeout, NULL) <= 0)
+    if (ppoll(sources, 2 + companions, &timeout, NULL) <= 0)
         return;
     if (sources[0].revents)
         jm_worker_receive(&monitor->gpus.worker);
@@ -155,7 +192,7 @@ static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool eve
     /* Reading the host may have used up the time, with the reply long since there. */
     for (bool in_time = true; in_time && worker->fd >= 0 && worker->asked_ns;) {
         in_time = jm_monotonic_ns() < deadline_ns && (even_if_stopped || !monitor->mailbox.stop);
-        listen_until(monitor, in_time ? deadline_ns : 0);
+        listen_until(monitor, in_time ? deadline_ns : 0, 0);
     }
 }
 
@@ -260,6 +297,42 @@ static bool tick(struct jm_monitor *monitor)
     return last;
 }
 
+static void tell_limits(struct jm_monitor *monitor)
+{
+    struct jm_members *members = &monitor->host.members;
+    jm_slurm_steps_limit(&members->slurm, &members->limits);
+    if (!jm_limits_equal(&members->limits, &monitor->told_limits))
+        jm_emit(monitor->sink, JM_RECORD_LIMITS, &members->limits);
+    monitor->told_limits = members->limits;
+}
+
+static int64_t sooner(int64_t wake_ms, int64_t due_ms)
+{
+    return due_ms ? JM_MIN(wake_ms, due_ms) : wake_ms;
+}
+
+/* Returns when they next want the thread, if that is before `wake_ms`. */
+static int64_t see_to_companions(struct jm_monitor *monitor, int64_t wake_ms)
+{
+    for (size_t i = 0; i < monitor->companion_count; i++) {
+        struct jm_companion *companion = monitor->companions[i];
+        companion->due_ms = 0;
+        companion->attend(companion, now_ms(monitor));
+        wake_ms = sooner(wake_ms, companion->due_ms);
+    }
+    tell_limits(monitor);
+    return wake_ms;
+}
+
+static int64_t work_between_ticks(struct jm_monitor *monitor, int64_t time_ms, int64_t wake_ms)
+{
+    struct jm_host_sampler *host = &monitor->host;
+    if (host->next_glance_ms && time_ms >= host->next_glance_ms)
+        jm_host_glance(host, time_ms);
+    wake_ms = see_to_companions(monitor, wake_ms);
+    return is_over(monitor) ? time_ms : sooner(wake_ms, host->next_glance_ms);
+}
+
 static void sleep_until_next_tick(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
@@ -271,8 +344,9 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
     bool watch_root = options->target.kind == JM_TARGET_PID;
     for (int64_t time_ms; !is_over(monitor) && (time_ms = now_ms(monitor)) < due_ms;) {
         int64_t wake_ms = watch_root ? JM_MIN(due_ms, time_ms + LOOK_FOR_END_MS) : due_ms;
-        listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS);
-        if (wake_ms < due_ms && jm_members_root_ended(&monitor->host.members))
+        wake_ms = work_between_ticks(monitor, time_ms, wake_ms);
+        listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS, monitor->companion_count);
+        if (watch_root && wake_ms < due_ms && jm_members_root_ended(&monitor->host.members))
             break;
     }
     int64_t late_ms = JM_MAX(time_of_tick(monitor) - due_ms, 0);
@@ -283,12 +357,12 @@ static struct jm_end describe_end(const struct jm_monitor *monitor)
 {
     const struct jm_launch *launch = monitor->options.target.launch;
     struct jm_end end = {monitor->time_ms, JM_END_STOPPED, JM_NONE, JM_NONE};
-    if (launch && launch->end_ns) {
-        int status = launch->wait_status;
+    if (launch ? launch->end_ns != 0 : monitor->told_of_end && monitor->wait_status != JM_NONE) {
+        int status = launch ? launch->wait_status : monitor->wait_status;
         end.reason = WIFSIGNALED(status) ? JM_END_SIGNAL : JM_END_EXIT;
         end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : JM_NONE;
         end.exit_code = WIFSIGNALED(status) ? JM_NONE : WEXITSTATUS(status);
-    } else if (monitor->host.members.ended) {
+    } else if (monitor->host.members.ended || monitor->told_of_end) {
         end.reason = JM_END_UNKNOWN;
     }
     return end;
@@ -310,9 +384,12 @@ void jm_monitor_run(struct jm_monitor *monitor)
     if (monitor->options.await_driver)
         await_driver(monitor);
     jm_emit(monitor->sink, JM_RECORD_HEADER, &monitor->header);
-    jm_emit(monitor->sink, JM_RECORD_LIMITS, &monitor->host.members.limits);
-    while (!tick(monitor))
+    tell_limits(monitor);
+    while (!tick(monitor)) {
+        see_to_companions(monitor, 0);
         sleep_until_next_tick(monitor);
+    }
+    see_to_companions(monitor, 0);
     jm_mailbox_deliver(&monitor->mailbox, monitor->time_ms, monitor->sink);
     struct jm_end end = describe_end(monitor);
     jm_emit(monitor->sink, JM_RECORD_END, &end);

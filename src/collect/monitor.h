@@ -7,6 +7,7 @@
 #include "host/target.h"
 #include "model/record.h"
 
+struct jm_host_sampler;
 struct jm_monitor;
 
 /* All zeros watches the node and every GPU at the default interval, until it is stopped. */
@@ -48,6 +49,25 @@ void jm_monitor_run(struct jm_monitor *monitor);
 
 /* As jm_monitor_run, in a thread for the caller to join. Returns 0 or an errno. */
 int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread);
+
+/* Work that shares the sampling thread, between ticks. It must never block. */
+struct jm_companion {
+    int fd;         /* wakes the thread when it is readable; may be -1, and may change */
+    int64_t due_ms; /* so does this time, once; 0 for none */
+    void (*attend)(struct jm_companion *companion, int64_t time_ms); /* whenever it has woken */
+};
+
+/* Before jm_monitor_run; four at most. */
+void jm_monitor_accompany(struct jm_monitor *monitor, struct jm_companion *companion);
+
+/* The next three are for companions. Changes to the host's limits are sent on. */
+struct jm_host_sampler *jm_monitor_host(struct jm_monitor *monitor);
+
+/* Counts more GPUs as allocated to the job, named as in CUDA_VISIBLE_DEVICES. */
+void jm_monitor_add_devices(struct jm_monitor *monitor, const char *devices);
+
+/* The job has ended, with this wait status or an unknown one (JM_NONE). */
+void jm_monitor_end(struct jm_monitor *monitor, int wait_status);
 
 /* Safe from another thread, from a signal handler and from the sink. No tick is cut short. */
 void jm_monitor_stop(struct jm_monitor *monitor);

@@ -24,14 +24,7 @@ enum {
 
 void jm_witness_say(const struct jm_witness *witness, const char *text)
 {
-    struct jm_link_message message = {.kind = JM_LINK_TEXT};
-    do {
-        size_t length = strnlen(text, sizeof message.text - 1);
-        memcpy(message.text, text, length);
-        message.text[length] = '\0';
-        jm_link_send(witness->link_fd, &message);
-        text += length;
-    } while (*text);
+    jm_link_say(witness->link_fd, text);
 }
 
 static bool heard_too(const struct jm_link_message *question)
@@ -45,18 +38,17 @@ static bool heard_too(const struct jm_link_message *question)
 }
 
 /* SIGKILL may follow soon, and this is then the only trace of why the job ended. */
-static void record_signal(struct jm_witness *witness, int signal)
+void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded)
 {
     bool routine = signal == SIGWINCH || signal == SIGURG || signal == SIGTTIN ||
                    signal == SIGTTOU || signal == SIGTSTP || signal == SIGCONT;
-    if (routine || (witness->signals_recorded >= MOST_SIGNAL_EVENTS && signal != SIGTERM))
+    if (routine || (*recorded >= MOST_SIGNAL_EVENTS && signal != SIGTERM))
         return;
     struct jm_event event = {.kind = JM_EVENT_SIGNAL, .gpu = JM_NONE, .code = signal};
     jm_text_format(event.message, sizeof event.message, "the job was sent signal %d (%s)", signal,
                    strsignal(signal));
-    jm_monitor_post(witness->monitor,
-                    &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event});
-    witness->signals_recorded++;
+    jm_monitor_post(monitor, &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event});
+    ++*recorded;
 }
 
 static bool is_stopped(pid_t pid)
@@ -77,9 +69,9 @@ static void wake_parent_if_job_goes_on(const struct jm_witness *witness)
         kill(parent, SIGCONT);
 }
 
-static void *answer_parent(void *context)
+bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
+                       void *context)
 {
-    struct jm_witness *witness = context;
     struct jm_link_message message = {.kind = JM_LINK_SIGNAL};
     for (int result = -1; result != 0 && message.kind != JM_LINK_ENDED;) {
         struct pollfd link = {.fd = witness->link_fd, .events = POLLIN};
@@ -88,14 +80,25 @@ static void *answer_parent(void *context)
         result = jm_link_receive(witness->link_fd, &message);
         if (result > 0 && message.kind == JM_LINK_SIGNAL) {
             enum jm_link_kind answer = heard_too(&message) ? JM_LINK_HEARD_TOO : JM_LINK_NOT_HEARD;
-            record_signal(witness, message.signal);
+            on_signal(context, message.signal);
             jm_link_send(witness->link_fd, &(struct jm_link_message){.kind = answer});
         }
     }
-    if (message.kind == JM_LINK_ENDED)
+    witness->launch->parent_gone = message.kind != JM_LINK_ENDED;
+    return message.kind == JM_LINK_ENDED;
+}
+
+static void record_signal(void *context, int signal)
+{
+    struct jm_witness *witness = context;
+    jm_record_signal(witness->monitor, signal, &witness->signals_recorded);
+}
+
+static void *answer_parent(void *context)
+{
+    struct jm_witness *witness = context;
+    if (jm_witness_attend(witness, record_signal, witness))
         jm_monitor_stop(witness->monitor);
-    else
-        witness->launch->parent_gone = true;
     return NULL;
 }
 

@@ -22,6 +22,15 @@ struct jm_witness {
  */
 bool jm_witness_start(struct jm_witness *witness, struct jm_monitor *monitor);
 
+/* Answers the parent in this thread. Returns true when the job has ended, false if the parent died.
+ */
+bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
+                       void *context);
+
+/* Posts the event for a signal that the job was sent, if it tells anything. `recorded` counts them.
+ */
+void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded);
+
 /* Has the parent write to stderr. Empty text tells it, after the job's end, to wait some more. */
 void jm_witness_say(const struct jm_witness *witness, const char *text);
 

@@ -52,7 +52,7 @@ bool jm_is_bystander(const struct jm_descendants *descendants, pid_t pid)
 static bool is_job_parent(const struct jm_process_table *table, pid_t pid)
 {
     const struct jm_host_process *parent = jm_table_find(table, pid);
-    return parent ? parent->in_job : table->launcher && pid == table->launcher->pid;
+    return parent ? parent->in_job || parent->heir : table->launcher && pid == table->launcher->pid;
 }
 
 bool jm_descendants_include(const struct jm_descendants *descendants, pid_t pid)
@@ -121,7 +121,7 @@ static void walk_tree(struct jm_descendants *descendants, bool thorough)
     /* The table grows on the way, so the new processes are walked too. */
     for (size_t i = 0; i < table->processes.count; i++) {
         struct jm_host_process *process = table->processes.items[i];
-        if (jm_live_member(process) && (process->may_have_forked || thorough))
+        if ((jm_live_member(process) || process->heir) && (process->may_have_forked || thorough))
             walk_threads(descendants, process);
     }
 }

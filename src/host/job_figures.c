@@ -32,6 +32,21 @@ static void take_cpu_of_processes(struct jm_job_figures *figures,
     }
 }
 
+/* perf and wait4 know only the launched tree, so adopted steps need a count of their own. */
+static void take_cpu_of_steps(struct jm_job_figures *figures, const struct jm_members *members,
+                              int64_t task_clock_ns)
+{
+    const struct jm_launch *launch = members->target.launch;
+    const struct jm_slurm_steps *slurm = &members->slurm;
+    int64_t reaped_us = launch ? launch->reaped_user_us + launch->reaped_system_us : 0;
+    int64_t counted_ns = JM_MAX(task_clock_ns, reaped_us * JM_NS_PER_US) + slurm->cpu_ns;
+    int64_t accounts_ns = members->table->ledger.total[JM_TALLY_CPU_NS];
+    bool whole = slurm->cpu_source && jm_task_clock_is_better(counted_ns, accounts_ns, true);
+    set(figures, JM_JOB_CPU_TIME,
+        (whole ? counted_ns : JM_MAX(counted_ns, accounts_ns)) / JM_NS_PER_MS);
+    figures->cpu_source = whole ? slurm->cpu_source : "proc";
+}
+
 /* A sum that lacks a member would pass for the whole, so it is left out instead. */
 static void take_sums(struct jm_job_figures *figures, const struct jm_process_table *table)
 {
@@ -94,6 +109,8 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
         jm_cgroup_sample(&members->cgroup, cgroup, &figures->sample);
     if (members->cgroup_is_target && !cgroup->lacking[JM_JOB_CPU_TIME])
         figures->cpu_source = "cgroup";
+    if (members->slurm.active && members->cgroup.count > 0 && members->slurm.v1_oom_kills >= 0)
+        set(figures, JM_JOB_OOM_KILLS, members->slurm.v1_oom_kills);
 }
 
 static void take_memory(struct jm_job_figures *figures, const struct jm_members *members,
@@ -113,6 +130,7 @@ static void take_memory(struct jm_job_figures *figures, const struct jm_members 
     }
     if (launch)
         jm_memory_raise_peak(memory, launch->reaped_peak_rss_kib, "rss");
+    jm_memory_raise_peak(memory, members->slurm.peak_rss_kib, "rss");
     if (memory->peak_kib > 0) {
         set(figures, JM_JOB_PEAK_MEMORY, memory->peak_kib);
         figures->peak_source = jm_memory_peak_source(memory);
@@ -136,6 +154,8 @@ void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_membe
     int64_t step_ns = figures->last_round_ns ? round->now_ns - figures->last_round_ns : 0;
     jm_sample_start(&figures->sample, JM_SCOPE_JOB, JM_NONE, JM_NONE);
     take_cpu_of_processes(figures, members->table, round->task_clock_ns);
+    if (members->slurm.adopted)
+        take_cpu_of_steps(figures, members, round->task_clock_ns);
     take_sums(figures, members->table);
     if (jm_present(figures->sample.values[JM_JOB_THREADS]))
         figures->sample.values[JM_JOB_BUSIEST_THREAD] =

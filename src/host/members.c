@@ -59,6 +59,25 @@ static void open_tree(struct jm_members *members)
     members->limits.millicpus = millicpus_of(like_root);
 }
 
+/* The job's own folders hold all its steps, where a process's hold only one. */
+static int open_slurm(struct jm_members *members, struct jm_error *error)
+{
+    const struct jm_cgroup *figures = &members->slurm.census.cgroup.figures;
+    const char *job = members->target.slurm_job;
+    if (jm_slurm_steps_open(&members->slurm, members->table, JM_CGROUP_MOUNT, job, error) != 0)
+        return -1;
+    members->table->counts_past = !job;
+    members->limits.nodes = job ? members->slurm.allocation.nodes : 0;
+    if (figures->count == 0)
+        return 0;
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+    jm_cgroup_close(&members->cgroup);
+    for (size_t i = 0; i < figures->count; i++)
+        jm_cgroup_add_folder(&members->cgroup, figures->folders[i], ".");
+    members->cgroup_is_target = job != NULL;
+    return 0;
+}
+
 int jm_members_open(struct jm_members *members, const struct jm_target *target,
                     struct jm_process_table *table, struct jm_error *error)
 {
@@ -74,6 +93,8 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
     }
     if (target->pid)
         open_tree(members);
+    if ((target->launch || target->kind == JM_TARGET_SLURM_JOB) && open_slurm(members, error) != 0)
+        return -1;
     if (members->limits.millicpus == 0)
         members->limits.millicpus = (int64_t)members->limits.node_cpus * 1000;
     jm_cgroup_limit(&members->cgroup, &members->limits);
@@ -83,6 +104,7 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
 void jm_members_close(struct jm_members *members)
 {
     jm_descendants_close(&members->descendants);
+    jm_slurm_steps_close(&members->slurm);
     jm_cgroup_close(&members->cgroup);
 }
 
@@ -151,21 +173,33 @@ static void update_tree(struct jm_members *members)
     if (members->descendants.rounds == 0)
         add_member(members->target.pid, members);
     jm_descendants_find(&members->descendants);
-    drop_shared_folders(members);
+    if (members->slurm.census.cgroup.figures.count == 0)
+        drop_shared_folders(members);
     const struct jm_host_process *root = jm_members_root(members);
     bool root_ended = !root || !jm_process_alive(root);
     /* The parent knows how the command ended, so its word is awaited while it lives. */
     members->ended = launch ? launch->parent_gone && root_ended : root_ended;
 }
 
-void jm_members_update(struct jm_members *members)
+static void update_slurm(struct jm_members *members, int64_t time_ms)
 {
-    if (members->cgroup_is_target)
+    jm_slurm_steps_update(&members->slurm, members->table, time_ms);
+    if (members->slurm.shared)
+        jm_cgroup_close(&members->cgroup);
+    if (members->slurm.whole_job)
+        members->ended = members->slurm.job_ended;
+}
+
+void jm_members_update(struct jm_members *members, int64_t time_ms)
+{
+    if (members->target.kind == JM_TARGET_CGROUP)
         members->ended = !jm_cgroup_list(members->cgroup.folders[0], add_member, members);
     else if (members->target.pid)
         update_tree(members);
     else
         jm_descendants_find(&members->descendants);
+    if (members->slurm.active)
+        update_slurm(members, time_ms);
 }
 
 static bool is_another(pid_t pid, void *wanted)

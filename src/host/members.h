@@ -4,6 +4,7 @@
 
 #include "host/cgroup.h"
 #include "host/descendants.h"
+#include "host/slurm_steps.h"
 
 struct jm_members {
     struct jm_target target;
@@ -11,6 +12,7 @@ struct jm_members {
     struct jm_descendants descendants;
     struct jm_cgroup cgroup; /* the folders that hold the job and nobody else who works */
     bool cgroup_is_target;   /* then its CPU time and memory are the job's */
+    struct jm_slurm_steps slurm;
     struct jm_limits limits;
     int64_t root_start_ticks;
     bool ended;
@@ -22,7 +24,7 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
 void jm_members_close(struct jm_members *members);
 
 /* Between the reading and the settling of the table: adds new members, and sets `ended`. */
-void jm_members_update(struct jm_members *members);
+void jm_members_update(struct jm_members *members, int64_t time_ms);
 
 /* Whether a process that is not in the table belongs, having appeared since the update. */
 bool jm_members_include(const struct jm_members *members, pid_t pid);

@@ -22,6 +22,7 @@ struct jm_host_process {
     pid_t namespace_pid; /* in its own pid namespace; 0 until read */
     int uid;             /* JM_NONE until read */
     bool in_job;
+    bool heir;     /* not of the job, but its children are, and what it reaps */
     bool predates; /* it ran before the recording, so its first account is not the job's */
     clockid_t clock;
     int stat_fd, statm_fd, io_fd;
@@ -45,6 +46,8 @@ struct jm_host_process {
     struct jm_host_account booked, at_start;
     /* Kept for descendants.c. */
     bool may_have_forked;
+    /* Kept for sampler.c. */
+    int64_t glanced_rise_ns;
     /* Kept for busiest_thread.c. */
     int64_t main_thread_ns, main_thread_read_ns;
     /* Kept for memory.c. */

@@ -6,21 +6,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "host/slurm_cgroup.h"
 #include "model/secrets.h"
 
 /* A library's file name starts with "lib" and one of these. */
 static const char *const cuda_libraries[] = {"cublasLt",   "cublas",     "cudnn", "nvinfer",
                                              "torch_cuda", "tensorflow", "nccl",  "cufft",
                                              "cusparse",   "cutensor"};
-
-static FILE *open_stream(const struct jm_procfs *procfs, pid_t pid, const char *name)
-{
-    int fd = jm_procfs_open_file(procfs, pid, name);
-    FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
-    if (fd >= 0 && !stream)
-        close(fd);
-    return stream;
-}
 
 void jm_process_arguments(const struct jm_procfs *procfs, pid_t pid, struct jm_arguments *arguments)
 {
@@ -38,7 +30,7 @@ void jm_process_arguments(const struct jm_procfs *procfs, pid_t pid, struct jm_a
 bool jm_process_variable(const struct jm_procfs *procfs, pid_t pid, const char *name, char *value,
                          size_t size)
 {
-    FILE *stream = open_stream(procfs, pid, "environ");
+    FILE *stream = jm_procfs_stream(procfs, pid, "environ");
     char *entry = NULL;
     size_t capacity = 0;
     size_t length = strlen(name);
@@ -65,7 +57,7 @@ static unsigned library_bit(const char *maps_line)
 
 static void list_libraries(const struct jm_procfs *procfs, pid_t pid, char *list, size_t size)
 {
-    FILE *maps = open_stream(procfs, pid, "maps");
+    FILE *maps = jm_procfs_stream(procfs, pid, "maps");
     if (!maps)
         return;
     char line[4352];
@@ -85,11 +77,8 @@ static void find_slurm_job(const struct jm_procfs *procfs, pid_t pid, char *job,
 {
     char membership[4096];
     jm_procfs_read(procfs, pid, "cgroup", membership, sizeof membership);
-    const char *part = strstr(membership, "slurm") ? strstr(membership, "/job_") : NULL;
-    int digits = part ? (int)strspn(part += strlen("/job_"), "0123456789") : 0;
-    if (digits > 0)
-        jm_text_format(job, size, "%.*s", digits, part);
-    else
+    jm_slurm_cgroup_job(membership, job, size);
+    if (!*job)
         jm_process_variable(procfs, pid, "SLURM_JOB_ID", job, size);
 }
 

@@ -1,6 +1,7 @@
 #include "host/process_table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 
@@ -19,6 +20,7 @@ int jm_table_open(struct jm_process_table *table, const struct jm_launch *launch
                   struct jm_error *error)
 {
     *table = (struct jm_process_table){.launch = launch,
+                                       .counts_past = launch != NULL,
                                        .start_boot_ns = jm_clock_ns(CLOCK_BOOTTIME) -
                                                         (jm_monotonic_ns() - start_ns)};
     if (jm_procfs_open(&table->procfs, "/proc", error) != 0)
@@ -73,7 +75,7 @@ struct jm_host_process *jm_table_add(struct jm_process_table *table, pid_t pid,
     if (!process)
         return NULL;
     process->in_job = in_job;
-    process->predates = jm_table_start_ms(table, stat) < 0 && !(table->launch && in_job);
+    process->predates = jm_table_start_ms(table, stat) < 0 && !(table->counts_past && in_job);
     jm_process_read(&table->procfs, process);
     if (process->gone || !insert(table, process)) {
         table->full |= !process->gone;
@@ -91,7 +93,7 @@ static void forget_the_gone(struct jm_process_table *table)
 {
     size_t kept = 0;
     JM_FOR_EACH_PROCESS (process, table) {
-        if (process->gone)
+        if (process->gone && (process->id == JM_NONE || process->end_reported))
             jm_process_close(&table->procfs, process);
         else
             table->processes.items[kept++] = process;
@@ -122,8 +124,13 @@ static void pass_on_account(struct jm_process_table *table, const struct jm_host
     const struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
     if (parent && parent->in_job && parent->stat.ignores_children && !parent->gone)
         table->lost_children = true;
-    else if (table->launcher || (parent && parent->in_job))
+    else if (table->launcher || (parent && (parent->in_job || parent->heir)))
         jm_ledger_bequeath(&table->ledger, &process->booked);
+}
+
+static bool is_leaving(const struct jm_process_table *table, const struct jm_host_process *process)
+{
+    return process->gone && jm_table_find(table, process->pid) == process;
 }
 
 static void take_leave_of_the_gone(struct jm_process_table *table)
@@ -132,11 +139,11 @@ static void take_leave_of_the_gone(struct jm_process_table *table)
         const struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
         /* An orphan has a new parent, whether or not it ran. */
         process->stale |= parent && parent->gone;
-        if (process->gone && process->in_job)
+        if (is_leaving(table, process) && process->in_job)
             pass_on_account(table, process);
     }
     JM_FOR_EACH_PROCESS (process, table)
-        if (process->gone)
+        if (is_leaving(table, process))
             jm_map_remove(&table->by_pid, process->pid);
 }
 
@@ -148,6 +155,8 @@ void jm_table_read(struct jm_process_table *table)
     if (table->launcher)
         book_launcher(table);
     JM_FOR_EACH_PROCESS (process, table) {
+        if (process->gone)
+            continue;
         jm_process_read(&table->procfs, process);
         any_gone |= process->gone;
     }
@@ -157,8 +166,13 @@ void jm_table_read(struct jm_process_table *table)
 
 void jm_table_settle(struct jm_process_table *table)
 {
-    JM_FOR_EACH_PROCESS (process, table)
-        if (process->in_job && process->changed && !process->gone)
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!process->changed || process->gone)
+            continue;
+        if (process->heir)
+            memcpy(process->booked.own, process->account.own, sizeof process->booked.own);
+        if (process->in_job || process->heir)
             jm_ledger_book(&table->ledger, &process->booked, &process->account);
+    }
     jm_ledger_settle(&table->ledger);
 }

@@ -15,6 +15,7 @@ struct jm_process_table {
     struct jm_ledger ledger;
     const struct jm_launch *launch;   /* NULL unless jobmeter launched the job */
     struct jm_host_process *launcher; /* not of the job, but heir to the job's accounts */
+    bool counts_past;                 /* members count from their start, not the recording's */
     bool lost_children;               /* some went to a parent that discards their accounts */
     bool full;                        /* some processes could not be taken in */
 };
@@ -35,7 +36,8 @@ struct jm_host_process *jm_table_find(const struct jm_process_table *table, pid_
 struct jm_host_process *jm_table_add(struct jm_process_table *table, pid_t pid,
                                      const struct jm_proc_stat *stat, bool in_job);
 
-/* A round: read those known, add any new ones, settle. The gone stay until the next round. */
+/* A round: read those known, add any new ones, settle. The gone stay until the next
+ * round, or until their end has been reported. */
 void jm_table_read(struct jm_process_table *table);
 void jm_table_settle(struct jm_process_table *table);
 

@@ -47,6 +47,15 @@ int jm_procfs_open_file(const struct jm_procfs *procfs, pid_t pid, const char *n
     return fd < 0 ? -errno : fd;
 }
 
+FILE *jm_procfs_stream(const struct jm_procfs *procfs, pid_t pid, const char *name)
+{
+    int fd = jm_procfs_open_file(procfs, pid, name);
+    FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
+    if (fd >= 0 && !stream)
+        close(fd);
+    return stream;
+}
+
 ssize_t jm_procfs_read(const struct jm_procfs *procfs, pid_t pid, const char *name, char *text,
                        size_t size)
 {

@@ -3,6 +3,7 @@
 #define JM_HOST_PROCFS_H
 
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "host/proc_text.h"
@@ -18,6 +19,9 @@ void jm_procfs_close(struct jm_procfs *procfs);
 
 /* Returns a descriptor, or a negative errno. */
 int jm_procfs_open_file(const struct jm_procfs *procfs, pid_t pid, const char *name);
+
+/* As a stream, or NULL. */
+FILE *jm_procfs_stream(const struct jm_procfs *procfs, pid_t pid, const char *name);
 
 /* These return the length of the NUL-terminated text, or a negative errno. */
 ssize_t jm_procfs_read(const struct jm_procfs *procfs, pid_t pid, const char *name, char *text,

@@ -5,6 +5,12 @@
 #include "base/clock.h"
 #include "host/task_clock.h"
 
+/* The pause after a glance, as a multiple of its cost. */
+enum {
+    REST_IN_STEP = 25,
+    REST_BETWEEN_STEPS = 200
+};
+
 /* Why a metric is missing, for those that often are. */
 static const struct {
     enum jm_metric first, last;
@@ -61,6 +67,34 @@ static void complete_root(struct jm_host_sampler *host)
     }
 }
 
+static void make_round(struct jm_host_sampler *host, int64_t time_ms)
+{
+    const struct jm_slurm_steps *slurm = &host->members.slurm;
+    int64_t before_ns = slurm->active ? jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    jm_table_read(&host->table);
+    jm_members_update(&host->members, time_ms);
+    jm_table_settle(&host->table);
+    if (!slurm->active)
+        return;
+    int64_t cost_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    int64_t rest_ns = cost_ns * (jm_slurm_steps_running(slurm) ? REST_IN_STEP : REST_BETWEEN_STEPS);
+    host->next_glance_ms =
+        time_ms + JM_MAX(jm_slurm_steps_pause_ms(slurm, time_ms), rest_ns / JM_NS_PER_MS);
+}
+
+/* What a round finds lasts until the next, so it is put by for the tick. */
+void jm_host_glance(struct jm_host_sampler *host, int64_t time_ms)
+{
+    make_round(host, time_ms);
+    if (!host->members.cgroup_is_target || host->job.cgroup.lacking[JM_JOB_MEMORY])
+        jm_memory_update(&host->job.memory, &host->table, time_ms, 0);
+    JM_FOR_EACH_PROCESS (process, &host->table) {
+        process->unreported |= process->changed;
+        process->redescribe |= process->new_program;
+        process->glanced_rise_ns += process->cpu_rise_ns;
+    }
+}
+
 void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_ns)
 {
     const struct jm_launch *launch = host->members.target.launch;
@@ -69,9 +103,11 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
                              .pause_ns = pause_ns,
                              .task_clock_ns = jm_task_clock_ns(launch ? launch->task_clock_fd : -1),
                              .node = &host->node_sample};
-    jm_table_read(&host->table);
-    jm_members_update(&host->members);
-    jm_table_settle(&host->table);
+    make_round(host, time_ms);
+    JM_FOR_EACH_PROCESS (process, &host->table) {
+        process->cpu_rise_ns += process->glanced_rise_ns;
+        process->glanced_rise_ns = 0;
+    }
     complete_root(host);
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);

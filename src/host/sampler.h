@@ -17,6 +17,8 @@ struct jm_host_sampler {
     struct jm_process_records records;
     struct jm_gpu_pids gpu_pids;
 
+    int64_t next_glance_ms; /* when Slurm's steps want one; 0 outside Slurm */
+
     /* What the stream has been told. */
     const char *cpu_source, *peak_source;
     bool explained[JM_METRIC_COUNT];
@@ -30,6 +32,9 @@ void jm_host_close(struct jm_host_sampler *host);
 
 /* Reads the kernel's files, and sends nothing. Work that can wait stops at `pause_ns`. */
 void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_ns);
+
+/* Between ticks: looks at the processes, so that those that end before the next are counted. */
+void jm_host_glance(struct jm_host_sampler *host, int64_t time_ms);
 
 /* Within a tick: sends what the last read found. */
 void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick);

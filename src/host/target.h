@@ -40,9 +40,10 @@ struct jm_launch {
 
 struct jm_target {
     enum jm_target_kind kind;
-    pid_t pid;             /* JM_TARGET_PID and JM_TARGET_COMMAND: the root of the tree */
-    const char *cgroup;    /* JM_TARGET_CGROUP: a folder, or a path as /proc/PID/cgroup gives it */
-    const char *slurm_job; /* JM_TARGET_SLURM_JOB */
+    pid_t pid;          /* JM_TARGET_PID and JM_TARGET_COMMAND: the root of the tree */
+    const char *cgroup; /* JM_TARGET_CGROUP: a folder, or a path as /proc/PID/cgroup gives it */
+    /* JM_TARGET_SLURM_JOB: its id. NULL means what the caller adopts of this process's own job. */
+    const char *slurm_job;
     const struct jm_launch *launch; /* JM_TARGET_COMMAND */
 };
 

@@ -27,6 +27,14 @@ void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric
     jm_emit(sink, type, &note);
 }
 
+bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b)
+{
+    return a->nodes == b->nodes && a->node_cpus == b->node_cpus && a->tasks == b->tasks &&
+           a->millicpus == b->millicpus && a->memory_bytes == b->memory_bytes &&
+           a->deadline_ms == b->deadline_ms && a->time_limit_s == b->time_limit_s &&
+           a->requested == b->requested;
+}
+
 void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process)
 {
     const struct jm_scope_info *info = &jm_scopes[scope];

@@ -85,6 +85,7 @@ struct jm_header {
 
 /* What the job may use on this node. 0 means unknown. */
 struct jm_limits {
+    int nodes; /* how many streams the job has come to have, where the header could not know */
     int node_cpus;
     int tasks;            /* that the scheduler was asked to place on this node */
     int64_t millicpus;    /* by affinity, quota or allocation, whichever is least */
@@ -255,6 +256,8 @@ void jm_emit_event(struct jm_sink *sink, int64_t time_ms, const char *kind, int 
                    const char *message);
 void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric metric, int gpu,
                   const char *text);
+
+bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b);
 
 /* Readies a sample with every value of its scope absent. */
 void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process);

@@ -175,6 +175,7 @@ void jm_state_apply(struct jm_state *state, const struct jm_record *record)
         break;
     case JM_RECORD_LIMITS:
         state->limits = *record->limits;
+        state->header.node_count = JM_MAX(state->header.node_count, state->limits.nodes);
         break;
     case JM_RECORD_GPU:
         declare_gpu(state, record->gpu);

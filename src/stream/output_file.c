@@ -108,6 +108,32 @@ int jm_output_create(const struct jm_output_name *name, struct jm_output_file *f
     return result;
 }
 
+/* The new name is first made as an empty file, so that the rename replaces nobody's. */
+void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_file *file)
+{
+    struct jm_buffer path = {0};
+    struct jm_buffer suffix = {0};
+    struct jm_output_file named = {.fd = -1};
+    struct stat status;
+    if (!file->regular || !name->pattern || !*name->pattern || strstr(name->pattern, "%N"))
+        return;
+    expand(&path, name->pattern, name);
+    expand(&suffix, "-%N", name);
+    if (!path.failed && !suffix.failed &&
+        !(stat(path.bytes, &status) == 0 && S_ISDIR(status.st_mode)))
+        create_unused(path.bytes, suffix.bytes, &named);
+    jm_buffer_free(&path);
+    jm_buffer_free(&suffix);
+    if (named.fd < 0)
+        return;
+    close(named.fd);
+    named.fd = file->fd;
+    if (rename(file->path, named.path) == 0)
+        *file = named;
+    else
+        unlink(named.path);
+}
+
 bool jm_output_restore(struct jm_output_file *file)
 {
     struct stat status;

@@ -26,6 +26,10 @@ struct jm_output_file {
 int jm_output_create(const struct jm_output_name *name, struct jm_output_file *file,
                      struct jm_error *error);
 
+/* Moves an open file to the name that it would have had as one of several nodes, if that differs.
+ */
+void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_file *file);
+
 /* If the file was removed, makes it anew from the open descriptor. Returns whether it did. */
 bool jm_output_restore(struct jm_output_file *file);
 

@@ -76,6 +76,7 @@ static const struct field header_fields[] = {
 
 #define BODY struct jm_limits
 static const struct field limits_fields[] = {
+    {NUMBER(nodes, 0, 0, 1000000)},
     {NUMBER(node_cpus, 0, 0, 1000000)},
     {NUMBER(tasks, 0, 0, 1000000)},
     {NUMBER(millicpus, 0, 0, INT_MAX)},

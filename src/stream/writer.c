@@ -40,6 +40,7 @@ struct jm_writer {
     size_t backlog;       /* the queue, and what the writing thread has taken from it */
     int64_t waiting_ns;   /* since when the backlog has made no headway */
     bool attempt_pending; /* the backlog is yet to be offered to the disk */
+    bool rename_pending;
     bool closing;
     int users;
 };
@@ -74,10 +75,16 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
 {
     jm_buffer_add(batch, writer->queue.bytes, writer->queue.length);
     writer->queue.length = 0;
+    bool renames = writer->rename_pending;
+    writer->rename_pending = false;
     pthread_mutex_unlock(&writer->lock);
     jm_output_restore(file);
+    if (renames)
+        jm_output_name_by_node(&writer->name, file);
     int cause = write_batch(file->fd, batch);
     pthread_mutex_lock(&writer->lock);
+    if (renames)
+        writer->status.file = *file;
     writer->backlog = batch->length + writer->queue.length;
     writer->attempt_pending = writer->queue.length > 0;
     writer->waiting_ns = jm_monotonic_ns();
@@ -213,6 +220,13 @@ struct jm_writer *jm_writer_open(const struct jm_output_name *name)
 struct jm_sink *jm_writer_sink(struct jm_writer *writer)
 {
     return &writer->sink;
+}
+
+void jm_writer_name_by_node(struct jm_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->rename_pending = true;
+    pthread_mutex_unlock(&writer->lock);
 }
 
 bool jm_writer_in_trouble(struct jm_writer *writer)

@@ -1,0 +1,19 @@
+/* The srun command that puts a recorder on each of a job's nodes, beside the job's own steps. */
+#ifndef JM_COLLECT_SLURM_OVERLAP_H
+#define JM_COLLECT_SLURM_OVERLAP_H
+
+#include "collect/monitor.h"
+#include "collect/slurm_line.h"
+
+struct jm_overlap {
+    int nodes;
+    const char *without; /* a node to leave out; may be NULL */
+    const char *job_key;
+    const char *output; /* may be NULL */
+    const struct jm_monitor_options *options;
+};
+
+/* Starts it on the line. Returns 0 or an errno. */
+int jm_slurm_overlap(struct jm_slurm_line *line, const struct jm_overlap *overlap);
+
+#endif
