@@ -137,7 +137,7 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
     [JM_JOB_MONITOR_CPU_TIME] = {"monitor_cpu_time_s", &seconds, JM_COUNTER, JM_COST_TICK,
                                  "CPU time of jobmeter's own processes"},
     [JM_JOB_MEMORY] = {"memory_bytes", &bytes, JM_GAUGE, JM_COST_BUDGET,
-                       "Memory in use, shared pages counted once, without page cache"},
+                       "Memory in use, shared pages counted once, without unmapped page cache"},
     [JM_JOB_RSS] = {"rss_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
                     "Resident memory summed over processes, so shared pages count again"},
     [JM_JOB_ANON_RSS] = {"anon_rss_bytes", &bytes, JM_GAUGE, JM_COST_TICK,

@@ -164,7 +164,7 @@ static inline bool jm_is_parting_peak(const struct jm_value *values)
 #define JM_EVENT_CLOCK_JUMP "clock_jump"
 #define JM_EVENT_SIGNAL "signal"   /* `code` reached the job through jobmeter */
 #define JM_EVENT_CAPTURE "capture" /* an Nsight Systems capture; `code` numbers it */
-#define JM_EVENT_WARNING "warning" /* about the input itself; made on reading, never recorded */
+#define JM_EVENT_WARNING "warning" /* anything else that the user should know */
 
 struct jm_event {
     int64_t time_ms;

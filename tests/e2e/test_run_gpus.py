@@ -14,7 +14,8 @@ from support import JOBMETER, environment, jobmeter, report, wait_for
 
 RUN = ["run", "-i", "0.1", "-o", "job.jsonl"]
 # A job that ends once the recording holds some readings.
-UNTIL_READ = ["sh", "-c", "until [ $(grep -cs '^\\[\"g\",0' job.jsonl) -gt 2 ]; do sleep 0.1; done"]
+UNTIL_READ = ["sh", "-c", """until [ $(grep -s '^."g",0' job.jsonl | wc -l) -gt 2 ]
+                             do sleep 0.1; done"""]
 JOB = ["sh", "-c", "read _; echo out; exit 3"]
 
 
