@@ -27,7 +27,8 @@ if(JOBMETER_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(JOBMETER_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Tracing comparisons would be half of the time, and the parsers compare a character at a time.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()
 
 find_package(Threads REQUIRED)

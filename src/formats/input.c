@@ -75,7 +75,9 @@ static int choose_reader(struct jm_input *input, struct jm_error *error)
         return jm_fail(error, "the file is empty");
     if (result <= 0 || strspn(line->text, " \t") == line->length)
         return result;
-    if (!jm_looks_like_recording(line->text))
+    /* A job's output, with a log further down, may start with JSON of its own. */
+    bool is_other_json = line->text[line->length - 1] == '}' && !strstr(line->text, "jobmeter");
+    if (!jm_looks_like_recording(line->text) || is_other_json)
         input->log = jm_log_reader_open(input->lines, line, &input->options, input->sink);
     else if ((input->decoder = jm_decoder_open(input->sink)))
         return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;

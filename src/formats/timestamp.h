@@ -22,6 +22,12 @@ static inline bool jm_timestamp_is_set(const struct jm_timestamp *stamp)
     return stamp->resolution_ms > 0;
 }
 
+/* Whether it was a bare count of seconds, from no known moment. */
+static inline bool jm_timestamp_is_plain(const struct jm_timestamp *stamp)
+{
+    return jm_timestamp_is_set(stamp) && stamp->kind == JM_START_UNKNOWN && !stamp->period_ms;
+}
+
 /*
  * Reads a time of day, a date with one, or Unix time from the start of `text`. Returns where it
  * ends, or NULL.

@@ -60,6 +60,7 @@ def test_other_text_and_bad_values_are_counted():
 def test_log_is_found_deep_in_the_output_of_a_job():
     preamble = ["name, memory.used [MiB]", "NVIDIA A100, 4 MiB"]
     assert figures(read_log(preamble + DMON + dmon_rows(9)), "power_w", "count") == [9]
+    assert figures(read_log(['{"loss": 1}'] + DMON + dmon_rows(9)), "power_w", "count") == [9]
     chatter = [f"epoch {number}: the loss is still falling" for number in range(20000)]
     assert figures(read_log(chatter + DMON + dmon_rows(9)), "power_w", "count") == [9]
 
@@ -97,6 +98,10 @@ def test_unnamed_gpus_are_told_apart_by_position(lines):
     job = read_log(lines)
     assert figures(job, "util_pct", "count", "mean") == [(4, 10), (4, 90)]
     assert "mixed" not in warnings(job) and "names the GPU" not in warnings(job)
+
+
+def test_unnamed_rows_of_one_call_are_several_gpus():
+    assert figures(read_log(UNNAMED["milliseconds apart"][:3]), "util_pct", "max") == [10, 90]
 
 
 def test_unnamed_rows_without_any_clue_are_one_gpu_and_say_so():
@@ -191,6 +196,8 @@ def test_columns_name_the_cells_of_a_log_without_a_header():
     assert figures(job, "mem_used_bytes", "count", "max") == [(2, 512 * MIB), (2, 256 * MIB)]
     assert "does not read fan.speed" in warnings(job)
     assert figures(read_log(dmon_rows(3), "--columns", "gpu,pwr,sm"), "power_w", "max") == [100]
+    job = read_log(["GPU 0 0.5 0.1"], "--columns", "SMACT,DRAMA")
+    assert figures(job, "dram_active_pct", "max") == [10] and "not read" not in warnings(job)
     assert "4 cells for 2 columns" in refusal(rows, "--columns", "index,utilization.gpu")
     assert "wrong unit" in refusal(rows, "--columns", "index,memory.used,utilization.gpu,x")
     assert "no reading" in refusal(rows, "--columns", "a,b,c,d")

@@ -53,6 +53,7 @@ SAME = {
     "title": "sep=,\nGPU power and temp,,,\nExported 2026-02-01,,,\n,,,\n" + text(),
     "row of units": text([HEADER, ["", "", "", "%", "MiB", "W"]] + table()[1:]),
     "empty rows and columns": text(end=",,\n,,,,,,,\n\n"),
+    "padded with another separator": text(end=";;\n"),
     "columns reversed": text([row[::-1] for row in table()]),
     "colours": text(cell=lambda cell: f"\033[1;32m{cell}\033[0m"),
     "day first": dated("%d/%m/%Y %H:%M:%S"),

@@ -55,6 +55,13 @@ def test_time_may_stand_in_front_of_every_line(prefix):
     assert (span(job), warnings(job)) == ((3, 300), "")
 
 
+@pytest.mark.parametrize("name, duration_s", [("time_ms", 3), ("time (s)", 3000), ("time", 3000)])
+def test_plain_numbers_count_in_the_unit_of_their_header(name, duration_s):
+    job = read_log([f"{name},index,power.draw"] + [f"{500 * n},0,100" for n in range(7)])
+    assert job["job"]["duration_s"] == duration_s
+    assert ("taken as seconds" in warnings(job)) == (name == "time")
+
+
 def test_date_at_the_start_and_the_end_is_no_clock():
     job = read_log(["Tue Jun  9 09:00:01 UTC 2020", "# gpu pwr"] + ["0 100"] * 6 +
                    ["Tue Jun  9 11:00:00 UTC 2020"])

@@ -60,7 +60,10 @@ static void split_fields(struct jm_cells *cells, const char *at, const char *end
 void jm_cells_split(struct jm_cells *cells, const char *line, char separator)
 {
     const char *end = line + strlen(line);
-    /* A spreadsheet that did not know the separator saves each line as one quoted cell. */
+    /* A spreadsheet that did not know the separator pads lines with its own, and may quote them. */
+    while (end > line && end[-1] != separator &&
+           (end[-1] == ';' || (end[-1] == ',' && separator == ' ')))
+        end--;
     if (*line == '"' && closing_quote(line, end) == end - 1) {
         line++;
         end--;

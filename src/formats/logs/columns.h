@@ -43,8 +43,8 @@ struct jm_log_meaning {
     unsigned formats; /* a bit for each that prints it; 0 for what people call it in own headers */
     enum jm_log_role role;
     enum jm_metric metric;
-    const char *unit; /* where neither the header nor the cell gives one */
     enum jm_clock_reason bit;
+    const char *unit; /* where neither the header nor the cell gives one */
 };
 
 /*

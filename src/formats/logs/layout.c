@@ -12,6 +12,8 @@ static const struct jm_log_unit *usual_unit(const struct jm_log_meaning *meaning
 
 static bool fits(const struct jm_log_unit *unit, const struct jm_log_meaning *meaning)
 {
+    if (meaning->role == JM_LOG_TIME)
+        return strcmp(unit->measures, "seconds") == 0;
     return !meaning->unit || strcmp(unit->measures, usual_unit(meaning)->measures) == 0;
 }
 
@@ -59,6 +61,8 @@ static enum jm_log_format likeliest_format(const struct jm_cells *names)
 static void add_column(struct jm_log_layout *layout, struct jm_log_column column)
 {
     layout->known_count++;
+    if (column.meaning->role == JM_LOG_TIME && !jm_log_layout_has(layout, JM_LOG_TIME))
+        layout->time_unit = column.unit;
     if (column.meaning->role < JM_LOG_LABELS_END) {
         if (!jm_log_layout_has(layout, column.meaning->role))
             layout->labels[column.meaning->role] = (int)column.cell;
@@ -78,6 +82,7 @@ static bool lay_out(struct jm_log_layout *layout, const struct jm_cells *names, 
     layout->format = likeliest_format(names);
     layout->separator = separator;
     layout->cell_count = names->count;
+    layout->time_unit = NULL;
     layout->number_count = layout->known_count = 0;
     for (size_t i = 0; i < JM_LOG_LABELS_END; i++)
         layout->labels[i] = JM_NONE;
@@ -120,22 +125,25 @@ static bool could_be_names(const struct jm_cells *cells)
     return cells->count > 0;
 }
 
-/* Prose has such words as "GPU" and "power" too. */
-static bool is_convincing(const struct jm_log_layout *layout, const char *line)
+/* Prose has such words as "GPU" and "power" too, and a job's output may be mostly prose. */
+static bool is_convincing(const struct jm_cells *cells, const char *line, char separator)
 {
-    if (layout->cell_count == 1)
-        return strpbrk(line, "._[") != NULL;
-    if (layout->separator == ' ' && line[strspn(line, " \t")] != '#')
-        return layout->known_count * 4 > layout->cell_count * 3;
-    return layout->known_count >= 2 || strchr(line, '.');
+    size_t needed = cells->count > 1 && !strchr(line, '.') ? 2 : 1;
+    if (separator == ' ' && line[strspn(line, " \t")] != '#')
+        needed = cells->count * 3 / 4 + 1;
+    if (cells->count == 1 && !strpbrk(line, "._["))
+        return false;
+    for (size_t i = 0; needed > 0 && needed <= cells->count - i; i++)
+        needed -= read_name(cells->items[i], JM_LOG_QUERY).meaning != NULL;
+    return needed == 0;
 }
 
 static bool try_separator(struct jm_log_layout *layout, const char *line, char separator,
                           struct jm_cells *cells)
 {
     split_heading(cells, line, separator);
-    if (!could_be_names(cells) || !lay_out(layout, cells, separator) ||
-        !is_convincing(layout, line))
+    if (!could_be_names(cells) || !is_convincing(cells, line, separator) ||
+        !lay_out(layout, cells, separator))
         return false;
     for (size_t i = 0; separator == ' ' && i < cells->count; i++)
         layout->ends[i] = (size_t)(cells->items[i].text - line) + cells->items[i].length;
@@ -159,6 +167,13 @@ bool jm_log_layout_of_names(struct jm_log_layout *layout, const char *names, cha
                             struct jm_cells *cells)
 {
     jm_cells_split(cells, names, ',');
+    if (!lay_out(layout, cells, separator))
+        return false;
+    if (layout->format != JM_LOG_DCGMI || jm_log_layout_has(layout, JM_LOG_ENTITY))
+        return true;
+    /* dcgmi prints the entity unasked. */
+    memmove(cells->items + 1, cells->items, cells->count++ * sizeof *cells->items);
+    cells->items[0] = (struct jm_cell){"Entity", strlen("Entity")};
     return lay_out(layout, cells, separator);
 }
 

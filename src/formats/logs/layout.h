@@ -21,15 +21,17 @@ struct jm_log_layout {
     int labels[JM_LOG_LABELS_END];                /* the cell of each, or JM_NONE */
     struct jm_log_column numbers[JM_MAX_COLUMNS]; /* the better column for a metric comes first */
     size_t number_count;
-    size_t known_count;          /* labels and numbers */
-    size_t ends[JM_MAX_COLUMNS]; /* where each name ends in the header's line; else 0 */
+    const struct jm_log_unit *time_unit; /* of times that are plain numbers; NULL when not given */
+    size_t known_count;                  /* labels and numbers */
+    size_t ends[JM_MAX_COLUMNS];         /* where each name ends in the header's line; else 0 */
 };
 
 /* False when the line is no header. `cells` is scratch space. */
 bool jm_log_layout_of_header(struct jm_log_layout *layout, const char *line,
                              struct jm_cells *cells);
 
-/* From names with commas between. False when none of them is a reading. */
+/* From names with commas between, which are left in `cells`. False when none of them is a reading.
+ */
 bool jm_log_layout_of_names(struct jm_log_layout *layout, const char *names, char separator,
                             struct jm_cells *cells);
 

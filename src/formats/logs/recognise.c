@@ -120,7 +120,8 @@ static int64_t first_line_of_table(const struct jm_log_source *source)
 
 bool jm_log_may_start_later(const struct jm_log_source *source)
 {
-    return first_line_of_table(source) == 0;
+    bool is_binary = memchr(source->text.bytes, '\003', source->text.length) != NULL;
+    return !is_binary && first_line_of_table(source) == 0;
 }
 
 /* What people have beside their logs, and may take for one. */

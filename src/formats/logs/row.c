@@ -92,7 +92,7 @@ static struct jm_cell list_item(struct jm_cell list, size_t item)
     return jm_cell_trimmed(start, next ? next : end);
 }
 
-static bool read_time(struct jm_log_row *row)
+static bool read_time(struct jm_log_row *row, const struct jm_log_unit *unit)
 {
     struct jm_cell date = row->labels[JM_LOG_DATE];
     struct jm_cell time = row->labels[JM_LOG_TIME];
@@ -104,7 +104,12 @@ static bool read_time(struct jm_log_row *row)
     text[date.length] = ' ';
     memcpy(text + used, time.text, time.length);
     text[used + time.length] = '\0';
-    row->place.own_stamp = jm_timestamp_parse(text, &row->place.stamp);
+    struct jm_timestamp *stamp = &row->place.stamp;
+    row->place.own_stamp = jm_timestamp_parse(text, stamp);
+    if (unit && unit->factor < 1 && jm_timestamp_is_plain(stamp)) {
+        stamp->ms = stamp->swapped_ms = llround((double)stamp->ms * unit->factor);
+        stamp->resolution_ms = 1;
+    }
     return row->place.own_stamp || reject(row, (struct jm_cell){text, strlen(text)},
                                           "is not a time to the minute or better");
 }
@@ -295,7 +300,8 @@ bool jm_log_row_read(struct jm_log_row *row, const struct jm_log_layout *layout,
     memset(row->flaws, 0, sizeof row->flaws);
     if (!read_labels(row, layout, cells, item))
         return false;
-    if (jm_log_layout_has(layout, JM_LOG_TIME) && !notation->ignores_times && !read_time(row))
+    if (jm_log_layout_has(layout, JM_LOG_TIME) && !notation->ignores_times &&
+        !read_time(row, layout->time_unit))
         return false;
     row->place.starts_sample = item == 0 && layout->format == JM_LOG_RESOURCE_MONITOR;
     return read_numbers(row, layout, cells, item, notation);

@@ -83,6 +83,19 @@ static int steady_run_length(const struct jm_log_survey *survey, int64_t pause_m
                : 0;
 }
 
+/* A few rows within a few milliseconds are one call of nvidia-smi, and not a log of one GPU. */
+static bool is_one_sample(const struct jm_log_survey *survey)
+{
+    enum {
+        MOST_GPUS = 8,
+        LONGEST_MS = 50
+    };
+    const struct jm_log_place *first = &survey->rows.items[0].place;
+    const struct jm_log_place *last = &survey->rows.items[survey->rows.count - 1].place;
+    return survey->rows.count <= MOST_GPUS && first->own_stamp && first->stamp.resolution_ms == 1 &&
+           llabs(jm_log_step_ms(&first->stamp, &last->stamp)) < LONGEST_MS;
+}
+
 static void group_unnamed_rows(const struct jm_log_survey *survey, struct numbers *scratch,
                                struct jm_log_plan *plan)
 {
@@ -100,11 +113,13 @@ static void group_unnamed_rows(const struct jm_log_survey *survey, struct number
     int64_t pause_ms = JM_MIN(long_step_ms / 4, LONGEST_PAUSE_IN_ROUND_MS);
     int by_times = pause_ms > 0 ? steady_run_length(survey, pause_ms, scratch) : 0;
     int by_breaks = steady_run_length(survey, 0, scratch);
-    if (by_times && by_times != by_breaks) {
+    if (by_times && by_times != by_breaks && !is_one_sample(survey)) {
         plan->grouping = (struct jm_log_grouping){by_times, pause_ms};
         plan->grouping_guessed = by_times > 1 && long_step_ms <= first->stamp.resolution_ms;
     } else {
-        plan->grouping.gpus = JM_MAX(by_breaks, 1);
+        plan->grouping.gpus = by_breaks               ? by_breaks
+                              : is_one_sample(survey) ? (int)survey->rows.count
+                                                      : 1;
         plan->grouping_guessed = !by_breaks;
     }
 }

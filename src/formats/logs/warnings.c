@@ -68,13 +68,18 @@ void jm_log_warn_of_options(struct jm_sink *sink, const struct jm_input_options 
                             const struct jm_log_dialect *dialect, const struct jm_log_plan *plan,
                             struct jm_cells *cells)
 {
+    if (plan->pace.has_clock && jm_timestamp_is_plain(&plan->start) && !dialect->layout.time_unit)
+        warn(sink, 0, JM_NONE,
+             "the times are plain numbers, and are taken as seconds; a header such as 'time [ms]' "
+             "gives another unit");
     if (options->interval_ms && options->interval_ms != plan->pace.interval_ms)
         warn(sink, 0, JM_NONE, "--interval is not used, as the log has a clock");
     if (options->columns && dialect->follows_headers) {
         warn(sink, 0, JM_NONE, "--columns is not used, as the log has a header");
     } else if (options->columns) {
-        jm_cells_split(cells, options->columns, ',');
-        warn_of_unread_names(sink, &dialect->layout, cells);
+        struct jm_log_layout layout;
+        if (jm_log_layout_of_names(&layout, options->columns, ',', cells))
+            warn_of_unread_names(sink, &layout, cells);
     }
 }
 
