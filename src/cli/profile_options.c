@@ -58,10 +58,10 @@ void jm_profile_prepare(struct jm_profile_request *request, struct jm_launch_pla
 }
 
 struct jm_sink *jm_profile_sink(const struct jm_profile_request *request,
-                                struct jm_recording *recording, const struct jm_witness *witness)
+                                struct jm_recording *recording)
 {
     struct jm_sink *plain = jm_recording_sink(recording);
     struct jm_sink *profiler =
-        request->options.launch ? jm_profiler_open(&request->options, recording, witness) : NULL;
+        request->options.launch ? jm_profiler_open(&request->options, recording) : NULL;
     return profiler ? profiler : plain;
 }

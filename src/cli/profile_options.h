@@ -21,6 +21,6 @@ void jm_profile_prepare(struct jm_profile_request *request, struct jm_launch_pla
 
 /* In the recorder: the sink for the monitor, which is the recording's own unless nsys was had. */
 struct jm_sink *jm_profile_sink(const struct jm_profile_request *request,
-                                struct jm_recording *recording, const struct jm_witness *witness);
+                                struct jm_recording *recording);
 
 #endif

@@ -66,7 +66,7 @@ static void record(struct jm_witness *witness, void *context)
 {
     struct jm_run_options *options = context;
     struct jm_run_recorder recorder = {
-        .options = options, .write = write_through_parent, .context = witness, .witness = witness};
+        .options = options, .write = write_through_parent, .context = witness};
     struct jm_target target = {
         .kind = JM_TARGET_COMMAND, .pid = witness->job, .launch = witness->launch};
     if (jm_rank_serve(witness, jm_run_record_ranks, options) ||
@@ -83,7 +83,7 @@ static void record(struct jm_witness *witness, void *context)
                                    .output = options->output};
     jm_outposts_open(&outposts);
     jm_run_recorder_run(&recorder);
-    jm_outposts_close(&outposts, jm_run_recorder_bide, &recorder);
+    jm_outposts_close(&outposts);
     jm_run_recorder_sum_up(&recorder, &outposts.files);
 }
 

@@ -34,16 +34,14 @@ bool jm_run_recorder_open(struct jm_run_recorder *recorder, struct jm_target tar
     recorder->summary = options->quiet ? NULL : jm_summary_open();
     recorder->recording =
         (struct jm_recording){.warn = jm_run_recorder_say,
+                              .bide = jm_run_recorder_bide,
                               .context = recorder,
                               .also = recorder->summary ? &recorder->summary->sink : NULL};
     /* Each thread's arena would reserve 64 MiB of the job's `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
     jm_cli_raise_descriptor_limit();
     options->monitor.target = target;
-    struct jm_sink *sink =
-        recorder->witness
-            ? jm_profile_sink(&options->profile, &recorder->recording, recorder->witness)
-            : jm_recording_sink(&recorder->recording);
+    struct jm_sink *sink = jm_profile_sink(&options->profile, &recorder->recording);
     recorder->monitor = jm_monitor_open(&options->monitor, sink, &error);
     if (!recorder->monitor) {
         jm_run_recorder_say(recorder, error.message);

@@ -16,12 +16,11 @@ struct jm_run_options {
     struct jm_text_options text;
 };
 
-/* Starts as all zeros, but for the first four. Its process exits after it, so nothing is freed. */
+/* Starts as all zeros, but for the first three. Its process exits after it, so nothing is freed. */
 struct jm_run_recorder {
     struct jm_run_options *options;
     void (*write)(void *context, const char *text); /* to stderr; "" asks for more time */
     void *context;
-    const struct jm_witness *witness; /* of the command that --profile was given for; else NULL */
 
     struct jm_monitor *monitor;
     struct jm_recording recording;

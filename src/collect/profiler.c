@@ -21,7 +21,6 @@ enum {
 struct profiler {
     struct jm_profile_options options;
     struct jm_recording *recording;
-    const struct jm_witness *witness;
 
     /* The sampling thread's. */
     struct jm_sink sink;
@@ -120,12 +119,12 @@ static void finish(struct profiler *profiler)
     pthread_cond_broadcast(&profiler->changed);
     while (!profiler->finished) {
         struct timespec soon = jm_timespec_of(jm_monotonic_ns() + SIGN_OF_LIFE_NS);
-        jm_witness_say(profiler->witness, "");
+        profiler->recording->bide(profiler->recording->context);
         pthread_cond_timedwait(&profiler->changed, &profiler->lock, &soon);
     }
     pthread_mutex_unlock(&profiler->lock);
     for (int waits = 0; waits < MOST_WAITS_FOR_NSYS; waits++) {
-        jm_witness_say(profiler->witness, "");
+        profiler->recording->bide(profiler->recording->context);
         if (jm_nsys_launch_end(profiler->options.launch, SIGN_OF_LIFE_NS / JM_NS_PER_MS))
             break;
     }
@@ -178,7 +177,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
 }
 
 struct jm_sink *jm_profiler_open(const struct jm_profile_options *options,
-                                 struct jm_recording *recording, const struct jm_witness *witness)
+                                 struct jm_recording *recording)
 {
     pthread_t thread;
     struct profiler *profiler = malloc(sizeof *profiler);
@@ -186,7 +185,7 @@ struct jm_sink *jm_profiler_open(const struct jm_profile_options *options,
         return NULL;
     *profiler = (struct profiler){.options = *options,
                                   .recording = recording,
-                                  .witness = witness,
+
                                   .sink.put = put,
                                   .results.put = post,
                                   .lock = PTHREAD_MUTEX_INITIALIZER};

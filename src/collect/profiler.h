@@ -4,7 +4,6 @@
 
 #include "collect/nsys_launch.h"
 #include "collect/recording.h"
-#include "collect/witness.h"
 
 enum {
     JM_MOST_CAPTURES = 10
@@ -21,6 +20,6 @@ struct jm_profile_options {
  * job's parent wait meanwhile. It lasts as long as the process.
  */
 struct jm_sink *jm_profiler_open(const struct jm_profile_options *options,
-                                 struct jm_recording *recording, const struct jm_witness *witness);
+                                 struct jm_recording *recording);
 
 #endif

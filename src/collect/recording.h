@@ -6,9 +6,10 @@
 
 #include "stream/writer.h"
 
-/* Starts as all zeros, but for the first three. */
+/* Starts as all zeros, but for the first four. */
 struct jm_recording {
     void (*warn)(void *context, const char *message);
+    void (*bide)(void *context); /* under `run`: has the job's parent wait some more */
     void *context;
     struct jm_sink *also; /* gets every record too; may be NULL */
 

@@ -177,14 +177,14 @@ void jm_outposts_open(struct jm_outposts *outposts)
     jm_monitor_accompany(outposts->monitor, &outposts->companion);
 }
 
-void jm_outposts_close(struct jm_outposts *outposts, void (*bide)(void *context), void *context)
+void jm_outposts_close(struct jm_outposts *outposts)
 {
     int64_t start_ns = jm_monotonic_ns();
     shutdown(outposts->srun.fd, SHUT_WR);
     while (outposts->srun.fd >= 0 &&
            jm_monotonic_ns() - start_ns <
                (outposts->ready ? PATIENCE_TO_END_NS : PATIENCE_TO_START_NS)) {
-        bide(context);
+        outposts->recording->bide(outposts->recording->context);
         poll(&(struct pollfd){.fd = outposts->srun.fd, .events = POLLIN}, 1, BIDE_EVERY_MS);
         hear_outposts(outposts);
     }

@@ -35,8 +35,8 @@ struct jm_outposts {
 /* Before jm_monitor_run. */
 void jm_outposts_open(struct jm_outposts *outposts);
 
-/* After it. Waits a few seconds at most, calling `bide` now and then, and leaves no step behind. */
-void jm_outposts_close(struct jm_outposts *outposts, void (*bide)(void *context), void *context);
+/* After it. Waits a few seconds at most, and leaves no step behind. */
+void jm_outposts_close(struct jm_outposts *outposts);
 
 /* An outpost's side: a line of its input. False if it is none. */
 bool jm_outpost_parse_srun(const char *line, int64_t time_ms, struct jm_srun *srun);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -108,6 +109,7 @@ static void tell_of_start(const struct rank *rank)
     const char *devices = getenv("CUDA_VISIBLE_DEVICES");
     struct jm_rank_news news = {.kind = JM_RANK_STARTED, .parent = rank->witness->launch->parent};
     JM_TEXT_SET(news.devices, devices ? devices : "");
+    memcpy(news.bystanders, rank->witness->launch->bystanders, sizeof news.bystanders);
     tell(rank, &news);
 }
 
@@ -140,11 +142,13 @@ static void *relay_text(void *context)
     return NULL;
 }
 
-static void start_recorder(int listener_fd, void (*record)(int, void *), void *context)
+static void start_recorder(const struct rank *rank, int listener_fd, void (*record)(int, void *),
+                           void *context)
 {
     if (fork() != 0)
         return;
-    jm_close_from(STDERR_FILENO + 1, &listener_fd, 1);
+    close(rank->fd);
+    close(rank->witness->link_fd);
     setpgid(0, 0);
     record(listener_fd, context);
     _exit(0);
@@ -164,7 +168,7 @@ bool jm_rank_serve(struct jm_witness *witness, void (*record)(int listener_fd, v
         return false;
     tell_of_start(&rank);
     if ((rank.is_first = listener_fd >= 0))
-        start_recorder(listener_fd, record, context);
+        start_recorder(&rank, listener_fd, record, context);
     jm_close(&listener_fd);
     prctl(PR_SET_NAME, "jm-rank");
     bool relays = jm_thread_start(&relay, relay_text, &rank) == 0;

@@ -16,8 +16,9 @@ enum jm_rank_news_kind {
 /* The recorder answers with the messages of launch_link.h: text for stderr, and then done. */
 struct jm_rank_news {
     enum jm_rank_news_kind kind;
-    pid_t parent; /* of the command */
-    int number;   /* the signal, or the wait status */
+    pid_t parent;                        /* of the command */
+    pid_t bystanders[JM_MAX_BYSTANDERS]; /* its other children */
+    int number;                          /* the signal, or the wait status */
     int64_t cpu_ns, peak_rss_kib;
     bool cpu_by_perf;
     char devices[sizeof((struct jm_header *)0)->visible_devices];

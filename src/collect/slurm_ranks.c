@@ -22,13 +22,20 @@ static bool watch(const struct jm_ranks *ranks, int fd)
                      &(struct epoll_event){.events = EPOLLIN}) == 0;
 }
 
+/* In the table as a stranger, it is not taken for a new member. */
+static void leave_out(const struct jm_ranks *ranks, pid_t pid)
+{
+    struct jm_process_table *table = &jm_monitor_host(ranks->monitor)->table;
+    struct jm_proc_stat stat;
+    if (pid > 0 && !jm_table_find(table, pid) && jm_procfs_stat(&table->procfs, pid, &stat))
+        jm_table_add(table, pid, &stat, false);
+}
+
 /* The process at the other end is a child of the command's parent, and no part of the job. */
 static void accept_ranks(struct jm_ranks *ranks)
 {
-    struct jm_process_table *table = &jm_monitor_host(ranks->monitor)->table;
     for (int fd; (fd = accept4(ranks->listener_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         pid_t peer;
-        struct jm_proc_stat stat;
         struct jm_joined_rank *rank =
             jm_rank_peer(fd, &peer) && watch(ranks, fd) ? JM_ARRAY_PUSH(&ranks->list) : NULL;
         if (!rank) {
@@ -37,8 +44,7 @@ static void accept_ranks(struct jm_ranks *ranks)
         }
         rank->fd = fd;
         ranks->joined++;
-        if (!jm_table_find(table, peer) && jm_procfs_stat(&table->procfs, peer, &stat))
-            jm_table_add(table, peer, &stat, false);
+        leave_out(ranks, peer);
     }
 }
 
@@ -47,6 +53,8 @@ static void take_start(struct jm_ranks *ranks, struct jm_joined_rank *rank,
 {
     struct jm_members *members = &jm_monitor_host(ranks->monitor)->members;
     rank->parent = news->parent;
+    for (size_t i = 0; i < JM_COUNT_OF(news->bystanders); i++)
+        leave_out(ranks, news->bystanders[i]);
     jm_slurm_adopt(&members->slurm, members->table, rank->parent);
     jm_descendants_look_again(&members->descendants);
     news->devices[sizeof news->devices - 1] = '\0';

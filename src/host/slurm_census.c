@@ -98,6 +98,7 @@ static void identify(const struct jm_slurm_census *census, const struct jm_procf
     resident->in_job = census->cgroup.listing.count > 0 ||
                        (strcmp(origin.job, census->job) == 0 && is_on_node(census, procfs, pid));
     resident->keeper = origin.keeper;
+    JM_TEXT_SET(resident->job, origin.job);
     JM_TEXT_SET(resident->step, origin.step);
     if (resident->in_job && READ_VARIABLE("SLURM_SRUN_COMM_PORT", port))
         resident->port = (int)strtol(port, NULL, 10);
@@ -166,7 +167,7 @@ size_t jm_slurm_census_take(struct jm_slurm_census *census, const struct jm_proc
 }
 
 void jm_slurm_census_open_own(struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                              const char *mount)
+                              const char *mount, pid_t like)
 {
     const char *job = getenv("SLURM_JOB_ID");
     const char *node = getenv("SLURMD_NODENAME");
@@ -175,7 +176,7 @@ void jm_slurm_census_open_own(struct jm_slurm_census *census, const struct jm_pr
     JM_TEXT_SET(census->job, job ? job : "");
     JM_TEXT_SET(census->node, node ? node : "");
     /* salloc may have been called from within another job. */
-    jm_procfs_read(procfs, getpid(), "cgroup", membership, sizeof membership);
+    jm_procfs_read(procfs, like, "cgroup", membership, sizeof membership);
     jm_slurm_cgroup_job(membership, around, sizeof around);
     if (!*around || strcmp(around, census->job) == 0)
         jm_slurm_cgroup_open(&census->cgroup, mount, membership);

@@ -9,6 +9,7 @@
 
 struct jm_slurm_resident {
     pid_t pid;
+    char job[32]; /* whichever it is in; empty for none */
     bool in_job;
     pid_t keeper;  /* the slurmstepd that it hangs from; 0 for an orphan, or where /proc hides it */
     char step[16]; /* "0", "batch"; empty when unknown */
@@ -30,9 +31,9 @@ struct jm_slurm_census {
 /* The step that this process runs in, as "0" or "batch"; empty if there is none. */
 void jm_slurm_own_step(char *step, size_t size);
 
-/* For the job that this process runs in. */
+/* For the job that this process runs in, beside the process `like`. */
 void jm_slurm_census_open_own(struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                              const char *mount);
+                              const char *mount, pid_t like);
 
 /*
  * For a job by its id, or an array's element as "42_7". Returns the oldest of its processes whose

@@ -27,7 +27,8 @@ int jm_slurm_steps_open(struct jm_slurm_steps *slurm, const struct jm_process_ta
     slurm->active = true;
     slurm->whole_job = job != NULL;
     if (!job) {
-        jm_slurm_census_open_own(&slurm->census, &table->procfs, mount);
+        jm_slurm_census_open_own(&slurm->census, &table->procfs, mount,
+                                 table->launch ? table->launch->parent : getpid());
     } else if (!(slurm->example =
                      jm_slurm_census_open(&slurm->census, &table->procfs, mount, job))) {
         jm_fail(error, "Slurm job %s has no process on this node that can be seen", job);
