@@ -58,9 +58,10 @@ static void follow_host(struct jm_tracker *tracker)
     const struct jm_state *state = &tracker->summary->state;
     const struct jm_reading *readings = state->readings;
     double *figures = tracker->figures;
-    /* The kernel counts CPU time in steps, so a rate over a moment would be far out. */
-    bool timed = readings[JM_JOB_CPU_TIME].rise_ms * 4 >= tracker->step_ms;
-    figures[JM_TOP_CPU] = timed ? number_of(readings, JM_JOB_CPU_TIME) : NAN;
+    /* A rate over a moment, as in a job's last tick, would be far out, so the one before stands. */
+    const struct jm_reading *cpu = &readings[JM_JOB_CPU_TIME];
+    if (!jm_present(cpu->rise) || cpu->rise_ms * 4 >= tracker->step_ms)
+        figures[JM_TOP_CPU] = number_of(readings, JM_JOB_CPU_TIME);
     figures[JM_TOP_MEMORY] = number_of(readings, JM_JOB_MEMORY);
     figures[JM_TOP_CPU_LIMIT] =
         either(known((double)state->limits.millicpus / 1000), known(state->limits.node_cpus));
