@@ -31,6 +31,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     char **argv = &state->argv[state->next - 1];
     snprintf(name, sizeof name, "%s %s", state->name, text);
     argv[0] = name;
+    /* The scripts take -h, where argp has -?. */
+    for (char **argument = argv; *argument; argument++)
+        if (strcmp(*argument, "-h") == 0)
+            *argument = "--help";
     *status = (*script)->run(state->argc - state->next + 1, argv);
     argv[0] = text;
     state->next = state->argc;

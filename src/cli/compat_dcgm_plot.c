@@ -36,8 +36,6 @@ struct watch {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct watch *watch = state->input;
-    if (key == 'h')
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP); /* and exits */
     if (key == OPTION_GPUS)
         watch->indices.count = 0;
     else if (key != ARGP_KEY_ARG)
@@ -56,7 +54,6 @@ static const struct argp_option option_table[] = {
      "The GPUs to watch, as nvidia-smi numbers them, such as --gpus 0 1 2 (default: the first in "
      "CUDA_VISIBLE_DEVICES, else 0)",
      0},
-    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 

@@ -38,7 +38,6 @@ static const struct argp_option option_list[] = {
     {"interval", 'i', "SECONDS", 0, "Whole seconds between samples (default: 1)", 0},
     {"output", 'o', "FILE", 0, "The CSV file to write (default: " DEFAULT_PATH ")", 0},
     {"duration", 'd', "SECONDS", 0, "Stop after this long; 0, the default, is no limit", 0},
-    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -56,9 +55,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'o':
         collection->path = text;
         collection->path_was_given = true;
-        return 0;
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

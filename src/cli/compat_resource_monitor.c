@@ -12,6 +12,7 @@
 #include "cli/compat.h"
 #include "cli/csv_output.h"
 #include "cli/monitor_options.h"
+#include "host/process.h"
 
 enum {
     OPTION_PID = 0x200,
@@ -35,7 +36,6 @@ static const struct argp_option option_list[] = {
     {"output", OPTION_OUTPUT, "FILE", 0, "The CSV file to write (required)", 0},
     {"interval", OPTION_INTERVAL, "SECONDS", 0, "Time between rows (default: 10)", 0},
     {"append", OPTION_APPEND, NULL, 0, "Add to the file, and do not replace it", 0},
-    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -55,9 +55,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case OPTION_APPEND:
         watch->append = true;
-        return 0;
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
         return 0;
     case ARGP_KEY_END:
         if (!watch->options.target.pid || !watch->path)
@@ -117,6 +114,19 @@ static int open_file(struct watch *watch, struct jm_error *error)
     return 0;
 }
 
+/* A short job may be over before its batch script has started the monitor, which is no failure. */
+static bool is_zombie(pid_t pid)
+{
+    struct jm_procfs procfs;
+    struct jm_proc_stat stat;
+    struct jm_error ignored;
+    if (jm_procfs_open(&procfs, "/proc", &ignored) != 0)
+        return false;
+    bool ended = jm_procfs_stat(&procfs, pid, &stat) && jm_stat_ended(&stat);
+    jm_procfs_close(&procfs);
+    return ended;
+}
+
 static int run(int argc, char **argv)
 {
     struct watch watch = {
@@ -138,8 +148,9 @@ static int run(int argc, char **argv)
     jm_cli_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     watch.monitor = jm_monitor_open(&watch.options, &watch.sink, &error);
-    bool ready = watch.monitor && open_file(&watch, &error) == 0;
-    if (ready && jm_csv_output_flush(&watch.output, true))
+    bool ready =
+        (watch.monitor || is_zombie(watch.options.target.pid)) && open_file(&watch, &error) == 0;
+    if (ready && jm_csv_output_flush(&watch.output, true) && watch.monitor)
         jm_cli_run_monitor(watch.monitor);
     jm_monitor_close(watch.monitor);
     int status = jm_csv_output_close(&watch.output, watch.path);

@@ -25,7 +25,6 @@ struct watch {
 static const struct argp_option option_list[] = {
     {"profile-interval", KEY_PROFILE_INTERVAL, "SECONDS", 0,
      "Whole seconds between Nsight Systems captures (default: 60)", 0},
-    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -35,8 +34,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     if (key == KEY_PROFILE_INTERVAL)
         watch->captures.interval_ms =
             1000 * jm_cli_integer(state, "--profile-interval", text, 0, INT_MAX);
-    else if (key == 'h')
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;

@@ -113,6 +113,13 @@ def test_append_joins_rows_even_after_a_torn_one(options, kept):
     assert all(len(row) == 11 and row["gpu_ids"] for row in rows[kept:])
 
 
+def test_job_that_is_already_over_leaves_a_header():
+    with running("true") as job:
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        jobmeter("compat", "resource-monitor", "--pid", job.pid, "--output", "out.csv")
+    assert Path("out.csv").read_bytes() == f"{RESOURCE_HEADER}\r\n".encode()
+
+
 def test_append_to_another_header_is_refused():
     Path("out.csv").write_text(f"{RESOURCE_HEADER},more\n1,2\n")
     result = jobmeter("compat", "resource-monitor", "--pid", os.getpid(), "--output", "out.csv",
@@ -172,3 +179,9 @@ def test_gpu_collect_without_a_gpu_fails_with_the_cause(tmp_path):
     Path("gpu_data.csv").write_text("kept")
     result = jobmeter("compat", "gpu-collect", status=1, env=FakeDriver(tmp_path, []).env)
     assert "no GPU" in result.stderr and Path("gpu_data.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize("script, flag", [("resource-monitor", "--append"), ("gpu-collect", "-d,")])
+def test_help_is_h_as_in_the_scripts(script, flag):
+    assert script in jobmeter("compat", "--help").stdout
+    assert flag in jobmeter("compat", script, "-h").stdout
