@@ -58,7 +58,10 @@ static void complete_root(struct jm_host_sampler *host)
     JM_FOR_EACH_PROCESS (process, &host->table) {
         if (process->gone && process->pid == host->members.target.pid) {
             int64_t *own = process->account.own;
-            own[JM_TALLY_CPU_NS] = JM_MAX(own[JM_TALLY_CPU_NS], launch->root_cpu_ns);
+            /* Its clock ran on through its teardown, which perf's total for the job leaves out. */
+            int64_t job_ns = host->job.sample.values[JM_JOB_CPU_TIME].raw * JM_NS_PER_MS;
+            int64_t final_ns = JM_MIN(launch->root_cpu_ns, job_ns);
+            own[JM_TALLY_CPU_NS] = JM_MAX(own[JM_TALLY_CPU_NS], final_ns);
             own[JM_TALLY_SYSTEM_NS] = JM_MAX(
                 own[JM_TALLY_SYSTEM_NS], launch->root_system_ticks * host->table.procfs.tick_ns);
             process->peak_rss_kib = JM_MAX(process->peak_rss_kib, launch->root_peak_rss_kib);
@@ -108,11 +111,11 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
         process->cpu_rise_ns += process->glanced_rise_ns;
         process->glanced_rise_ns = 0;
     }
-    complete_root(host);
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);
     round.node_system_ms = host->node.system_ms;
     jm_job_figures_update(&host->job, &host->members, &round);
+    complete_root(host);
 }
 
 static void tell_source(struct jm_sink *sink, enum jm_metric metric, const char *source,
