@@ -3,6 +3,7 @@ jobmeter_layer(cli
   jm_collect
   jm_formats
   jm_report
+  jm_serve
   jm_top
   PkgConfig::SMARTCOLS
 )

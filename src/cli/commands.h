@@ -10,6 +10,7 @@ extern const struct jm_command jm_top_command;
 extern const struct jm_command jm_report_command;
 extern const struct jm_command jm_plot_command;
 extern const struct jm_command jm_compare_command;
+extern const struct jm_command jm_serve_command;
 extern const struct jm_command jm_doctor_command;
 extern const struct jm_command jm_export_command;
 extern const struct jm_command jm_metrics_command;

@@ -1,8 +1,6 @@
 #include "top/users.h"
 
-#include <pwd.h>
-
-#include "base/text.h"
+#include "base/user_name.h"
 
 struct jm_user_name jm_user_name(struct jm_user_names *names, int uid)
 {
@@ -12,13 +10,7 @@ struct jm_user_name jm_user_name(struct jm_user_names *names, int uid)
     for (size_t i = 0; i < names->known.count; i++)
         if (names->known.items[i].uid == uid)
             return names->known.items[i];
-    struct passwd entry;
-    struct passwd *found = NULL;
-    char strings[4096];
-    if (getpwuid_r((uid_t)uid, &entry, strings, sizeof strings, &found) == 0 && found)
-        JM_TEXT_SET(name.text, entry.pw_name);
-    else
-        jm_text_format(name.text, sizeof name.text, "%d", uid);
+    jm_look_up_user(uid, name.text, sizeof name.text);
     struct jm_user_name *kept = JM_ARRAY_PUSH(&names->known);
     if (kept)
         *kept = name;

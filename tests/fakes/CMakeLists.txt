@@ -16,3 +16,6 @@ foreach(major 3 4)
   fake_library(dcgm${major} dcgm ${major} dcgm.c)
   target_compile_definitions(fake_dcgm${major} PRIVATE LIBRARY_MAJOR=${major})
 endforeach()
+
+add_library(stalls MODULE stalls.c)
+target_link_libraries(stalls PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,28 @@
+/* The series of each Slurm job on the node, measured as `record --job` would measure it. */
+#ifndef JM_SERVE_JOB_SERIES_H
+#define JM_SERVE_JOB_SERIES_H
+
+#include "host/slurm_census.h"
+#include "serve/user_labels.h"
+
+struct jm_job_series {
+    struct jm_procfs procfs;
+    struct jm_slurm_census census; /* of no job, so it tells every process's */
+    JM_ARRAY(struct jm_served_job *) jobs;
+    bool incomplete; /* in the last tick some job could not be measured, or not all of it */
+};
+
+/* `series` starts as all zeros. Close it also after a failure. */
+int jm_job_series_open(struct jm_job_series *series, struct jm_error *error);
+void jm_job_series_close(struct jm_job_series *series);
+
+/* Finds new jobs, reads each and drops those that ended. Work that can wait stops at `pause_ns`. */
+void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns);
+
+void jm_job_series_write(const struct jm_job_series *series, struct jm_user_labels *names,
+                         struct jm_buffer *out);
+
+/* The id of a process's job; empty when it is in none. */
+const char *jm_job_series_job_of(const struct jm_job_series *series, pid_t pid);
+
+#endif

@@ -1,0 +1,11 @@
+/* The series of who uses each GPU: its processes, added up by Slurm job and user. */
+#ifndef JM_SERVE_SHARE_SERIES_H
+#define JM_SERVE_SHARE_SERIES_H
+
+#include "serve/gpu_series.h"
+#include "serve/job_series.h"
+
+void jm_share_series_write(const struct jm_gpu_series *gpus, const struct jm_job_series *jobs,
+                           struct jm_user_labels *names, struct jm_buffer *out);
+
+#endif

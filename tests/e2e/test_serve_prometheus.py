@@ -1,0 +1,119 @@
+"""`jobmeter serve` and the files in examples/prometheus, against Prometheus itself."""
+import contextlib
+import json
+import re
+import subprocess
+import urllib.parse
+from pathlib import Path
+
+import psutil
+from fake_gpu import TRAINING, FakeDriver, h100, instance
+from serving import Server, fetch, in_job, new_job_id
+from support import FIXTURES, GIB, JOBMETER, ROOT, jobmeter, require_program, wait_for
+
+EXAMPLES = ROOT / "examples" / "prometheus"
+ODD_NAME = 'a "quoted" \\ name}\n 1'
+
+
+def check(program, *arguments, **options):
+    result = subprocess.run([require_program(program), *arguments], text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+@contextlib.contextmanager
+def busy_node(folder):
+    driver = FakeDriver(folder, [h100(**TRAINING), h100(name=ODD_NAME, mig=[instance()])])
+    job = new_job_id()
+    with in_job(job) as task, Server(env=driver.env) as server:
+        driver.place(task.pid, 0, memory_bytes=2 * GIB, sm_util_pct=90)
+        driver.xid(0, 48)
+        server.await_page(lambda page: page.find("job_gpu_sm_util_ratio", slurm_job=job)
+                          and page.value("source_up", source="gpm") and page.find("gpu_last_xid"))
+        yield server, driver, job
+
+
+@contextlib.contextmanager
+def prometheus_of(server):
+    """Runs on the example's configuration. Yields a function that gives a query's results."""
+    configuration = (EXAMPLES / "prometheus.yml").read_text()
+    for example, ours in {"127.0.0.1:9942": f"{server.host}:{server.port}", "15s": "200ms",
+                          "alerts.yml": str(EXAMPLES / "alerts.yml")}.items():
+        assert example in configuration
+        configuration = configuration.replace(example, ours)
+    Path("prometheus.yml").write_text(configuration)
+    command = [require_program("prometheus"), "--config.file=prometheus.yml",
+               "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"]
+    with open("prometheus.log", "w") as log, subprocess.Popen(command, stderr=log) as process:
+        try:
+            wait_for(lambda: "Server is ready" in Path(log.name).read_text(), "Prometheus", 60)
+            [port] = [each.laddr.port for each in psutil.Process(process.pid).connections()
+                      if each.status == psutil.CONN_LISTEN]
+
+            def query(expression):
+                arguments = urllib.parse.urlencode({"query": expression})
+                with fetch(f"http://127.0.0.1:{port}/api/v1/query?{arguments}") as response:
+                    return json.load(response)["data"]["result"]
+            yield query
+        finally:
+            process.kill()
+
+
+def test_promtool_finds_no_fault_in_the_page(tmp_path):
+    with busy_node(tmp_path) as (server, _, _):
+        page = server.scrape()
+    assert check("promtool", "check", "metrics", input=page.text) == ""
+    assert len({(name, str(labels)) for name, labels, _ in page.series}) == len(page.series)
+
+
+def test_prometheus_answers_with_the_fakes_values_and_fills_the_dashboard(tmp_path):
+    with busy_node(tmp_path) as (server, driver, job), prometheus_of(server) as query:
+        def answer(expression):
+            return wait_for(lambda: query(expression), expression, 60)
+
+        [power] = answer(f'jobmeter_gpu_power_watts{{uuid="{driver.uuid(0)}"}}')
+        assert power["value"][1] == "560"
+        [memory] = answer(f'jobmeter_job_gpu_memory_bytes{{slurm_job="{job}"}}')
+        assert int(memory["value"][1]) == 2 * GIB
+        [info] = answer('jobmeter_gpu_info{gpu="1"}')
+        assert re.fullmatch(r'a "quoted" \\ name}. 1', info["metric"]["name"])
+
+        dashboard = json.loads((EXAMPLES / "dashboard.json").read_text())
+        nodes = dashboard["templating"]["list"][1]["query"]
+        assert answer(re.fullmatch(r"label_values\((\w+), instance\)", nodes)[1])
+        targets = [target for panel in dashboard["panels"] for target in panel["targets"]]
+        assert len(targets) >= len(dashboard["panels"]) > 0
+        for target in targets:
+            results = answer(target["expr"].replace("$instance", ".*")
+                             .replace("$__rate_interval", "1m"))
+            for label in re.findall(r"{{(\w+)}}", target.get("legendFormat", "")):
+                assert any(label in result["metric"] for result in results), target
+
+        driver.set(0, temp_c=None)
+        wait_for(lambda: not query('jobmeter_gpu_temp_celsius{gpu="0"}'), "it to be withdrawn")
+
+
+def test_each_alert_fires_on_its_fault_alone():
+    check("promtool", "check", "config", EXAMPLES / "prometheus.yml")
+    check("promtool", "test", "rules", FIXTURES / "alerts_test.yml")
+    assert (re.findall(r"- alert: (\w+)", (EXAMPLES / "alerts.yml").read_text())
+            == re.findall(r'alertname="(\w+)"', (FIXTURES / "alerts_test.yml").read_text()))
+
+
+def test_the_alerts_and_the_docs_name_series_that_exist(tmp_path):
+    with busy_node(tmp_path) as (server, _, _):
+        served = {name for name, _, _ in server.scrape().series}
+    # Only a job with a memory cgroup has it.
+    assert re.search(r"\boom_kills\b", jobmeter("metrics").stdout)
+    served.add("job_oom_kills_total")
+    for path in (EXAMPLES / "alerts.yml", ROOT / "docs" / "prometheus.md"):
+        named = set(re.findall(r"jobmeter_(\w*[a-z])\b", path.read_text()))
+        assert named and named <= served, path
+
+
+def test_systemd_accepts_the_unit():
+    unit = (EXAMPLES / "jobmeter.service").read_text()
+    Path("jobmeter.service").write_text(unit.replace("/usr/local/bin/jobmeter", JOBMETER))
+    assert "jobmeter" not in check("systemd-analyze", "verify", "./jobmeter.service")
+    jobmeter(*re.search(r"^ExecStart=\S+ (.*)", unit, re.MULTILINE)[1].split(), "--help")
