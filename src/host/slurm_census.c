@@ -95,8 +95,9 @@ static void identify(const struct jm_slurm_census *census, const struct jm_procf
     if (is_slurms_or_kernels(&stat))
         return;
     struct origin origin = origin_of(procfs, pid, stat.parent);
-    resident->in_job = census->cgroup.listing.count > 0 ||
-                       (strcmp(origin.job, census->job) == 0 && is_on_node(census, procfs, pid));
+    resident->in_job =
+        census->cgroup.listing.count > 0 ||
+        (*origin.job && strcmp(origin.job, census->job) == 0 && is_on_node(census, procfs, pid));
     resident->keeper = origin.keeper;
     JM_TEXT_SET(resident->job, origin.job);
     JM_TEXT_SET(resident->step, origin.step);

@@ -143,10 +143,12 @@ void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns)
 }
 
 static void write_info(struct jm_buffer *out, struct jm_family *family, struct jm_labels labels,
-                       const struct jm_job_figures *figures)
+                       const struct jm_host_sampler *host)
 {
+    const struct jm_job_figures *figures = &host->job;
+    bool counted = host->members.cgroup_is_target && !figures->cgroup.lacking[JM_JOB_MEMORY];
     jm_labels_add(&labels, "cpu_source", figures->cpu_source ? figures->cpu_source : "");
-    jm_labels_add(&labels, "memory_source", figures->peak_source ? figures->peak_source : "");
+    jm_labels_add(&labels, "memory_source", counted ? "cgroup" : "estimate");
     jm_prometheus_series(out, family, &labels, 1);
 }
 
@@ -161,7 +163,7 @@ void jm_job_series_write(const struct jm_job_series *series, struct jm_user_labe
         jm_labels_add(&rows[i].labels, "slurm_job", job->id);
         if (!jm_user_labels_add(names, job->uid, &rows[i].labels))
             continue;
-        write_info(out, &info, rows[i].labels, &job->host.job);
+        write_info(out, &info, rows[i].labels, &job->host);
         memcpy(rows[i].values, job->host.job.sample.values, sizeof rows[i].values);
     }
     jm_prometheus_rows(out, "job_", JM_SCOPE_JOB, rows, rows ? series->jobs.count : 0);

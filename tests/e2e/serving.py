@@ -39,12 +39,12 @@ class Page:
 
 
 class Server:
-    def __init__(self, *arguments, env=None, listen="127.0.0.1:0"):
+    def __init__(self, *arguments, env=None, listen="127.0.0.1:0", program=JOBMETER, **options):
         self.log = Path(f"serve-{next(_numbers)}.log").resolve()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [JOBMETER, "serve", "--listen", listen, "-i", "0.1", *arguments],
-                env=environment(env), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                [program, "serve", "--listen", listen, "-i", "0.1", *arguments],
+                env=environment(env), stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
 
     def __enter__(self):
         try:
