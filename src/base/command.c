@@ -32,7 +32,7 @@ bool jm_command_find(const char *name, char path[PATH_MAX])
     return false;
 }
 
-pid_t jm_command_start(const char *const *argv, const int streams[3])
+pid_t jm_command_start(const char *const *argv, char *const *environment, const int streams[3])
 {
     sigset_t signals;
     posix_spawnattr_t attributes;
@@ -52,7 +52,7 @@ pid_t jm_command_start(const char *const *argv, const int streams[3])
             posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     }
     pid_t pid;
-    int cause = posix_spawn(&pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
+    int cause = posix_spawn(&pid, argv[0], &actions, &attributes, (char *const *)argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause ? -cause : pid;
@@ -95,7 +95,7 @@ int jm_command_run(const char *const *argv, int64_t timeout_ms, struct jm_buffer
     if (pipe2(ends, O_CLOEXEC) != 0)
         return jm_fail(error, "cannot run %s: %s", argv[0], strerror(errno));
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    pid_t pid = jm_command_start(found, (int[]){-1, ends[1], -1});
+    pid_t pid = jm_command_start(found, environ, (int[]){-1, ends[1], -1});
     close(ends[1]);
     int status = 0;
     bool ended = pid > 0 && collect(pid, ends[0], jm_monotonic_ns() + timeout_ms * JM_NS_PER_MS,

@@ -16,7 +16,7 @@ bool jm_command_find(const char *name, char path[PATH_MAX]);
  * `streams` are its stdin, stdout and stderr; -1 is /dev/null. Returns its pid, or a negative
  * errno.
  */
-pid_t jm_command_start(const char *const *argv, const int streams[3]);
+pid_t jm_command_start(const char *const *argv, char *const *environment, const int streams[3]);
 
 /* Finds and runs argv[0], and appends its stdout. Fails unless it exits with 0 in time. */
 int jm_command_run(const char *const *argv, int64_t timeout_ms, struct jm_buffer *output,

@@ -15,23 +15,32 @@
 
 enum {
     KEY_KEY = 0x400,
-    KEY_NODES
+    KEY_NODES,
+    KEY_WITHOUT
+};
+
+enum {
+    CALL_EVERY_MS = 250,
+    SILENCE_MS = 1000,
+    CALL_FOR_MS = 300000 /* beyond any usual KillWait */
 };
 
 struct outpost {
     struct jm_run_options options;
-    const char *job_key;
+    const char *job_key, *without;
     int nodes;
     struct jm_run_recorder recorder;
     struct jm_companion orders, signals;
     struct jm_slurm_line input;
     int signals_recorded;
+    int64_t terminated_ms, called_ms, heard_ms; /* 0 until then */
 };
 
 static const struct argp_option option_list[] = {
     {"output", 'o', "FILE", 0, JM_OUTPUT_HELP, 0},
     {"key", KEY_KEY, "TEXT", 0, "What the recordings of the run have in common", 0},
     {"nodes", KEY_NODES, "COUNT", 0, "How many there are", 0},
+    {"without", KEY_WITHOUT, "NODE", 0, "Do nothing on this node", 0},
     {0},
 };
 
@@ -47,6 +56,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_KEY:
         outpost->job_key = text;
+        return 0;
+    case KEY_WITHOUT:
+        outpost->without = text;
         return 0;
     case KEY_NODES:
         outpost->nodes = (int)jm_cli_integer(state, "--nodes", text, 1, 1000000);
@@ -88,8 +100,10 @@ static void take_orders(struct jm_companion *companion, int64_t time_ms)
     struct jm_srun srun;
     bool told = false;
     for (const char *line; (line = jm_slurm_line_next(&outpost->input));) {
-        if (jm_outpost_parse_srun(line, time_ms, &srun))
-            jm_sruns_tell(&host->members.slurm.sruns, &srun, time_ms);
+        outpost->heard_ms = time_ms;
+        if (!jm_outpost_parse_srun(line, time_ms, &srun))
+            continue;
+        jm_sruns_tell(&host->members.slurm.sruns, &srun, time_ms);
         told = true;
     }
     if (told)
@@ -98,15 +112,36 @@ static void take_orders(struct jm_companion *companion, int64_t time_ms)
         jm_monitor_end(outpost->recorder.monitor, JM_NONE);
 }
 
+/*
+ * When Slurm kills the batch script, this step's input is never closed, and the job would hold its
+ * nodes until this is killed too. But SIGTERM may also be only a warning, with the run going on.
+ */
+static void leave_if_deserted(struct outpost *outpost, int64_t time_ms)
+{
+    const struct jm_slurm_steps *slurm = &jm_monitor_host(outpost->recorder.monitor)->members.slurm;
+    if (time_ms - JM_MAX(outpost->heard_ms, outpost->terminated_ms) > SILENCE_MS &&
+        slurm->steps.count == 0)
+        jm_monitor_end(outpost->recorder.monitor, JM_NONE);
+    if (time_ms >= outpost->called_ms + CALL_EVERY_MS) {
+        dprintf(STDOUT_FILENO, JM_OUTPOST_CALL "\n");
+        outpost->called_ms = time_ms;
+    }
+    outpost->signals.due_ms = outpost->called_ms + CALL_EVERY_MS;
+}
+
 /* Slurm sends a job's signals to every step. Here they are only news, and often the only news. */
 static void take_signals(struct jm_companion *companion, int64_t time_ms)
 {
     struct outpost *outpost = JM_CONTAINER_OF(companion, struct outpost, signals);
-    (void)time_ms;
-    for (struct signalfd_siginfo info; read(companion->fd, &info, sizeof info) == sizeof info;)
-        if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE)
-            jm_record_signal(outpost->recorder.monitor, (int)info.ssi_signo,
-                             &outpost->signals_recorded);
+    for (struct signalfd_siginfo info; read(companion->fd, &info, sizeof info) == sizeof info;) {
+        int signal = (int)info.ssi_signo;
+        if (signal != SIGCHLD && signal != SIGPIPE)
+            jm_record_signal(outpost->recorder.monitor, signal, &outpost->signals_recorded);
+        if (signal == SIGTERM)
+            outpost->terminated_ms = JM_MAX(time_ms, 1);
+    }
+    if (outpost->terminated_ms && time_ms - outpost->terminated_ms < CALL_FOR_MS)
+        leave_if_deserted(outpost, time_ms);
 }
 
 static int record(struct outpost *outpost, int signal_fd)
@@ -136,6 +171,9 @@ static int run(int argc, char **argv)
     struct outpost outpost = {.options.quiet = true};
     sigset_t all;
     jm_cli_parse(&parser, argc, argv, 0, &outpost);
+    const char *node = getenv("SLURMD_NODENAME");
+    if (outpost.without && node && strcmp(node, outpost.without) == 0)
+        return JM_EXIT_OK;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     outpost.recorder =

@@ -38,7 +38,7 @@ static pid_t start_nsys(const char *nsys, const struct jm_nsys_session *session,
     const char *argv[] = {
         nsys,      "launch", name,     "--trace=cuda,nvtx", "--cuda-graph-trace=node",
         "/bin/sh", "-c",     stand_in, command[0],          NULL};
-    return jm_command_start(argv, (int[]){fd, -1, -1});
+    return jm_command_start(argv, environ, (int[]){fd, -1, -1});
 }
 
 static bool kill_child(pid_t pid, void *context)

@@ -64,10 +64,10 @@ static void hear_squeue(struct jm_companion *companion, int64_t time_ms)
 }
 
 /* A user's defaults for squeue would filter the job out. */
-static void ask_squeue(struct jm_slurm_deadline *deadline, char *job)
+static void ask_squeue(struct jm_slurm_deadline *deadline, const char *job)
 {
     JM_ARRAY(char *) environment = {0};
-    char *argv[] = {"squeue", "--noheader", "--format=%L %l", "--jobs", job, NULL};
+    const char *argv[] = {"squeue", "--noheader", "--format=%L %l", "--jobs", job, NULL};
     for (char **entry = environ; *entry; entry++)
         if (!jm_text_starts_with(*entry, "SQUEUE_") &&
             JM_ARRAY_EXTEND(&environment, environment.count + 1))

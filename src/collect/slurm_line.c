@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/command.h"
 #include "base/descriptors.h"
 
 enum {
@@ -18,39 +18,26 @@ enum {
     NAPS_PER_SIGNAL = 250
 };
 
-/* In a process group of its own, so that a Ctrl-C meant for the job does not reach it. */
-static int spawn(pid_t *pid, char *const *argv, char *const *environment, int fd)
+int jm_slurm_line_open(struct jm_slurm_line *line, const char **argv, char *const *environment)
 {
-    sigset_t signals;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    posix_spawn_file_actions_init(&actions);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_adddup2(&actions, fd, stream);
-    int result = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return result;
-}
-
-int jm_slurm_line_open(struct jm_slurm_line *line, char *const *argv, char *const *environment)
-{
+    char path[PATH_MAX];
+    const char *name = argv[0];
     int ends[2];
     *line = (struct jm_slurm_line){.fd = -1};
+    if (!jm_command_find(name, path))
+        return ENOENT;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    int cause = spawn(&line->pid, argv, environment, ends[1]);
+    argv[0] = path;
+    pid_t pid = jm_command_start(argv, environment, (int[]){ends[1], ends[1], ends[1]});
+    argv[0] = name;
     close(ends[1]);
-    line->fd = ends[0];
-    if (cause) {
-        jm_close(&line->fd);
-        line->pid = 0;
+    if (pid < 0) {
+        close(ends[0]);
+        return -pid;
     }
-    return cause;
+    *line = (struct jm_slurm_line){.pid = pid, .fd = ends[0]};
+    return 0;
 }
 
 static bool receive(struct jm_slurm_line *line)

@@ -14,7 +14,7 @@ struct jm_slurm_line {
 };
 
 /* Runs a command from the PATH with all three streams on the line. Returns 0 or an errno. */
-int jm_slurm_line_open(struct jm_slurm_line *line, char *const *argv, char *const *environment);
+int jm_slurm_line_open(struct jm_slurm_line *line, const char **argv, char *const *environment);
 
 /* The next whole line, valid until the next call; NULL when there is none for now. */
 char *jm_slurm_line_next(struct jm_slurm_line *line);

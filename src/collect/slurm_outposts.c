@@ -58,7 +58,7 @@ static void start(struct jm_outposts *outposts)
     jm_writer_name_by_node(outposts->recording->writer);
     int cause = jm_slurm_overlap(
         &outposts->srun,
-        &(struct jm_overlap){.nodes = outposts->wanted,
+        &(struct jm_overlap){.nodes = allocation->nodes,
                              .without = allocation->holds_node ? members->slurm.census.node : NULL,
                              .job_key = jm_monitor_header(outposts->monitor)->job_key,
                              .output = outposts->output,
@@ -103,6 +103,8 @@ static void hear_outposts(struct jm_outposts *outposts)
     for (const char *line, *rest; (line = jm_slurm_line_next(&outposts->srun));) {
         if (after(line, JM_OUTPOST_READY)) {
             outposts->ready++;
+        } else if (after(line, JM_OUTPOST_CALL)) {
+            send(outposts->srun.fd, "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
         } else if ((rest = after(line, JM_OUTPOST_FILE))) {
             jm_buffer_add(&outposts->files, rest, strlen(rest) + 1);
         } else if ((rest = after(line, JM_OUTPOST_WARNING))) {

@@ -14,6 +14,7 @@
 /* The command of jobmeter's that an outpost runs, and how the lines that it prints start. */
 #define JM_OUTPOST_COMMAND "slurm-node"
 #define JM_OUTPOST_READY "jobmeter-ready"
+#define JM_OUTPOST_CALL "jobmeter-call" /* is anyone still there? Any line answers it */
 #define JM_OUTPOST_WARNING "jobmeter-warning "
 #define JM_OUTPOST_FILE "jobmeter-file "
 

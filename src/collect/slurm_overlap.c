@@ -1,6 +1,7 @@
 #include "collect/slurm_overlap.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -73,6 +74,28 @@ static bool overlap_holds_gpus(void)
     return protocol > 0 && protocol < PROTOCOL_OF_22_05;
 }
 
+/*
+ * A step inherits the job's way of asking for GPUs, and so gets them all if it has the job's nodes.
+ * Only a count for each task would leave this step, with one task a node, a part of them.
+ */
+static void add_gpus(struct words *argv, int nodes)
+{
+    const char *per_task = getenv("SLURM_GPUS_PER_TASK");
+    const char *tasks = getenv("SLURM_TASKS_PER_NODE");
+    if (overlap_holds_gpus()) {
+        add(argv, "--gres=none");
+    } else if (per_task && tasks && !strchr(per_task, ',')) {
+        const char *count = strchr(per_task, ':') ? strchr(per_task, ':') + 1 : per_task;
+        int type_length = (int)(count - per_task);
+        int64_t each = jm_next_number(&count);
+        int64_t total = 0;
+        for (int node = 0; node < nodes && each <= JM_MAX_GPUS; node++)
+            total += each * jm_slurm_count_at(tasks, node);
+        if (total >= nodes)
+            add(argv, "--gpus=%.*s%" PRId64, type_length, per_task, total);
+    }
+}
+
 static void add_srun(struct words *argv, const struct jm_overlap *overlap)
 {
     add(argv, "srun");
@@ -80,10 +103,7 @@ static void add_srun(struct words *argv, const struct jm_overlap *overlap)
         add(argv, "%s", fixed_options[i]);
     add(argv, "--nodes=%d", overlap->nodes);
     add(argv, "--ntasks=%d", overlap->nodes);
-    if (overlap->without)
-        add(argv, "--exclude=%s", overlap->without);
-    if (overlap_holds_gpus())
-        add(argv, "--gres=none");
+    add_gpus(argv, overlap->nodes);
 }
 
 static void add_outpost(struct words *argv, const char *program, const struct jm_overlap *overlap)
@@ -92,7 +112,9 @@ static void add_outpost(struct words *argv, const char *program, const struct jm
     add(argv, "%s", program);
     add(argv, JM_OUTPOST_COMMAND);
     add(argv, "--key=%s", overlap->job_key);
-    add(argv, "--nodes=%d", overlap->nodes + 1);
+    add(argv, "--nodes=%d", overlap->nodes + !overlap->without);
+    if (overlap->without)
+        add(argv, "--without=%s", overlap->without);
     if (overlap->output)
         add(argv, "--output=%s", overlap->output);
     if (options->interval_ms)
@@ -120,9 +142,10 @@ int jm_slurm_overlap(struct jm_slurm_line *line, const struct jm_overlap *overla
         if (!starts_with_any(*entry, dropped_prefixes, JM_COUNT_OF(dropped_prefixes)) ||
             starts_with_any(*entry, kept_prefixes, JM_COUNT_OF(kept_prefixes)))
             add(&environment, "%s", *entry);
-    int cause = argv.failed || environment.failed
-                    ? ENOMEM
-                    : jm_slurm_line_open(line, argv.list.items, environment.list.items);
+    int cause =
+        argv.failed || environment.failed
+            ? ENOMEM
+            : jm_slurm_line_open(line, (const char **)argv.list.items, environment.list.items);
     free_words(&argv);
     free_words(&environment);
     return cause;

@@ -6,8 +6,8 @@
 #include "collect/slurm_line.h"
 
 struct jm_overlap {
-    int nodes;
-    const char *without; /* a node to leave out; may be NULL */
+    int nodes;           /* all the job's */
+    const char *without; /* the one of them that has a recorder already; may be NULL */
     const char *job_key;
     const char *output; /* may be NULL */
     const struct jm_monitor_options *options;

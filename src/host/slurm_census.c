@@ -14,7 +14,7 @@ enum {
 };
 
 /* In the middle of an exec a process shows no environment. */
-#define SETTLES_IN_NS (500 * JM_NS_PER_MS)
+#define SETTLES_IN_NS (300 * JM_NS_PER_MS)
 
 #define READ_VARIABLE(name, text) jm_process_variable(procfs, pid, (name), (text), sizeof(text))
 

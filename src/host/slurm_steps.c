@@ -140,7 +140,7 @@ static bool has_started(const struct jm_srun *srun, const struct jm_slurm_reside
         if (srun->ports[i] == resident->port)
             return true;
     return !srun->found && jm_srun_has_launched(srun) && start_ms >= srun->start_ms &&
-           resident->port == 0 && !step_tells_its_port(census, resident->step);
+           resident->settled && resident->port == 0 && !step_tells_its_port(census, resident->step);
 }
 
 static bool is_claimed(struct jm_slurm_steps *slurm, const struct jm_slurm_resident *resident,
