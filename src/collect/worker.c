@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -14,6 +15,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/install.h"
+#include "host/proc_text.h"
 
 enum {
     LONGEST_REPLY = 4 << 20
@@ -46,6 +48,24 @@ static int spawn(struct jm_worker *worker, char *path, int socket_fd)
     return result;
 }
 
+/* -1 when /proc does not say. */
+static int64_t start_ticks_of(pid_t pid)
+{
+    char text[1024];
+    char path[32];
+    struct jm_proc_stat stat;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    jm_read_file(AT_FDCWD, path, text, sizeof text);
+    return jm_parse_proc_stat(text, &stat) ? stat.start_ticks : -1;
+}
+
+/* The library's host may have reaped the worker, and the pid gone to a child of its own. */
+static bool pid_was_reused(const struct jm_worker *worker)
+{
+    int64_t ticks = start_ticks_of(worker->pid);
+    return ticks >= 0 && worker->start_ticks >= 0 && ticks != worker->start_ticks;
+}
+
 int jm_worker_start(struct jm_worker *worker, struct jm_error *error)
 {
     char path[PATH_MAX];
@@ -66,6 +86,7 @@ int jm_worker_start(struct jm_worker *worker, struct jm_error *error)
     worker->received.length = worker->reply_length = 0;
     worker->asked_ns = worker->took_ns = 0;
     worker->signals_sent = 0;
+    worker->start_ticks = start_ticks_of(worker->pid);
     return 0;
 }
 
@@ -120,8 +141,7 @@ void jm_worker_see_off(struct jm_worker *worker, int64_t patience_ns)
     struct rusage usage = {0};
     if (worker->pid == 0 || worker->fd >= 0)
         return;
-    /* Inside the library it may fail, because the host program has reaped the worker. */
-    if (wait4(worker->pid, &worker->wait_status, WNOHANG, &usage) != 0) {
+    if (pid_was_reused(worker) || wait4(worker->pid, &worker->wait_status, WNOHANG, &usage) != 0) {
         worker->reaped_cpu_ns += ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
         worker->pid = 0;
     } else if (worker->signals_sent < (int)JM_COUNT_OF(signals) &&

@@ -19,6 +19,7 @@ struct jm_worker {
     const char *arguments[JM_MAX_WORKER_ARGUMENTS]; /* ended by NULL */
     pid_t pid;                                      /* 0 when there is none to reap */
     int fd;                                         /* -1 when there is none to talk to */
+    int64_t start_ticks;                            /* with the pid, its identity */
     struct jm_buffer received;
     size_t reply_length;  /* of the whole reply at the start of `received`; else 0 */
     int64_t asked_ns;     /* when the unanswered request went out; else 0 */

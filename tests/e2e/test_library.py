@@ -134,6 +134,14 @@ def test_estimates_and_missing_figures_say_why(tmp_path, start_host, start_on_gp
     assert stranger["name"] is None and stranger["sm_util_pct"]["value"] == approx(60)
 
 
+def test_a_program_can_watch_itself(tmp_path, start_host):
+    driver = FakeDriver(tmp_path, [h100()])
+    host = start_host(driver.env)
+    driver.place(host.process.pid, 0)
+    host.watch()
+    assert [usage["name"] for usage in host.usages(host.process.pid)] == ["library_host"]
+
+
 def test_only_the_chosen_gpus_are_watched(tmp_path, start_host, start_on_gpu):
     driver = FakeDriver(tmp_path, [h100(), h100(), h100(mig=[instance(), instance()])], log=True)
     job = start_on_gpu(driver, 0)

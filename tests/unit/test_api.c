@@ -1,11 +1,14 @@
-/* The library's contract with callers that are wrong, older or newer. */
+/* The library's contract with its callers, be they wrong, older or newer. */
 #include "unit.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "api/answer.h"
 #include "api/options.h"
+#include "collect/worker.h"
 
 /* What a caller built against a later header would pass. */
 struct later_options {
@@ -107,6 +110,19 @@ static void test_a_usage_is_filled_to_the_size_that_its_caller_knows(void **stat
     jobmeter_answer_free(answer);
 }
 
+static void test_a_hosts_child_that_got_the_workers_pid_is_left_alone(void **state)
+{
+    (void)state;
+    siginfo_t ending;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    assert_int_equal(waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT), 0);
+    struct jm_worker reaped_by_host = {.pid = child, .fd = -1, .start_ticks = 1};
+    jm_worker_stop(&reaped_by_host);
+    assert_int_equal(waitpid(child, NULL, WNOHANG), child);
+}
+
 /* Programs built against version 1.0 hold these offsets, on every 64-bit Linux. */
 static void test_the_released_layout_stands(void **state)
 {
@@ -126,6 +142,7 @@ int main(void)
         cmocka_unit_test(test_a_later_option_is_refused_only_when_it_is_set),
         cmocka_unit_test(test_null_arguments_are_errors),
         cmocka_unit_test(test_a_usage_is_filled_to_the_size_that_its_caller_knows),
+        cmocka_unit_test(test_a_hosts_child_that_got_the_workers_pid_is_left_alone),
         cmocka_unit_test(test_the_released_layout_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
