@@ -156,7 +156,9 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     default:
         break;
     }
-    if (!jm_findings_fold_put(&summary->findings, &summary->state, record, summary->weight_ms))
+    /* A log's first sample has a weight in means, but its time lies before the job's duration. */
+    double time_ms = JM_MIN(summary->weight_ms, (double)summary->state.time_ms);
+    if (!jm_findings_fold_put(&summary->findings, &summary->state, record, time_ms))
         summary->state.out_of_room = true;
 }
 

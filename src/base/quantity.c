@@ -52,10 +52,23 @@ struct jm_quantity jm_duration_text(double seconds)
     return quantity;
 }
 
+struct jm_quantity jm_percent_text(double percent)
+{
+    struct jm_quantity quantity = {"-"};
+    if (percent > 0 && percent < 0.05)
+        JM_TEXT_SET(quantity.text, "<0.1%");
+    else if (percent >= 99.5 && percent < 99.95)
+        jm_text_format(quantity.text, sizeof quantity.text, "%.1f%%", percent);
+    else if (!isnan(percent))
+        jm_text_format(quantity.text, sizeof quantity.text, "%.*f%%",
+                       percent != 0 && percent < 9.95, percent);
+    return quantity;
+}
+
 struct jm_quantity jm_energy_text(double joules)
 {
     double watt_hours = joules / 3600;
-    if (fabs(watt_hours) < 1)
+    if (fabs(watt_hours) < 0.1)
         return three_figures(joules, "J");
     if (fabs(watt_hours) < 999.5)
         return three_figures(watt_hours, "Wh");

@@ -95,7 +95,6 @@ static json_t *node_json(const struct jm_job *job, size_t at)
         {"name", jm_json_text(node->state.header.node)},
         {"start", jm_json_timestamp(&node->state.header, 0)},
         {"duration_s", jm_json_number(jm_job_duration_s(&alone))},
-        {"samples", json_integer(node->state.ticks - node->gaps)},
         {"cut_short", json_boolean(jm_node_is_cut_short(job, node))},
         {"cpu_time_s", jm_json_number(jm_job_cpu_time_s(&alone).value)},
         {"peak_memory_bytes", jm_json_number(jm_job_peak_memory_bytes(&alone).value)},
@@ -112,7 +111,10 @@ static json_t *gpu_json(const struct jm_job_gpu *gpu)
     const struct jm_gpu *info = gpu->info;
     const struct jm_energy *energy = &gpu->summary->energy;
     double joules = jm_energy_joules(energy);
-    double left_out_j = isnan(joules) ? NAN : jm_left_out_energy_j(gpu->node, info->id);
+    /* A log does not say whose the energy was. */
+    bool is_split = !isnan(joules) && gpu->node->state.header.target != JM_TARGET_LOG;
+    double nobody_j = is_split ? jm_unattributed_energy_j(gpu->node, info->id) : NAN;
+    double left_out_j = is_split ? jm_left_out_energy_j(gpu->node, info->id) : NAN;
     json_t *object = JM_JSON_OBJECT(
         {"node", jm_json_text(gpu->node->state.header.node)}, {"index", jm_json_code(info->index)},
         {"mig", jm_json_code(info->mig)}, {"uuid", jm_json_text(info->uuid)},
@@ -121,7 +123,7 @@ static json_t *gpu_json(const struct jm_job_gpu *gpu)
         {"in_job", json_boolean(info->in_job)}, {"energy_j", jm_json_number(joules)},
         {"energy_source", jm_json_text(jm_energy_source(energy))},
         {"energy_covers_s", jm_json_number((energy->counter_ms + energy->power_ms) / 1000)},
-        {"unattributed_energy_j", jm_json_number(jm_unattributed_energy_j(gpu->node, info->id))},
+        {"unattributed_energy_j", jm_json_number(nobody_j)},
         {"left_out_energy_j", jm_json_number(left_out_j)},
         {"estimated_tensor_peak_pct",
          jm_json_number(jm_gpu_tensor_peak_share_pct(gpu->node, info->id))});
@@ -177,11 +179,11 @@ static json_t *finding_json(const struct jm_finding *finding)
         json_array_append_new(nodes, jm_json_text(gpu->node->state.header.node));
     }
     return JM_JSON_OBJECT(
-        {"id", json_string(finding->id)}, {"title", json_string(finding->title)}, {"gpus", gpus},
-        {"nodes", nodes}, {"evidence", json_string(finding->evidence)},
-        {"advice", json_string(finding->advice)},
+        {"id", json_string(finding->id)}, {"gpus", gpus}, {"nodes", nodes},
+        {"evidence", json_string(finding->evidence)}, {"advice", json_string(finding->advice)},
         {"gpu_hours", isnan(finding->gpu_hours) ? json_null() : json_real(finding->gpu_hours)},
-        {"energy_j", jm_json_number(finding->energy_j)});
+        {"energy_j", jm_json_number(finding->energy_j)},
+        {"cost_is_estimate", json_boolean(finding->cost_is_estimate)});
 }
 
 static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis *diagnosis)

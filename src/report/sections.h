@@ -11,6 +11,9 @@ enum {
     JM_MAX_GPU_ROWS = 16 /* in a job of several nodes; beyond it the nodes' rows stand alone */
 };
 
+/* Readings that cover less of the time than this are said to. */
+#define JM_NEARLY_ALL 0.95
+
 /* text.c */
 void jm_write_own_cost(struct jm_page *page, const struct jm_job *job);
 
@@ -36,7 +39,7 @@ void jm_write_node_table(struct jm_page *page, const struct jm_job *job);
 void jm_write_process_table(struct jm_page *page, const struct jm_job *job);
 
 /* text_findings.c */
-struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding);
+struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding); /* "Cost: ...", or "" */
 struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at);
 void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
                        const struct jm_gpu_time *time);

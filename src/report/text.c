@@ -58,6 +58,7 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     jm_write_kernels(&page, job);
     jm_page_gap(&page);
     jm_write_warnings(&page, job);
+    jm_page_gap(&page);
     if (diagnosis)
         jm_write_findings(&page, diagnosis, form->findings_in_full);
     jm_write_own_cost(&page, job);

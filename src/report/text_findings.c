@@ -9,25 +9,28 @@ enum {
 void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
                        const struct jm_gpu_time *time)
 {
+    double measured_s = jm_gpu_time_total_s(time);
+    if (!(measured_s > 0))
+        return;
+    double total_s = jm_job_gpu_time_s(job);
+    double unmeasured_s = measured_s < JM_NEARLY_ALL * total_s ? total_s - measured_s : 0;
     const struct part {
         const char *name;
         double seconds;
-    } parts[] = {{"start-up", time->startup_s},
-                 {"working", time->working_s},
-                 {"waiting", time->waiting_s},
-                 {"tail", time->tail_s},
-                 {"unused", time->unused_s}};
-    double total_s = jm_gpu_time_total_s(time);
-    if (!(total_s > 0))
-        return;
+    } parts[] = {{"start-up", time->startup_s}, {"working", time->working_s},
+                 {"waiting", time->waiting_s},  {"tail", time->tail_s},
+                 {"unused", time->unused_s},    {"not measured", unmeasured_s}};
     struct jm_phrase split = {""};
     for (size_t i = 0; i < JM_COUNT_OF(parts); i++)
         if (parts[i].seconds >= total_s / 1000)
-            jm_phrase_add(&split, ", ", "%s %s",
-                          jm_percent_text(100 * parts[i].seconds / total_s).text, parts[i].name);
+            jm_phrase_add(
+                &split, ", ", "%s %s",
+                jm_percent_text(100 * parts[i].seconds / (measured_s + unmeasured_s)).text,
+                parts[i].name);
     jm_page_label(page, JM_PLAIN, "", JM_LABEL_WIDTH);
-    jm_page_write(page, JM_PLAIN, "%s of GPU time: %s",
-                  jm_duration_text(jm_job_gpu_time_s(job)).text, split.text);
+    jm_page_write(page, JM_PLAIN, "%s of GPU time: %s", jm_duration_text(total_s).text, split.text);
+    if (time->by_sm_activity)
+        jm_page_write(page, JM_FAINT, "; estimated from SM activity");
     jm_page_end_line(page);
 }
 
@@ -35,12 +38,15 @@ struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding)
 {
     struct jm_phrase cost = {""};
     if (finding->gpu_hours >= 0.1)
-        cost = jm_phrase("%.*f GPU-hours", finding->gpu_hours < 100, finding->gpu_hours);
+        cost = jm_phrase("%.*f GPU-hours", (finding->gpu_hours < 1) + (finding->gpu_hours < 100),
+                         finding->gpu_hours);
     else if (finding->gpu_hours > 0)
         cost = jm_phrase("%s of GPU time", jm_duration_text(finding->gpu_hours * 3600).text);
     if (finding->energy_j > 0)
         jm_phrase_add(&cost, " and ", "%s", jm_energy_text(finding->energy_j).text);
-    return cost;
+    if (!*cost.text)
+        return cost;
+    return jm_phrase("%s: %s", finding->cost_is_estimate ? "Estimated cost" : "Cost", cost.text);
 }
 
 static void write_headline(struct jm_page *page, const struct jm_finding *finding, size_t number)
@@ -50,7 +56,7 @@ static void write_headline(struct jm_page *page, const struct jm_finding *findin
     jm_page_write(page, JM_WARN, "%s", finding->title);
     jm_page_write(page, JM_FAINT, " [%s]", finding->id);
     if (*cost.text)
-        jm_page_write(page, JM_PLAIN, " cost %s", cost.text);
+        jm_page_write(page, JM_PLAIN, ". %s", cost.text);
 }
 
 static void write_evidence_and_advice(struct jm_page *page, const struct jm_finding *finding)

@@ -49,6 +49,14 @@ static bool has_unknown_gpu_user(const struct jm_job *job)
     return false;
 }
 
+/* A log knows a MIG instance only by DCGM's number for it. */
+static const char *model_of(const struct jm_job_gpu *gpu)
+{
+    if (gpu->info->parent != JM_NONE && gpu->node->state.header.target == JM_TARGET_LOG)
+        return "MIG instance";
+    return *gpu->info->name ? gpu->info->name : "unknown model";
+}
+
 struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
 {
     struct {
@@ -58,7 +66,7 @@ struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
         if (!jm_job_works_on(&gpu))
             continue;
-        const char *name = gpu.info->name;
+        const char *name = model_of(&gpu);
         size_t at = 0;
         while (at < MAX_MODELS && models[at].name && strcmp(models[at].name, name) != 0)
             at++;
@@ -68,8 +76,7 @@ struct jm_phrase jm_gpu_models_text(const struct jm_job *job)
     struct jm_phrase list = {""};
     for (size_t i = 0; i <= MAX_MODELS; i++)
         if (models[i].name && models[i].count > 0)
-            jm_phrase_add(&list, ", ", "%zu%s%s", models[i].count, *models[i].name ? " x " : "",
-                          models[i].name);
+            jm_phrase_add(&list, ", ", "%zu x %s", models[i].count, models[i].name);
     return list;
 }
 

@@ -31,10 +31,14 @@ static void add_gpu_cells(struct jm_table *table, const struct jm_summary *node,
     struct jm_phrase label =
         jm_phrase("%s", jm_gpu_label(&node->state.gpus.items[use->gpu].info).text);
     if (account->uses.count > 1)
-        jm_phrase_add(&label, "", "+");
+        jm_phrase_add(&label, " and ", "%zu more", account->uses.count - 1);
     struct jm_tensor tensor = jm_tensor_of(node, account, use);
+    struct jm_phrase verdict = jm_tensor_text(&tensor);
+    /* A bare "yes" would seem to contradict a finding that they are next to idle. */
+    if (tensor.basis == JM_BASIS_COUNTER && tensor.verdict == JM_TENSOR_YES)
+        jm_phrase_add(&verdict, ", ", "%s active", jm_percent_text(tensor.active_pct).text);
     jm_table_cell(table, JM_PLAIN, label.text);
-    jm_table_cell(table, JM_PLAIN, jm_tensor_text(&tensor).text);
+    jm_table_cell(table, JM_PLAIN, verdict.text);
 }
 
 static void add_process_row(struct jm_table *table, const struct jm_summary *node,

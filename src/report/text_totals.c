@@ -181,7 +181,7 @@ static void write_energy(struct jm_page *page, const struct jm_job *job)
     jm_page_label(page, JM_STRONG, "Energy", JM_LABEL_WIDTH);
     jm_page_write(page, JM_PLAIN, "%s by %s", jm_energy_text(energy.value).text,
                   split ? "whole boards, others' MIG instances included" : "the GPUs");
-    if (covered_ms < 0.95 * board_ms)
+    if (covered_ms < JM_NEARLY_ALL * board_ms)
         jm_page_write(page, JM_PLAIN, ", in the %s of their time that was measured",
                       jm_percent_text(100 * covered_ms / board_ms).text);
     end_with(page, job, energy.source, NULL);

@@ -55,19 +55,6 @@ struct jm_phrase jm_counted(double count, const char *singular, const char *plur
     return jm_phrase("%.0f %s", count, count == 1 ? singular : plural);
 }
 
-struct jm_quantity jm_percent_text(double percent)
-{
-    struct jm_quantity quantity = {"-"};
-    if (percent > 0 && percent < 0.05)
-        JM_TEXT_SET(quantity.text, "<0.1%");
-    else if (percent >= 99.5 && percent < 99.95)
-        jm_text_format(quantity.text, sizeof quantity.text, "%.1f%%", percent);
-    else if (!isnan(percent))
-        jm_text_format(quantity.text, sizeof quantity.text, "%.*f%%",
-                       percent != 0 && percent < 9.95, percent);
-    return quantity;
-}
-
 static struct jm_quantity byte_rate_text(double bytes_per_s)
 {
     struct jm_quantity quantity;

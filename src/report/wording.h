@@ -28,9 +28,6 @@ struct jm_phrase jm_counted(double count, const char *singular, const char *plur
 /* A number in the metric's unit: "97%", "60.0 GiB", "1830 MHz". NAN gives "-". */
 struct jm_quantity jm_metric_text(enum jm_metric metric, double number);
 
-/* Never rounds to "0%" or "100%" what is not. NAN gives "-". */
-struct jm_quantity jm_percent_text(double percent);
-
 /* What was watched: the command line, "The whole node", "nvidia-smi dmon log". */
 struct jm_phrase jm_job_title(const struct jm_job *job);
 

@@ -82,6 +82,37 @@ def test_hang_and_idle_gpus_in_a_plain_dmon_log(tmp_path):
     assert findings == [("idle_gpu", [2, 3]), ("possible_hang", [0, 1])]
 
 
+def test_costs_and_gpu_time_stay_within_the_logs_totals(tmp_path):
+    job = report("--interval", 600, dmon_log(tmp_path / "idle.log", [[(70, 0, 0)]] * 3))
+    (finding,) = job["findings"]
+    assert job["gpu_time"]["unused_s"] == job["job"]["duration_s"] == 1200
+    assert finding["gpu_hours"] == pytest.approx(1200 / 3600)
+    assert finding["energy_j"] == job["energy"]["total_j"] == 70 * 1200
+    assert job["gpus"][0]["unattributed_energy_j"] is None
+
+
+@pytest.mark.parametrize("util, options, headline", [
+    (0, ["--interval", 1], "GPU not used [idle_gpu]. Cost: 0.25 GPU-hours and 25.0 Wh"),
+    (0, [], "GPU not used [idle_gpu]. Estimated cost: 0.25 GPU-hours and 25.0 Wh"),
+    (20, ["--interval", 1],
+     "GPU mostly idle [low_utilization]. Estimated cost: 0.20 GPU-hours and 20.0 Wh")])
+def test_cost_says_when_it_is_an_estimate(tmp_path, util, options, headline):
+    log = dmon_log(tmp_path / "gpu.log", [[(100, util, 0)]] * 901)
+    text = jobmeter("report", *options, log).stdout
+    assert "\n\n1. " in text and f"1. {headline}. GPU 0 " in " ".join(text.split())
+    assert "GPUs    1 x unknown model\n" in text
+    assert report(*options, log)["findings"][0]["cost_is_estimate"] == ("Estimated" in headline)
+
+
+def test_split_of_gpu_time_says_what_it_rests_on(tmp_path):
+    busy = (300, 100, 50)
+    log = dmon_log(tmp_path / "gpu.log", [[busy, busy]] * 101 + [[busy]] * 100)
+    assert "6m 40s of GPU time: 75% working, 25% not measured\n" in jobmeter("report", log).stdout
+    log.write_text("#Entity SMACT\nID\n" + "GPU 0 0.700\n" * 100)
+    text = " ".join(jobmeter("report", log).stdout.split())
+    assert "70% working, 30% waiting; estimated from SM activity" in text
+
+
 def test_workstation_log_without_a_header_is_mostly_idle():
     columns = ("timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,"
                "temperature.gpu,power.draw")

@@ -145,7 +145,7 @@ def test_estimates_and_missing_figures_say_so():
             out.tick(now)
             out.row("g", 0, power_w=100 if now > 5 else None)
     text = " ".join(jobmeter("report", "run.jsonl").stdout.split())
-    assert "500 J by the GPUs, in the 50% of their time that was measured; estimated" in text
+    assert "0.14 Wh by the GPUs, in the 50% of their time that was measured; estimated" in text
     assert "Missing: utilisation (not under MIG)" in text and "healthy" not in text
     assert report("run.jsonl")["gpus"][0]["missing"]["util_pct"] == "not under MIG"
 
@@ -235,10 +235,10 @@ def test_pid_gives_one_process_with_the_scope_of_each_figure():
     write_shared_gpu()
     own, device, whole = re.split(r"The whole device's", jobmeter("report", "--pid", 1000,
                                                                   "run.jsonl").stdout)
-    assert re.search(r"Energy +3300 J \(shared: an estimate", own)
+    assert re.search(r"Energy +0.92 Wh \(shared: an estimate", own)
     assert re.search(r"Peak GPU memory +3.00 GiB \(exact\)", own)
     assert re.search(r"Slowed by heat +4.00 s", device) and re.search(r"replays +11\n", device)
-    assert "1600 J of it belongs to no process" in whole
+    assert "0.44 Wh of it belongs to no process" in whole
     assert [each["pid"] for each in report("--pid", 77, "run.jsonl")["processes"]] == [77]
     missing = jobmeter("report", "--pid", 5, "run.jsonl", status=1)
     assert "pid 5" in missing.stderr and not missing.stdout

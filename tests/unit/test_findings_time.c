@@ -33,6 +33,71 @@ static void test_no_data_is_not_called_healthy(void **state)
     assert_false(scene_judge(*state)->judged);
 }
 
+static void test_job_that_mostly_idled_is_not_called_healthy(void **state)
+{
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 3600, LOADED_TO(35));
+    assert_says(scene_judge(*state)->verdict, "no work for over half");
+
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 8, TRAINING);
+    ACT(*state, 32, RESTING);
+    assert_false(scene_judge(*state)->judged);
+
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 600, {JM_GPU_SM_ACTIVE, 90}, {JM_GPU_TENSOR_ACTIVE, 0});
+    assert_says(scene_judge(*state)->verdict, "judging its kernels needs");
+}
+
+static void test_short_job_is_judged_once_it_has_run_to_its_end(void **state)
+{
+    for (int code = 0; code < 2; code++) {
+        scene_open(*state, four_cores);
+        ACT(*state, 15, RESTING);
+        scene_exit(*state, code);
+        expect_findings(*state, code == 0 ? "idle_gpu" : "");
+    }
+
+    scene_open(*state, four_cores);
+    ACT(*state, 30, LOADED_TO(10));
+    expect_findings(*state, "");
+    scene_exit(*state, 0);
+    assert_true(expect_findings(*state, "low_utilization")->cost_is_estimate);
+
+    scene_open(*state, (struct stage){.gpus = 4});
+    ACT(*state, 15, TRAINING, {JM_GPU_POWER, 250, .gpus = 1});
+    expect_findings(*state, "");
+    scene_exit(*state, 0);
+    expect_findings(*state, "outlier_gpu");
+}
+
+static void test_short_growth_counts_only_at_work_and_near_the_limit(void **state)
+{
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 45, TRAINING, {JM_GPU_MEM_USED, 10 * GIB, .per_s = GIB});
+    expect_findings(*state, "memory_growth");
+
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 45, TRAINING, {JM_GPU_MEM_USED, 2 * GIB, .per_s = GIB / 10});
+    expect_findings(*state, "");
+
+    scene_open(*state, one_gpu_log);
+    ACT(*state, 45, RESTING, {JM_GPU_MEM_USED, 10 * GIB, .per_s = GIB});
+    ACT(*state, 3, TRAINING, {JM_GPU_MEM_USED, 56 * GIB, .per_s = GIB});
+    expect_findings(*state, "");
+}
+
+static void test_pause_of_over_half_the_job_is_low_utilization(void **state)
+{
+    for (int pause_s = 1300; pause_s <= 2200; pause_s += 900) {
+        scene_open(*state, one_gpu_log);
+        ACT(*state, 700, TRAINING);
+        ACT(*state, pause_s, RESTING);
+        ACT(*state, 700, TRAINING);
+        expect_findings(*state, pause_s > 1400 ? "low_utilization" : "");
+    }
+}
+
 static void test_gpu_time_is_split_into_its_parts(void **state)
 {
     scene_open(*state, (struct stage){.gpus = 2, .log = true});
@@ -62,7 +127,7 @@ static void test_idle_gpus_make_one_finding_with_their_cost(void **state)
     assert_int_equal(finding->gpus.count, 3);
     assert_int_equal(finding->gpus.items[0].id, 1);
     assert_near(finding->gpu_hours, 3, 1e-6);
-    assert_near(finding->energy_j, 3 * (3599 * 100 + 250), 1);
+    assert_near(finding->energy_j, 3 * 3599 * 100, 1); /* all that they used */
     assert_says(finding->evidence, "GPU 1 did no real work in 1h 00m");
     assert_says(finding->evidence, "held 40.0 GiB. Also GPUs 2, 3.");
 }
@@ -274,6 +339,24 @@ static void test_hang_is_found_while_it_lasts_and_after_the_watchdog(void **stat
     assert_says(finding->evidence, "from 600 W to 131 W");
 }
 
+static void test_stall_is_not_taken_for_small_kernels(void **state)
+{
+    scene_open(*state, four_cores);
+    ACT(*state, 12, TRAINING);
+    ACT(*state, 40, SPINNING);
+    expect_findings(*state, "");
+    scene_exit(*state, 1);
+    expect_findings(*state, "possible_hang");
+}
+
+static void test_gpus_that_hang_make_no_outlier_of_one_that_does_not(void **state)
+{
+    scene_open(*state, (struct stage){.gpus = 4, .log = true});
+    ACT(*state, 900, TRAINING);
+    ACT(*state, 900, SPINNING, {JM_GPU_UTIL, 0, .gpus = 1}, {JM_GPU_SM_ACTIVE, 0, .gpus = 1});
+    expect_findings(*state, "possible_hang idle_tail");
+}
+
 static void test_lighter_work_or_a_checkpoint_is_not_a_hang(void **state)
 {
     scene_open(*state, one_gpu_log);
@@ -298,6 +381,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(test_healthy_job_is_told_so_at_any_interval),
         SCENE_TEST(test_no_data_is_not_called_healthy),
+        SCENE_TEST(test_job_that_mostly_idled_is_not_called_healthy),
+        SCENE_TEST(test_short_job_is_judged_once_it_has_run_to_its_end),
+        SCENE_TEST(test_short_growth_counts_only_at_work_and_near_the_limit),
+        SCENE_TEST(test_pause_of_over_half_the_job_is_low_utilization),
         SCENE_TEST(test_gpu_time_is_split_into_its_parts),
         SCENE_TEST(test_idle_gpus_make_one_finding_with_their_cost),
         SCENE_TEST(test_short_real_work_is_not_an_idle_gpu),
@@ -317,6 +404,8 @@ int main(void)
         SCENE_TEST(test_thread_that_spins_on_each_gpu_in_turn_is_not_cpu_bound),
         SCENE_TEST(test_io_bound_needs_the_jobs_own_waits),
         SCENE_TEST(test_hang_is_found_while_it_lasts_and_after_the_watchdog),
+        SCENE_TEST(test_stall_is_not_taken_for_small_kernels),
+        SCENE_TEST(test_gpus_that_hang_make_no_outlier_of_one_that_does_not),
         SCENE_TEST(test_lighter_work_or_a_checkpoint_is_not_a_hang),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,9 @@ static const int64_t LEAST_BUSY_TICKS = 6;
 static const double LEAST_COVERED_SHARE = 0.2;
 static const double CROWDED_SHARE = 0.1;
 
+/* SM activity can be this share of utilisation with nothing wrong. */
+static const double LEAST_SM_PER_LOAD = 1.0 / 3;
+
 bool jm_case_open(struct jm_case *the_case, const struct jm_job *job)
 {
     *the_case = (struct jm_case){
@@ -32,6 +35,7 @@ bool jm_case_open(struct jm_case *the_case, const struct jm_job *job)
         gpu->node = at.node;
         gpu->info = at.info;
         gpu->stats = at.summary->stats;
+        gpu->energy_j = jm_energy_joules(&at.summary->energy);
         gpu->fold = &fold->gpus.items[at.info->id];
         gpu->runs_work = jm_job_works_on(&at);
         if (gpu->runs_work)
@@ -84,11 +88,7 @@ void jm_advise(struct jm_claim *claim, const char *format, ...)
 
 struct jm_quantity jm_share_text(double share)
 {
-    struct jm_quantity quantity;
-    double percent = 100 * share;
-    jm_text_format(quantity.text, sizeof quantity.text, "%.*f%%", percent > 0 && percent < 9.95,
-                   percent);
-    return quantity;
+    return jm_percent_text(100 * share);
 }
 
 double jm_case_load(const struct jm_case_gpu *gpu)
@@ -101,6 +101,11 @@ bool jm_case_load_is_sm(const struct jm_case_gpu *gpu)
 {
     const struct jm_stretch *span = &gpu->phases.span;
     return span->totals[JM_TOTAL_SM_ONLY_S] > jm_stretch_seconds(span) / 2;
+}
+
+double jm_case_load_limit(const struct jm_case_gpu *gpu, double load)
+{
+    return load * (jm_case_load_is_sm(gpu) ? LEAST_SM_PER_LOAD : 1);
 }
 
 double jm_case_busy_mean(const struct jm_case_gpu *gpu, enum jm_metric metric)

@@ -24,6 +24,7 @@ struct jm_case_gpu {
     const struct jm_summary *node;
     const struct jm_gpu *info;
     const struct jm_stat *stats;
+    double energy_j; /* in all; NAN where it is not known */
     const struct jm_gpu_fold *fold;
     bool runs_work; /* a split MIG board does not: it has only faults and clocks to judge */
     struct jm_phases phases;
@@ -86,6 +87,9 @@ bool jm_case_load_is_sm(const struct jm_case_gpu *gpu);
 
 /* A metric's mean over the ticks with work, or NAN where too few of them have it. */
 double jm_case_busy_mean(const struct jm_case_gpu *gpu, enum jm_metric metric);
+
+/* A figure for load as it applies to this GPU: lower where SM activity stands in. */
+double jm_case_load_limit(const struct jm_case_gpu *gpu, double load);
 
 /* Whether others used the GPU for so long that its figures do not describe the job. */
 bool jm_case_is_crowded(const struct jm_case_gpu *gpu);

@@ -9,36 +9,41 @@
 /* With less than this, only a GPU that is plainly busy can be called healthy. */
 static const double LEAST_JUDGED_S = 60, LEAST_JUDGED_TICKS = 6, PLAINLY_BUSY = 0.65;
 
+/* A GPU that worked for less of its time is not called healthy, even if no rule fires. */
+static const double HEALTHY_LOAD = 0.5;
+
 /* Rules run in this order. */
 static const struct rule {
     const char *id, *title;
     jm_gpu_rule *of_gpu;
     jm_node_rule *of_node;
     jm_job_rule *of_job;
-    bool each_differs;     /* so that several are told in full */
+    bool each_differs; /* so that several are told in full */
+    bool estimates_cost;
     const char *unless[4]; /* earlier rules that explain the same thing better */
 } rules[] = {
     {"hardware_errors", "GPU errors", .of_gpu = jm_rule_hardware_errors,
      .of_node = jm_rule_node_hardware_errors, .each_differs = true},
     {"shared_gpu", "GPU shared with others", .of_gpu = jm_rule_shared_gpu, .each_differs = true},
-    {"throttled", "GPU slowed down", .of_gpu = jm_rule_throttled},
+    {"throttled", "GPU slowed down", .of_gpu = jm_rule_throttled, .estimates_cost = true},
     {"possible_hang", "Possible hang", .of_gpu = jm_rule_possible_hang},
     {"idle_gpu", "GPU not used", .of_gpu = jm_rule_idle_gpu},
     {"idle_start", "Long start-up", .of_gpu = jm_rule_idle_start},
     {"idle_tail", "Idle at the end", .of_gpu = jm_rule_idle_tail},
-    {"cpu_bound", "GPU waits for the CPU", .of_gpu = jm_rule_cpu_bound},
-    {"io_bound", "GPU waits for storage", .of_gpu = jm_rule_io_bound, .unless = {"cpu_bound"}},
-    {"small_kernels", "Small kernels", .of_gpu = jm_rule_small_kernels,
+    {"cpu_bound", "GPU waits for the CPU", .of_gpu = jm_rule_cpu_bound, .estimates_cost = true},
+    {"io_bound", "GPU waits for storage", .of_gpu = jm_rule_io_bound, .estimates_cost = true,
+     .unless = {"cpu_bound"}},
+    {"small_kernels", "Small kernels", .of_gpu = jm_rule_small_kernels, .estimates_cost = true,
      .unless = {"possible_hang"}},
     {"low_utilization", "GPU mostly idle", .of_gpu = jm_rule_low_utilization,
-     .unless = {"io_bound", "cpu_bound"}},
+     .estimates_cost = true, .unless = {"io_bound", "cpu_bound"}},
     {"memory_bound", "Limited by GPU memory bandwidth", .of_gpu = jm_rule_memory_bound,
      .unless = {"possible_hang"}},
     {"tensor_unused", "Tensor cores idle", .of_gpu = jm_rule_tensor_unused,
      .unless = {"possible_hang", "memory_bound"}},
     {"outlier_gpu", "GPU unlike its peers", .of_gpu = jm_rule_outlier_gpu, .each_differs = true},
     {"oversized_gpu", "GPU larger than needed", .of_gpu = jm_rule_oversized_gpu,
-     .unless = {"possible_hang"}},
+     .estimates_cost = true, .unless = {"possible_hang"}},
     {"memory_growth", "Memory keeps growing", .of_gpu = jm_rule_gpu_memory_growth,
      .of_node = jm_rule_host_memory_growth},
     {"near_memory_limit", "Memory at its limit", .of_node = jm_rule_near_memory_limit},
@@ -102,6 +107,9 @@ static void apply(const struct rule *rule, struct jm_case *the_case, struct char
         struct jm_case_gpu *gpu = &the_case->gpus.items[i];
         struct jm_charge charge = blank_charge(gpu->node, gpu->info);
         if (!is_explained(rule, gpu->found) && rule->of_gpu(the_case, gpu, &charge.claim)) {
+            /* Power stands in until the energy counter first rises, and may add a little. */
+            if (charge.claim.energy_j > gpu->energy_j)
+                charge.claim.energy_j = gpu->energy_j;
             gpu->found |= bit;
             keep(charges, &charge);
         }
@@ -128,6 +136,7 @@ static bool add_finding(const struct rule *rule, const struct jm_job *job, struc
         return false;
     finding->id = rule->id;
     finding->title = rule->title;
+    finding->cost_is_estimate = rule->estimates_cost || jm_job_header(job)->interval_assumed;
     if (!jm_gather(job, charges->list.items, charges->list.count, rule->each_differs ? 3 : 1,
                    finding))
         return false;
@@ -162,31 +171,51 @@ static void split_gpu_time(const struct jm_case *the_case, struct jm_gpu_time *t
         time->startup_s += jm_stretch_seconds(&gpu->phases.startup);
         time->working_s += jm_stretch_busy_s(&gpu->phases.span);
         time->waiting_s += jm_stretch_waiting_s(&gpu->phases.span);
+        time->by_sm_activity |= jm_case_load_is_sm(gpu);
         time->tail_s += jm_stretch_seconds(&gpu->phases.tail);
     }
+}
+
+static bool was_mostly_idle(const struct jm_case_gpu *gpu)
+{
+    const struct jm_stretch *whole = &gpu->fold->timeline.whole;
+    return gpu->runs_work && jm_stretch_busy_s(whole) <
+                                 jm_case_load_limit(gpu, HEALTHY_LOAD) * jm_stretch_seconds(whole);
 }
 
 static bool could_be_judged(const struct jm_case_gpu *gpu)
 {
     const struct jm_stretch *span = &gpu->phases.span;
     return span->totals[JM_TOTAL_TICKS] >= LEAST_JUDGED_TICKS &&
-           (jm_stretch_seconds(span) >= LEAST_JUDGED_S || jm_case_load(gpu) >= PLAINLY_BUSY);
+           (jm_stretch_seconds(span) >= LEAST_JUDGED_S ||
+            (jm_case_load(gpu) >= PLAINLY_BUSY && !was_mostly_idle(gpu)));
+}
+
+static bool has_kernel_counters(const struct jm_case_gpu *gpu)
+{
+    return !isnan(jm_case_busy_mean(gpu, JM_GPU_SM_ACTIVE)) &&
+           !isnan(jm_case_busy_mean(gpu, JM_GPU_TENSOR_ACTIVE)) &&
+           !isnan(fmax(jm_case_busy_mean(gpu, JM_GPU_DRAM_ACTIVE),
+                       jm_case_busy_mean(gpu, JM_GPU_MEM_UTIL)));
 }
 
 static void give_verdict(const struct jm_case *the_case, struct jm_diagnosis *diagnosis)
 {
-    bool seen = false, counted = false;
+    bool seen = false, counted = false, idle = false;
     for (size_t i = 0; i < the_case->gpus.count; i++) {
         const struct jm_case_gpu *gpu = &the_case->gpus.items[i];
-        seen |= jm_stretch_seconds(&gpu->fold->timeline.whole) > 0;
-        counted |= !isnan(jm_case_busy_mean(gpu, JM_GPU_SM_ACTIVE));
+        seen |= gpu->fold->timeline.whole.totals[JM_TOTAL_TICKS] > 0;
+        counted |= has_kernel_counters(gpu);
+        idle |= was_mostly_idle(gpu);
         diagnosis->judged |= could_be_judged(gpu);
     }
-    if (diagnosis->judged && counted)
+    if (diagnosis->judged && idle)
+        diagnosis->verdict = "No findings, though a GPU had no work for over half of its time.";
+    else if (diagnosis->judged && counted)
         diagnosis->verdict = "No findings: the job looks healthy.";
     else if (diagnosis->judged)
-        diagnosis->verdict = "No findings: the job looks healthy, though without SM and tensor "
-                             "counters its kernels could not be judged.";
+        diagnosis->verdict = "No findings: the job looks healthy, though judging its kernels "
+                             "needs SM, tensor and DRAM counters.";
     else if (seen)
         diagnosis->verdict = "No findings, but there is too little GPU work to judge.";
     else if (the_case->gpus.count > 0)

@@ -19,19 +19,21 @@ struct jm_finding {
     const char *title; /* a few words: "GPU never used" */
     char evidence[1024];
     char advice[320];
-    double gpu_hours;                     /* what it cost; NAN where that cannot be known */
-    double energy_j;                      /* likewise */
+    double gpu_hours; /* what it cost; NAN where that cannot be known */
+    double energy_j;  /* likewise */
+    bool cost_is_estimate;
     double stake_s;                       /* GPU time lost or at risk: only for ordering */
     JM_ARRAY(struct jm_finding_gpu) gpus; /* empty when it is about the host alone */
 };
 
 /* Seconds, summed over the job's GPUs. All are 0 when no GPU's activity was read. */
 struct jm_gpu_time {
-    double startup_s; /* before the first work */
-    double working_s; /* kernels ran */
-    double waiting_s; /* between the first work and the last, no kernel ran */
-    double tail_s;    /* after the last work */
-    double unused_s;  /* of GPUs that have done no work at all */
+    double startup_s;    /* before the first work */
+    double working_s;    /* kernels ran */
+    double waiting_s;    /* between the first work and the last, no kernel ran */
+    double tail_s;       /* after the last work */
+    double unused_s;     /* of GPUs that have done no work at all */
+    bool by_sm_activity; /* it stood in for utilisation, and overstates the waiting */
 };
 
 static inline double jm_gpu_time_total_s(const struct jm_gpu_time *time)

@@ -12,7 +12,7 @@ static const double LOADED = 0.5;
 
 static const double STALL_LOAD = 0.95;
 static const double STALL_POWER_SHARE = 0.6;
-static const double STALL_TRAFFIC_PCT = 5, STALL_TRAFFIC_SHARE = 0.25;
+static const double STALL_TRAFFIC_PCT = 10, STALL_TRAFFIC_SHARE = 0.25;
 static const double STALL_LINK_BYTES_PER_S = 1e9;
 static const double STALL_LEAST_HISTORY_S = 10;
 static const int STALL_ENDING_TICKS = 3;
@@ -103,7 +103,9 @@ static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *rea
     jm_timeline_add(&fold->timeline, &tick, load->working);
 }
 
-/* A tick counts when either utilisation or the counters show work, so a lag between them cancels.
+/*
+ * A tick counts when either utilisation or the counters show work, so a lag between them cancels.
+ * A stall says nothing of the job's kernels, but its power still sets a GPU apart from its peers.
  */
 static void fold_busy_means(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                             const struct jm_gpu_load *load, double seconds)
@@ -112,9 +114,10 @@ static void fold_busy_means(struct jm_gpu_fold *fold, const struct jm_reading *r
     if (!load->working || mostly_video)
         return;
     double kernel_s = seconds * jm_known_or(load->kernel_share, 1);
+    bool stalled = fold->stalls.open && fold->stalls.moving_ticks == 0;
     for (size_t i = 0; i < JM_COUNT_OF(busy_metrics); i++) {
         double number = jm_tick_gauge(readings, busy_metrics[i]);
-        if (isnan(number))
+        if (isnan(number) || (stalled && busy_metrics[i] != JM_GPU_POWER))
             continue;
         struct jm_busy_mean *busy = &fold->busy[busy_metrics[i]];
         jm_mean_add(&busy->mean, number, seconds);
@@ -274,6 +277,6 @@ void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
         return;
     struct jm_stretch before = fold->timeline.whole;
     fold_timeline(fold, readings, load, host);
-    fold_busy_means(fold, readings, load, host->seconds);
     fold_stalls(fold, readings, load, &before, host);
+    fold_busy_means(fold, readings, load, host->seconds);
 }

@@ -8,7 +8,7 @@ enum {
 };
 
 static const double WARM_UP_SHARE = 0.25;
-static const double LEAST_GROWTH_S = 180;
+static const double LEAST_GROWTH_S = 20;
 static const double LEAST_GROWTH_BYTES = 256.0 * 1024 * 1024;
 static const double LEAST_GROWTH_SHARE = 0.05;
 

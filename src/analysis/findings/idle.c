@@ -4,7 +4,8 @@
 static const double LEAST_IDLE_TICKS = 3;
 
 /* Alone, and beside a GPU that works. Until a job has ended, it may only be starting. */
-static const double IDLE_S = 60, IDLE_BESIDE_WORK_S = 5;
+static const double IDLE_S = 30, IDLE_BESIDE_WORK_S = 5;
+static const double FINISHED_IDLE_S = 10; /* a job that ran to its end has had its chance */
 static const double RUNNING_IDLE_S = 300, RUNNING_IDLE_BESIDE_WORK_S = 60;
 
 /* "Never" needs readings for most of the job, less the time that the driver takes to start. */
@@ -29,7 +30,9 @@ static bool has_idled_long_enough(const struct jm_case *the_case, double seconds
     if (the_case->may_go_on)
         return seconds >= RUNNING_IDLE_S ||
                fmin(seconds, the_case->longest_work_s) >= RUNNING_IDLE_BESIDE_WORK_S;
-    return seconds >= IDLE_S || fmin(seconds, the_case->longest_work_s) >= IDLE_BESIDE_WORK_S;
+    bool finished = the_case->end.reason == JM_END_EXIT && the_case->end.exit_code == 0;
+    return seconds >= (finished ? FINISHED_IDLE_S : IDLE_S) ||
+           fmin(seconds, the_case->longest_work_s) >= IDLE_BESIDE_WORK_S;
 }
 
 bool jm_rule_idle_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,

@@ -9,6 +9,9 @@ static const double AFTER_KILL = 1.5;
 /* Growth that cannot reach the limit within this many times the run so far is a small matter. */
 static const double SOON_IN_RUNS = 3, DISTANT_STAKE = 0.01;
 
+/* Loading a model grows as a leak does, but not for longer than this. */
+static const double LONG_GROWTH_S = 180;
+
 static double host_limit_bytes(const struct jm_summary *node)
 {
     return node->state.limits.memory_bytes > 0 ? (double)node->state.limits.memory_bytes : NAN;
@@ -48,13 +51,10 @@ double jm_enough_bytes(const struct jm_summary *node)
     return ceil(enough / JM_GIB) * JM_GIB;
 }
 
-/* Returns the seconds from the end of the data to the limit, or NAN. */
-static double say_forecast(struct jm_claim *claim, const struct jm_summary *node,
-                           const struct jm_course *course, const struct jm_growth *growth,
-                           double limit_bytes)
+/* `left_s` runs from the peak to the limit, and is NAN where that is not known. */
+static void say_forecast(struct jm_claim *claim, const struct jm_summary *node,
+                         const struct jm_course *course, double left_s, double limit_bytes)
 {
-    /* It is the peaks that meet the limit. */
-    double left_s = (limit_bytes - course->peak.bytes) / growth->bytes_per_s;
     if (isnan(left_s)) {
         jm_say(claim, "; the limit is not known.");
     } else if (left_s < 1) {
@@ -67,7 +67,6 @@ static double say_forecast(struct jm_claim *claim, const struct jm_summary *node
                    ? ", which is after the time limit"
                    : "");
     }
-    return left_s;
 }
 
 static bool claim_growth(const struct jm_case *the_case, const struct jm_summary *node,
@@ -82,12 +81,17 @@ static bool claim_growth(const struct jm_case *the_case, const struct jm_summary
                                         the_case->longest_work_s == 0);
     if (loading && !(course->peak.bytes >= NEAR_LIMIT * limit_bytes))
         return false;
+    double seconds = growth.to.time_s - growth.from.time_s;
+    /* It is the peaks that meet the limit. */
+    double left_s = (limit_bytes - course->peak.bytes) / growth.bytes_per_s;
+    bool soon = left_s < SOON_IN_RUNS * node->findings.seen_s;
+    bool while_working = !the_case->may_go_on && the_case->longest_work_s >= seconds;
+    if (seconds < LONG_GROWTH_S && !(soon && while_working))
+        return false;
     jm_say(claim, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
            jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
-           jm_duration_text(growth.to.time_s - growth.from.time_s).text,
-           jm_bytes_text(growth.bytes_per_s * 3600).text);
-    double left_s = say_forecast(claim, node, course, &growth, limit_bytes);
-    bool soon = left_s < SOON_IN_RUNS * node->findings.seen_s;
+           jm_duration_text(seconds).text, jm_bytes_text(growth.bytes_per_s * 3600).text);
+    say_forecast(claim, node, course, left_s, limit_bytes);
     claim->stake_s = jm_case_gpu_s(the_case) * (soon ? 1 : DISTANT_STAKE);
     return true;
 }

@@ -7,7 +7,8 @@
 /* Of two that differ, nothing says which is the odd one. */
 static const size_t LEAST_PEERS = 3;
 static const double AGREEING_SHARE = 0.6;
-static const double BUSY_LOAD = 0.5, LEAST_SPAN_S = 30;
+static const double BUSY_LOAD = 0.5, LEAST_SPAN_S = 10, RUNNING_LEAST_SPAN_S = 30;
+static const double STALLED_SHARE = 0.1;
 static const size_t MOST_NAMED_NODES = 4;
 
 /* Ratios to the median: within `agree` of it a figure is usual, and beyond the others it is odd. */
@@ -66,9 +67,18 @@ static double trait_of(const struct jm_case_gpu *gpu, enum jm_trait trait)
     return jm_case_busy_mean(gpu, means[trait]);
 }
 
-static bool is_comparable(const struct jm_case_gpu *gpu)
+static bool is_comparable(const struct jm_case *the_case, const struct jm_case_gpu *gpu)
 {
-    return jm_stretch_seconds(&gpu->phases.span) >= LEAST_SPAN_S && !jm_case_is_crowded(gpu);
+    double least_s = the_case->may_go_on ? RUNNING_LEAST_SPAN_S : LEAST_SPAN_S;
+    return jm_stretch_seconds(&gpu->phases.span) >= least_s && !jm_case_is_crowded(gpu);
+}
+
+/* GPUs that hang are no measure for one that does not. */
+static bool is_busy(const struct jm_case_gpu *gpu)
+{
+    return jm_case_load(gpu) >= BUSY_LOAD &&
+           jm_spell_seconds(&gpu->fold->stalls.longest.spell) <
+               STALLED_SHARE * jm_stretch_seconds(&gpu->phases.span);
 }
 
 static int by_model(const void *a, const void *b)
@@ -81,7 +91,7 @@ static void compare_model(struct jm_case_gpu **gpus, size_t count, double *value
 {
     size_t busy = 0;
     for (size_t i = 0; i < count; i++)
-        busy += jm_case_load(gpus[i]) >= BUSY_LOAD;
+        busy += is_busy(gpus[i]);
     if (2 * busy <= count)
         return;
     for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++) {
@@ -107,7 +117,7 @@ bool jm_compare_peers(struct jm_case *the_case)
         struct jm_case_gpu *gpu = &the_case->gpus.items[i];
         for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++)
             gpu->peers[trait] = NAN;
-        if (is_comparable(gpu))
+        if (is_comparable(the_case, gpu))
             gpus[count++] = gpu;
     }
     if (has_room)

@@ -22,7 +22,7 @@ jm_gpu_rule jm_rule_idle_gpu, jm_rule_idle_start, jm_rule_idle_tail;
 
 /* waiting.c */
 jm_gpu_rule jm_rule_cpu_bound, jm_rule_io_bound, jm_rule_low_utilization, jm_rule_possible_hang;
-bool jm_waited_for_cores(const struct jm_case_gpu *gpu);
+bool jm_waited_for_cores(const struct jm_case *the_case, const struct jm_case_gpu *gpu);
 
 /* kernels.c */
 jm_gpu_rule jm_rule_small_kernels, jm_rule_memory_bound, jm_rule_tensor_unused;

@@ -40,7 +40,7 @@ static double advised_cores(const struct jm_case *the_case)
     for (size_t i = 0; i < the_case->gpus.count; i++) {
         const struct jm_case_gpu *gpu = &the_case->gpus.items[i];
         int node_cpus = gpu->node->state.limits.node_cpus;
-        if (jm_waited_for_cores(gpu) && node_cpus > cores->asked)
+        if (jm_waited_for_cores(the_case, gpu) && node_cpus > cores->asked)
             return fmin(2 * cores->asked, node_cpus);
     }
     /* The cure for a starved GPU is more workers, which need the spare cores. */

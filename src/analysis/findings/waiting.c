@@ -1,13 +1,14 @@
 /* GPUs that wait between their first work and their last, and what they wait for. */
 #include "analysis/findings/rules.h"
 
-static const double LEAST_SPAN_S = 60, LEAST_SPAN_TICKS = 10;
+static const double LEAST_SPAN_S = 20, RUNNING_LEAST_SPAN_S = 60, LEAST_SPAN_TICKS = 10;
+static const double LONG_PAUSE_S = 60;
 
 /* A known cause is worth naming at a load that would not be remarked on without one. */
 static const double LOW_LOAD = 0.3, HELD_BACK_LOAD = 0.65;
 
-/* SM activity can be this share of utilisation with nothing wrong. */
-static const double LEAST_SM_PER_LOAD = 1.0 / 3;
+/* Where long pauses are part of it, any load under half is too low. */
+static const double PAUSING_LOAD = 0.5;
 
 /* Of the waiting time. Storage waits are only glimpsed at each tick, so less of them is seen. */
 static const double CPU_CAUSE_SHARE = 0.6, STORAGE_CAUSE_SHARE = 0.4;
@@ -15,12 +16,17 @@ static const double CPU_CAUSE_SHARE = 0.6, STORAGE_CAUSE_SHARE = 0.4;
 /* A stall that work follows may be a wait for one rank's checkpoint, so it must be longer. */
 static const double HANG_S = 120, PASSING_HANG_S = 600, LEAST_HANG_TICKS = 3;
 
-static bool is_loaded_below(const struct jm_case_gpu *gpu, double load)
+/* A short job that ends in a stall hung, if the stall was much of it. */
+static const double SHORT_HANG_S = 20, SHORT_HANG_SHARE = 1.0 / 3;
+
+static bool is_loaded_below(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+                            double load)
 {
     const struct jm_stretch *span = &gpu->phases.span;
-    return jm_stretch_seconds(span) >= LEAST_SPAN_S &&
+    return jm_stretch_seconds(span) >=
+               (the_case->may_go_on ? RUNNING_LEAST_SPAN_S : LEAST_SPAN_S) &&
            span->totals[JM_TOTAL_TICKS] >= LEAST_SPAN_TICKS &&
-           jm_case_load(gpu) < load * (jm_case_load_is_sm(gpu) ? LEAST_SM_PER_LOAD : 1);
+           jm_case_load(gpu) < jm_case_load_limit(gpu, load);
 }
 
 static double share_of_waiting(const struct jm_case_gpu *gpu, enum jm_total cause)
@@ -43,18 +49,17 @@ static void charge(struct jm_claim *claim, const struct jm_case_gpu *gpu, double
     claim->energy_j = share * jm_stretch_energy_j(&gpu->phases.span, JM_TOTAL_WAIT_ENERGY_J);
 }
 
-bool jm_waited_for_cores(const struct jm_case_gpu *gpu)
+bool jm_waited_for_cores(const struct jm_case *the_case, const struct jm_case_gpu *gpu)
 {
-    return is_loaded_below(gpu, HELD_BACK_LOAD) &&
+    return is_loaded_below(the_case, gpu, HELD_BACK_LOAD) &&
            share_of_waiting(gpu, JM_TOTAL_WAIT_CORES_S) >= CPU_CAUSE_SHARE;
 }
 
 bool jm_rule_io_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
                       struct jm_claim *claim)
 {
-    (void)the_case;
     double share = share_of_waiting(gpu, JM_TOTAL_WAIT_STORAGE_S);
-    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < STORAGE_CAUSE_SHARE)
+    if (!is_loaded_below(the_case, gpu, HELD_BACK_LOAD) || share < STORAGE_CAUSE_SHARE)
         return false;
     say_load(claim, gpu);
     jm_say(claim, "; for %s of its waiting, the job was waiting for storage.",
@@ -68,11 +73,10 @@ bool jm_rule_io_bound(const struct jm_case *the_case, const struct jm_case_gpu *
 bool jm_rule_cpu_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
                        struct jm_claim *claim)
 {
-    (void)the_case;
-    bool all_cores = jm_waited_for_cores(gpu);
+    bool all_cores = jm_waited_for_cores(the_case, gpu);
     double share =
         share_of_waiting(gpu, all_cores ? JM_TOTAL_WAIT_CORES_S : JM_TOTAL_WAIT_THREAD_S);
-    if (!is_loaded_below(gpu, HELD_BACK_LOAD) || share < CPU_CAUSE_SHARE)
+    if (!is_loaded_below(the_case, gpu, HELD_BACK_LOAD) || share < CPU_CAUSE_SHARE)
         return false;
     say_load(claim, gpu);
     jm_say(claim, "; for %s of its waiting, ", jm_share_text(share).text);
@@ -99,18 +103,20 @@ bool jm_rule_cpu_bound(const struct jm_case *the_case, const struct jm_case_gpu 
 bool jm_rule_low_utilization(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
                              struct jm_claim *claim)
 {
-    (void)the_case;
+    double pause_s = gpu->phases.longest_pause_s;
+    bool pauses = pause_s >= LONG_PAUSE_S;
+    bool mostly_at_work =
+        gpu->fold->timeline.working_s >= jm_stretch_seconds(&gpu->phases.span) / 2;
     /* Small kernels explain the gaps between them, but not whole ticks without any. */
-    bool launch_bound = jm_was_found(gpu->found, "small_kernels") &&
-                        gpu->fold->timeline.working_s >= jm_stretch_seconds(&gpu->phases.span) / 2;
-    if (!is_loaded_below(gpu, LOW_LOAD) || launch_bound)
+    bool launch_bound = mostly_at_work && jm_was_found(gpu->found, "small_kernels");
+    double limit = pauses && !mostly_at_work ? PAUSING_LOAD : LOW_LOAD;
+    if (!is_loaded_below(the_case, gpu, limit) || launch_bound)
         return false;
     say_load(claim, gpu);
-    double pause_s = gpu->phases.longest_pause_s;
-    if (pause_s >= LEAST_SPAN_S)
+    if (pauses)
         jm_say(claim, "; the longest pause was %s", jm_duration_text(pause_s).text);
     jm_say(claim, ".");
-    if (pause_s >= LEAST_SPAN_S)
+    if (pauses)
         jm_advise(claim, "Find out what happens in the pauses, and move it to a job without a GPU; "
                          "if this is interactive work, submit the GPU's part as batch jobs.");
     else
@@ -124,7 +130,10 @@ bool jm_rule_possible_hang(const struct jm_case *the_case, const struct jm_case_
                            struct jm_claim *claim)
 {
     const struct jm_stalls *stalls = &gpu->fold->stalls;
-    bool final = stalls->open && jm_spell_seconds(&stalls->latest.spell) >= HANG_S;
+    double short_hang_s =
+        fmax(SHORT_HANG_S, SHORT_HANG_SHARE * jm_stretch_seconds(&gpu->phases.span));
+    double least_s = the_case->may_go_on ? HANG_S : fmin(HANG_S, short_hang_s);
+    bool final = stalls->open && jm_spell_seconds(&stalls->latest.spell) >= least_s;
     const struct jm_stall *stall = final ? &stalls->latest : &stalls->longest;
     struct jm_stretch stretch = jm_stretch_between(&stall->spell.before, &stall->spell.after);
     double seconds = jm_stretch_seconds(&stretch);
@@ -136,8 +145,7 @@ bool jm_rule_possible_hang(const struct jm_case *the_case, const struct jm_case_
     claim->energy_j = jm_stretch_energy_j(&stretch, JM_TOTAL_ENERGY_J);
     jm_say(claim,
            "showed %s utilisation for %s, starting %s in, with next to no memory traffic and power "
-           "down from "
-           "%.0f W to %.0f W%s.",
+           "down from %.0f W to %.0f W%s.",
            jm_share_text(jm_stretch_busy_s(&stretch) / seconds).text,
            jm_duration_text(seconds).text, jm_duration_text(fmax(stall->start_s, 0)).text,
            stall->usual_power_w,

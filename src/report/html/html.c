@@ -32,7 +32,7 @@ static void write_finding(struct jm_markup *markup, const struct jm_finding *fin
     struct jm_phrase cost = jm_finding_cost_text(finding);
     jm_markup_put(markup, "<div class=finding><h3>", finding->title, "");
     if (*cost.text)
-        jm_markup_put(markup, " <span class=warn>cost ", cost.text, "</span>");
+        jm_markup_put(markup, " <span class=warn>", cost.text, "</span>");
     jm_markup_put(markup, " <span class=faint>", finding->id, "</span></h3>\n");
     jm_markup_put(markup, "<p>", finding->evidence, "</p>\n");
     jm_markup_put(markup, "<p><span class=strong>Try:</span> ", finding->advice, "</p></div>\n");
