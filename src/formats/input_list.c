@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/input.h"
 #include "stream/decoder.h"
 #include "stream/lines.h"
 
@@ -23,11 +24,16 @@ static int add_file(struct jm_input_list *list, char *path, struct jm_error *err
     return 0;
 }
 
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 /* A job's folder holds its scripts and output too, and often JSON Lines of its own. */
 bool jm_is_recording(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!is_plain_file(path))
         return false;
     struct jm_error ignored;
     struct jm_lines *lines = jm_lines_open(path, false, &ignored);
@@ -40,13 +46,43 @@ bool jm_is_recording(const char *path)
     return found;
 }
 
-static int add_if_recording(struct jm_input_list *list, const char *folder, const char *name,
-                            struct jm_error *error)
+struct probe {
+    struct jm_sink sink;
+    bool has_records;
+};
+
+static void note_record(struct jm_sink *sink, const struct jm_record *record)
+{
+    (void)record;
+    JM_CONTAINER_OF(sink, struct probe, sink)->has_records = true;
+}
+
+/* Looks only so far, since the folder may hold data sets too. */
+static bool is_log(const char *path)
+{
+    enum {
+        MOST_LINES = 20000
+    };
+    struct probe probe = {.sink.put = note_record};
+    struct jm_error ignored;
+    struct jm_input *input =
+        is_plain_file(path)
+            ? jm_input_open(path, &(struct jm_input_options){0}, &probe.sink, &ignored)
+            : NULL;
+    for (int line = 0; input && !probe.has_records && line < MOST_LINES; line++)
+        if (jm_input_step(input, &ignored) <= 0)
+            break;
+    jm_input_close(input);
+    return probe.has_records;
+}
+
+static int add_if(bool (*is_wanted)(const char *path), struct jm_input_list *list,
+                  const char *folder, const char *name, struct jm_error *error)
 {
     char *path;
     if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name) < 0)
         return jm_fail(error, "out of memory");
-    if (jm_is_recording(path))
+    if (is_wanted(path))
         return add_file(list, path, error);
     free(path);
     return 0;
@@ -60,16 +96,19 @@ static int add_folder(struct jm_input_list *list, const char *folder, struct jm_
         return jm_fail(error, "%s: %s", folder, strerror(errno));
     size_t before = list->files.count;
     int result = 0;
-    for (int i = 0; i < count; i++) {
-        if (result == 0)
-            result = add_if_recording(list, folder, entries[i]->d_name, error);
+    /* Logs beside recordings are likely of the same jobs, which would then count twice. */
+    static bool (*const kinds[])(const char *) = {jm_is_recording, is_log};
+    for (size_t kind = 0; kind < JM_COUNT_OF(kinds) && list->files.count == before; kind++)
+        for (int i = 0; i < count && result == 0; i++)
+            result = add_if(kinds[kind], list, folder, entries[i]->d_name, error);
+    for (int i = 0; i < count; i++)
         free(entries[i]);
-    }
     free(entries);
     if (result != 0 || list->files.count > before)
         return result;
-    jm_fail(error, "%s: the folder holds no recording", folder);
-    return jm_hint(error, "To read logs of nvidia-smi or dcgmi, name the files themselves.");
+    jm_fail(error, "%s: the folder holds no recording, and no log that can be read", folder);
+    return jm_hint(error,
+                   "Name a file itself to learn why it is not read, or to give it --columns.");
 }
 
 int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error)

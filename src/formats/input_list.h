@@ -17,8 +17,8 @@ struct jm_input_list {
 };
 
 /*
- * Adds a file, or the recordings in a folder in order of name. A folder without any is an error.
- * A file that cannot be read is added all the same, and fails when it is opened.
+ * Adds a file, or the recordings in a folder in order of name, or else its logs; to have neither is
+ * an error. A file that cannot be read is added all the same, and fails when it is opened.
  */
 int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error);
 void jm_input_list_free(struct jm_input_list *list);
