@@ -207,7 +207,7 @@ static int save_pictures(struct watch *watch)
 static int watch_and_save(struct watch *watch, const char *gpus)
 {
     struct jm_monitor_options options = {
-        .interval_ms = INTERVAL_MS, .gpus = gpus, .await_driver = true};
+        .interval_ms = INTERVAL_MS, .gpus = gpus, .await_driver = true, .gpu_processes_only = true};
     struct jm_error error;
     watch->monitor = jm_monitor_open(&options, &watch->sink, &error);
     if (!watch->monitor)

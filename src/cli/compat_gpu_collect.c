@@ -155,7 +155,10 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
 static int run(int argc, char **argv)
 {
     struct collection collection = {
-        .options = {.interval_ms = 1000, .no_counters = true, .await_driver = true},
+        .options = {.interval_ms = 1000,
+                    .no_counters = true,
+                    .await_driver = true,
+                    .gpu_processes_only = true},
         .path = DEFAULT_PATH,
         .sink.put = put,
         .output = {.layout = &jm_gpu_csv, .fd = -1},
