@@ -237,9 +237,21 @@ def test_log_may_be_gzipped_or_piped():
     assert figures(report("-", input=text), "power_w", "count") == [4]
 
 
-def test_folder_stands_for_its_recordings_only(tmp_path):
+def test_cells_that_say_the_gpu_is_lost_make_a_finding():
+    rows = [f"0, 99 %\n1, {'99 %' if second < 5 else '[GPU is lost]'}" for second in range(9)]
+    job = read_log(["index, utilization.gpu [%]", *rows])
+    assert [(found["id"], found["gpus"]) for found in job["findings"]] == [("hardware_errors", [1])]
+    assert [event["time_s"] for event in job["events"] if event["kind"] == "gpu_lost"] == [5]
+
+
+def test_folder_stands_for_its_recordings_or_else_its_logs(tmp_path):
     write_log('{"loss": 0.5}\n', "metrics.jsonl")
     assert "no recording" in jobmeter("report", tmp_path, status=1).stderr
+    os.mkfifo("pipe")
+    write_log(DMON + dmon_rows(3), "a.log")
+    write_log(gzip.compress("\n".join([*DMON, *dmon_rows(5), ""]).encode()), "b.gz")
+    table = jobmeter("report", tmp_path).stdout
+    assert "a.log" in table and "b.gz" in table and "Total of 2 jobs" in table
     jobmeter("run", "-q", "-o", "any name", "--", "true")
     assert report(tmp_path)["job"]["command"] == ["true"]
 

@@ -232,6 +232,8 @@ static bool read_number(struct jm_log_row *row, const struct jm_log_column *colu
                         struct jm_log_notation *notation)
 {
     struct jm_log_number number = number_in(cell, column);
+    if (number.kind == JM_LOG_NO_VALUE)
+        row->lost |= jm_cell_is(cell, "[GPU is lost]");
     if (number.kind == JM_LOG_NOT_A_NUMBER)
         note_flaw(row, JM_LOG_UNREADABLE, cell);
     if (number.kind >= JM_LOG_NO_VALUE)
@@ -296,6 +298,7 @@ bool jm_log_row_read(struct jm_log_row *row, const struct jm_log_layout *layout,
     row->memory_bytes = row->xid = (struct jm_value){0};
     row->share_of = JM_METRIC_COUNT;
     row->numbers = 0;
+    row->lost = false;
     memset(row->values, 0, sizeof row->values);
     memset(row->flaws, 0, sizeof row->flaws);
     if (!read_labels(row, layout, cells, item))

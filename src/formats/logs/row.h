@@ -39,6 +39,7 @@ struct jm_log_row {
     struct jm_cell labels[JM_LOG_LABELS_END]; /* empty where the log does not say */
     struct jm_value values[JM_METRIC_COUNT];
     struct jm_value memory_bytes, xid;
+    bool lost; /* a cell says so of its GPU */
     enum jm_metric
         share_of;       /* a counter that the log gives as a share of time, or JM_METRIC_COUNT */
     double share;       /* 1 for all of the time */

@@ -49,6 +49,7 @@ static void put_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
     fill_slot(slot, row, JM_PROCESS_METRICS_END, JM_GPU_METRICS_END);
     slot->filled = true;
     slot->xid = row->xid;
+    slot->lost = row->lost;
 }
 
 void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
@@ -143,6 +144,14 @@ static void send_new_xid(struct jm_log_ticks *ticks, struct jm_log_slot *slot, i
         slot->last_xid = slot->xid.raw;
 }
 
+static void send_loss(struct jm_log_ticks *ticks, struct jm_log_slot *slot, int gpu)
+{
+    if (slot->lost && !slot->was_lost)
+        jm_emit_event(ticks->sink, ticks->clock.time_ms, JM_EVENT_GPU_LOST, gpu, JM_NONE,
+                      "the log says that the GPU is lost");
+    slot->was_lost = slot->lost;
+}
+
 static void send_host(struct jm_log_ticks *ticks, int64_t step_ms)
 {
     send_sample(ticks, &ticks->host, JM_SCOPE_NODE, JM_NONE, step_ms);
@@ -175,6 +184,7 @@ void jm_log_ticks_flush(struct jm_log_ticks *ticks)
             continue;
         send_sample(ticks, slot, JM_SCOPE_GPU, (int)id, step_ms);
         send_new_xid(ticks, slot, (int)id);
+        send_loss(ticks, slot, (int)id);
         slot->filled = false;
     }
     jm_emit(ticks->sink, JM_RECORD_TICK_END, NULL);

@@ -12,7 +12,9 @@ struct jm_log_slot {
     enum jm_metric share_of;
     double share;
     struct jm_value xid;
+    bool lost;
 
+    bool was_lost;
     int64_t last_xid;
     double shared_ms;               /* the shares so far, each times its step */
     int64_t bases[JM_METRIC_COUNT]; /* what is taken off each counter: its least since a gap */
