@@ -1,4 +1,4 @@
-# What jobmeter needs, and how to get it. Sourced by quickstart and test, from the project's root.
+# What jobmeter needs, and how to get it. Sourced by other scripts, from the project's root.
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PROGRAMS=(cc make cmake pkg-config)
@@ -8,12 +8,17 @@ APT_BUILD=(gcc libc6-dev make cmake pkg-config libjansson-dev zlib1g-dev libsmar
   libncurses-dev libevent-dev libcairo2-dev libpng-dev fonts-dejavu-core)
 APT_TEST=(git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
   python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium python3-pil
-  chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps)
+  chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps man-db zsh
+  environment-modules)
 
-CONDA_BUILD=(c-compiler make cmake pkg-config jansson zlib util-linux ncurses libevent cairo expat
-  xorg-xorgproto font-ttf-dejavu-sans-mono)
+# With this sysroot, what is built runs on RHEL 8 and on anything newer. cairo's pkg-config file
+# names expat, freetype and xorg-xorgproto, which its package does not bring.
+OLDEST_GLIBC=2.28
+CONDA_BUILD=(gcc binutils "sysroot_linux-$(uname -m | sed s/x86_//)=$OLDEST_GLIBC" make cmake pkg-config
+  jansson zlib util-linux ncurses libevent cairo expat freetype xorg-xorgproto
+  font-ttf-dejavu-sans-mono)
 CONDA_INSTEAD_OF_APT=(clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest pytest-xdist psutil
-  pandas pillow tmux jq)
+  pandas pillow tmux jq zsh)
 # NVIDIA's own header, and two NVML clients that are not ours.
 CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat)
 
@@ -74,14 +79,28 @@ conda_install() {
     echo "$*" >"$folder/.packages"
 }
 
-# Sets IN_TOOLCHAIN to the words that must precede a build command: none, or conda's.
-provide_toolchain() {
-  IN_TOOLCHAIN=()
-  if can_build || { apt_install "${APT_BUILD[@]}" && can_build; }; then
-    return
+# conda's gcc and pkg-config split their own path at spaces.
+toolchain_folder() {
+  if [[ $PWD == *[[:space:]]* ]]; then
+    echo "${XDG_CACHE_HOME:-$HOME/.cache}/jobmeter/$1"
+  else
+    echo "$PWD/.deps/$1"
   fi
-  if conda_install "$PWD/.deps/build" "${CONDA_BUILD[@]}"; then
-    IN_TOOLCHAIN=("$(find_conda)" run -p "$PWD/.deps/build")
+}
+
+# use_conda_toolchain NAME PACKAGE...: from here on, builds use CONDA_BUILD and these, and nothing
+# of the machine's or of a loaded module's. Sets TOOLCHAIN to the environment's folder.
+use_conda_toolchain() {
+  TOOLCHAIN=$(toolchain_folder "$1")
+  shift
+  conda_install "$TOOLCHAIN" "${CONDA_BUILD[@]}" "$@" || return 1
+  unset CFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH LD_RUN_PATH \
+    PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR CMAKE_PREFIX_PATH
+  export PATH=$TOOLCHAIN/bin:$PATH CC=$TOOLCHAIN/bin/gcc
+}
+
+provide_toolchain() {
+  if can_build || { apt_install "${APT_BUILD[@]}" && can_build; } || use_conda_toolchain build; then
     return
   fi
   say "cannot install what the build needs: that takes apt with root or sudo, or conda.
@@ -96,8 +115,7 @@ build() {
   local folder=$1
   shift
   mkdir -p "$folder"
-  if ! { ${IN_TOOLCHAIN[@]+"${IN_TOOLCHAIN[@]}"} cmake -S . -B "$folder" "$@" &&
-    ${IN_TOOLCHAIN[@]+"${IN_TOOLCHAIN[@]}"} cmake --build "$folder" -j "$(nproc)"; } \
+  if ! { cmake -S . -B "$folder" "$@" && cmake --build "$folder" -j "$(nproc)"; } \
     </dev/null >"$folder/build.log" 2>&1; then
     tail -n 40 "$folder/build.log" >&2
     say "the build failed; all of its output is in $folder/build.log"
