@@ -28,7 +28,7 @@ struct exporting {
 static const struct jm_csv_layout *const layouts[] = {&jm_tidy_csv, &jm_resource_csv, &jm_gpu_csv};
 
 static const struct argp_option option_list[] = {
-    {"format", OPTION_FORMAT, "FORMAT", 0, "csv (the default), resource-csv or gpu-csv", 0},
+    {"format", OPTION_FORMAT, "csv|resource-csv|gpu-csv", 0, "The layout (default: csv)", 0},
     {"output", 'o', "FILE", 0, "Write here, not to standard output", 0},
     {0},
 };

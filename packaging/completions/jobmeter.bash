@@ -1,0 +1,167 @@
+# Made from --help by packaging/reference/refresh.
+# shellcheck shell=bash
+
+# Sets the caller's variables for one command. `values` gives compgen's arguments for each option
+# that takes a value.
+_jobmeter_describe() {
+  case $1 in
+    jobmeter)
+      children='run record report plot export compare top serve doctor metrics compat'
+      flags='--help --version'
+      values=()
+      arguments='none'
+      ;;
+    'jobmeter run')
+      children=''
+      flags='--dcgm --gpus --interval --no-counters --output --profile --profile-duration --profile-interval --quiet --help --usage'
+      values=([--dcgm]='' [--gpus]='' [-i]='' [--interval]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='')
+      arguments='command'
+      ;;
+    'jobmeter record')
+      children=''
+      flags='--cgroup --dcgm --duration --gpus --interval --job --no-counters --output --pid --help --usage'
+      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [-i]='' [--interval]='' [--job]='' [-o]=-f [--output]=-f [--pid]='')
+      arguments='none'
+      ;;
+    'jobmeter report')
+      children=''
+      flags='--columns --fail-on --from --html --interval --json --pid --to --help --usage'
+      values=([--columns]='' [--fail-on]='' [--from]='' [--html]=-f [--interval]='' [--pid]='' [--to]='')
+      arguments='files'
+      ;;
+    'jobmeter plot')
+      children=''
+      flags='--columns --format --from --interval --metrics --output --to --help --usage'
+      values=([--columns]='' [--format]='-W png,svg' [--from]='' [--interval]='' [--metrics]='' [-o]=-d [--output]=-d [--to]='')
+      arguments='files'
+      ;;
+    'jobmeter export')
+      children=''
+      flags='--columns --format --from --interval --output --to --help --usage'
+      values=([--columns]='' [--format]='-W csv,resource-csv,gpu-csv' [--from]='' [--interval]='' [-o]=-f [--output]=-f [--to]='')
+      arguments='files'
+      ;;
+    'jobmeter compare')
+      children=''
+      flags='--columns --from --interval --to --help --usage'
+      values=([--columns]='' [--from]='' [--interval]='' [--to]='')
+      arguments='files'
+      ;;
+    'jobmeter top')
+      children=''
+      flags='-i --once --cgroup --job --pid --dcgm --gpus --no-counters --columns --from --interval --to --help --usage'
+      values=([-i]='' [--cgroup]=-d [--job]='' [--pid]='' [--dcgm]='' [--gpus]='' [--columns]='' [--from]='' [--interval]='' [--to]='')
+      arguments='files'
+      ;;
+    'jobmeter serve')
+      children=''
+      flags='--dcgm --gpus --interval --listen --no-counters --help --usage'
+      values=([--dcgm]='' [--gpus]='' [-i]='' [--interval]='' [--listen]='')
+      arguments='none'
+      ;;
+    'jobmeter doctor')
+      children=''
+      flags='--dcgm --gpus --no-counters --help --usage'
+      values=([--dcgm]='' [--gpus]='')
+      arguments='none'
+      ;;
+    'jobmeter metrics')
+      children=''
+      flags='--help --usage'
+      values=()
+      arguments='none'
+      ;;
+    'jobmeter compat')
+      children='resource-monitor gpu-collect dcgm-plot tensorcore-monitor'
+      flags='--help --usage'
+      values=()
+      arguments='none'
+      ;;
+    'jobmeter compat resource-monitor')
+      children=''
+      flags='--append --interval --output --pid --help --usage'
+      values=([--interval]='' [--output]=-f [--pid]='')
+      arguments='none'
+      ;;
+    'jobmeter compat gpu-collect')
+      children=''
+      flags='--duration --interval --output --help --usage'
+      values=([-d]='' [--duration]='' [-i]='' [--interval]='' [-o]=-f [--output]=-f)
+      arguments='none'
+      ;;
+    'jobmeter compat dcgm-plot')
+      children=''
+      flags='--gpus --help --usage'
+      values=([--gpus]='')
+      arguments='none'
+      ;;
+    'jobmeter compat tensorcore-monitor')
+      children=''
+      flags='--profile-interval --help --usage'
+      values=([--profile-interval]='')
+      arguments='none'
+      ;;
+  esac
+}
+
+# _jobmeter_offer WORD COMPGEN_ARGUMENT...: lists for -W have commas between.
+_jobmeter_offer() {
+  local word=$1
+  shift
+  [[ $1 != -[fd] ]] || compopt -o filenames
+  mapfile -t COMPREPLY < <(compgen "${@//,/ }" -- "$word")
+}
+
+# The job's own command line starts at this index.
+_jobmeter_job() {
+  if declare -F _command_offset >/dev/null; then
+    _command_offset "$1"
+  elif [[ $1 -eq $COMP_CWORD ]]; then
+    _jobmeter_offer "${COMP_WORDS[$1]}" -c
+  else
+    compopt -o default
+  fi
+}
+
+_jobmeter() {
+  local name=jobmeter children flags arguments index word awaited='' options_ended=''
+  local -A values
+  COMPREPLY=()
+  _jobmeter_describe "$name"
+  for ((index = 1; index < COMP_CWORD; index++)); do
+    word=${COMP_WORDS[index]}
+    # bash splits --to=15:30 into five words.
+    if [[ $word == : ]]; then
+      awaited=:
+    elif [[ -n $awaited ]]; then
+      [[ $word == = ]] || awaited=
+    elif [[ $word == -* && -z $options_ended ]]; then
+      [[ $word != -- ]] || options_ended=yes
+      [[ -z ${values[$word]+set} ]] || awaited=$word
+    elif [[ $arguments == command ]]; then
+      break
+    elif [[ -n $children ]]; then
+      [[ " $children " == *" $word "* ]] || return 0
+      name+=" $word"
+      _jobmeter_describe "$name"
+    fi
+  done
+
+  word=$2
+  if [[ $index -lt $COMP_CWORD ]]; then
+    _jobmeter_job "$index"
+  elif [[ -n $awaited ]]; then
+    # shellcheck disable=SC2086 # an option and its list
+    [[ -z ${values[$awaited]-} ]] || _jobmeter_offer "${word#=}" ${values[$awaited]}
+  elif [[ $word == -* && -z $options_ended ]]; then
+    _jobmeter_offer "$word" -W "$flags"
+  elif [[ -n $children ]]; then
+    _jobmeter_offer "$word" -W "$children"
+  elif [[ $arguments == command ]]; then
+    _jobmeter_job "$index"
+  elif [[ $arguments == files ]]; then
+    compopt -o default
+  fi
+}
+
+complete -F _jobmeter jobmeter
