@@ -39,6 +39,12 @@ pkg_check_modules(SMARTCOLS REQUIRED IMPORTED_TARGET smartcols)
 
 include(cmake/Layers.cmake)
 
+# An install keeps finding the libraries that it was linked with, wherever they are. Linking with
+# that run path from the start matters: CMake would otherwise pad the build's own with empty
+# entries, and the loader takes those for the working folder.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 # Each folder of src/ builds itself.
 file(GLOB layer_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(list_file IN LISTS layer_lists)
@@ -46,10 +52,10 @@ foreach(list_file IN LISTS layer_lists)
   add_subdirectory("${folder}")
 endforeach()
 
-# Anyone with a GPU can run this from an install, without the sources.
-install(PROGRAMS tests/hardware/check-hardware DESTINATION share/jobmeter)
+add_subdirectory(packaging)
 
 if(JOBMETER_TESTS)
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
   enable_testing()
   add_subdirectory(tests)
 endif()

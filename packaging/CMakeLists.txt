@@ -1,0 +1,29 @@
+# What an install holds beside the code, and the .deb.
+
+# The pages and completions are kept in the sources, because a cross build cannot run jobmeter to
+# make them. reference/refresh writes them.
+install(DIRECTORY man/ DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES completions/jobmeter.bash RENAME jobmeter
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install(FILES completions/_jobmeter DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+
+install(FILES modulefile RENAME ${PROJECT_VERSION} DESTINATION share/jobmeter/modulefiles/jobmeter)
+install(PROGRAMS ../tests/hardware/check-hardware DESTINATION share/jobmeter)
+install(FILES ../LICENSE TYPE DOC)
+install(FILES ../third_party/uplot/LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}/third-party/uplot")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The jobmeter maintainers")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Records the CPU, memory and GPU use of a job, without root or a server,\nand reports on it.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_SOURCE_DIR}/DebianLayout.cmake")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+include(CPack)
