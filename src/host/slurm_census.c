@@ -22,6 +22,7 @@ struct origin {
     char job[32];
     char step[16];
     pid_t keeper;
+    bool by_variables; /* nothing else shows it */
 };
 
 /* A keeper calls itself "slurmstepd: [42.0]". */
@@ -51,6 +52,7 @@ static struct origin origin_of(const struct jm_procfs *procfs, pid_t pid, pid_t 
     jm_procfs_read(procfs, pid, "cgroup", membership, sizeof membership);
     jm_slurm_cgroup_job(membership, origin.job, sizeof origin.job);
     jm_slurm_cgroup_step(membership, origin.step, sizeof origin.step);
+    origin.by_variables = !*origin.step;
     if (!*origin.job)
         READ_VARIABLE("SLURM_JOB_ID", origin.job);
     if (*origin.job && !*origin.step && !READ_VARIABLE("SLURM_STEP_ID", origin.step) &&
@@ -217,6 +219,7 @@ static bool try_process(pid_t pid, void *context)
     if (!named || !is_on_node(census, procfs, pid))
         return true;
     int64_t rank = READ_VARIABLE("SLURM_JOB_ID", id) ? stat.start_ticks : JM_HUGE_NUMBER;
+    rank += origin.by_variables ? 2 * JM_HUGE_NUMBER : 0;
     if (!search->found || rank < search->rank) {
         search->found = pid;
         search->rank = rank;
