@@ -33,8 +33,7 @@ static void pass_sample(struct jm_gpu_reply_reader *reader, const struct jm_samp
         if (match.id == JM_NONE)
             return;
         sample.process = match.id;
-        if (match.in_job)
-            jm_job_gpus_note_use(&reader->gpus, gpu);
+        jm_job_gpus_note_use(&reader->gpus, gpu, match.in_job);
     }
     jm_emit(reader->out, JM_RECORD_SAMPLE, &sample);
 }

@@ -33,10 +33,17 @@ int jm_job_gpus_take(struct jm_job_gpus *gpus, const struct jm_gpu *gpu)
     return (int)id;
 }
 
-void jm_job_gpus_note_use(struct jm_job_gpus *gpus, int id)
+void jm_job_gpus_note_use(struct jm_job_gpus *gpus, int id, bool by_job)
 {
-    gpus->changed |= !gpus->gpus.items[id].used;
-    gpus->gpus.items[id].used = true;
+    bool *used = by_job ? &gpus->gpus.items[id].used : &gpus->gpus.items[id].used_by_others;
+    gpus->changed |= !*used;
+    *used = true;
+}
+
+void jm_job_gpus_share(struct jm_job_gpus *gpus)
+{
+    gpus->changed |= !gpus->shared;
+    gpus->shared = true;
 }
 
 static struct jm_known_gpu *find_by_index(const struct jm_job_gpus *gpus, long index)
@@ -102,8 +109,9 @@ static bool indices_are_wrong(const struct jm_job_gpus *gpus)
 static bool is_the_jobs(const struct jm_job_gpus *gpus, const struct jm_known_gpu *gpu,
                         bool trust_indices)
 {
-    return gpus->all || gpu->used || gpu->naming == JM_NAMED_BY_UUID ||
-           (gpu->naming == JM_NAMED_BY_INDEX && trust_indices);
+    bool named =
+        gpu->naming == JM_NAMED_BY_UUID || (gpu->naming == JM_NAMED_BY_INDEX && trust_indices);
+    return gpus->all || gpu->used || (named && !(gpus->shared && gpu->used_by_others));
 }
 
 void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)

@@ -290,6 +290,8 @@ static bool tick(struct jm_monitor *monitor)
     jm_emit(monitor->sink, JM_RECORD_TICK, &monitor->time_ms);
     tell_of_clock_jump(monitor);
     tell_of_missed_ticks(monitor, last);
+    if (monitor->host.members.slurm.shared)
+        jm_job_gpus_share(&monitor->gpus.reader.gpus);
     jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);
     jm_host_emit(&monitor->host, monitor->time_ms, last);
     jm_emit(monitor->sink, JM_RECORD_TICK_END, NULL);

@@ -145,11 +145,14 @@ static void pass_on_sruns(struct jm_outposts *outposts, int64_t time_ms)
 }
 
 /* Such an srun makes an allocation of its own, and there is no job yet to add a step to. */
-static void warn_of_srun_outside_job(struct jm_outposts *outposts)
+static void warn_of_srun_outside_job(struct jm_outposts *outposts, int64_t time_ms)
 {
     static const char message[] =
         "srun's tasks are not counted, because jobmeter runs outside their job. Use " SECOND_FORM
         ", or run jobmeter in a batch script or under salloc";
+    if (time_ms < outposts->next_look_ms)
+        return;
+    outposts->next_look_ms = time_ms + time_ms / 4;
     JM_FOR_EACH_PROCESS (process, members_of(outposts)->table) {
         if (outposts->warned || !jm_is_srun(process))
             continue;
@@ -163,7 +166,7 @@ static void attend(struct jm_companion *companion, int64_t time_ms)
 {
     struct jm_outposts *outposts = JM_CONTAINER_OF(companion, struct jm_outposts, companion);
     if (!members_of(outposts)->slurm.active) {
-        warn_of_srun_outside_job(outposts);
+        warn_of_srun_outside_job(outposts, time_ms);
         return;
     }
     hear_outposts(outposts);

@@ -29,6 +29,7 @@ struct jm_outposts {
     struct jm_slurm_line srun;
     bool started, warned, told_of_brief_step, passed_on_warning;
     int wanted, ready;
+    int64_t next_look_ms;   /* outside Slurm: for an srun */
     char complaint[200];    /* the first thing that srun said */
     struct jm_buffer files; /* the outposts' recordings, each followed by a NUL */
 };

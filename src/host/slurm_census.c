@@ -246,10 +246,15 @@ pid_t jm_slurm_census_open(struct jm_slurm_census *census, const struct jm_procf
     return search.found;
 }
 
-void jm_slurm_census_close(struct jm_slurm_census *census)
+void jm_slurm_census_forget(struct jm_slurm_census *census)
 {
     census->round++;
     drop_the_absent(census);
+}
+
+void jm_slurm_census_close(struct jm_slurm_census *census)
+{
+    jm_slurm_census_forget(census);
     free(census->residents.items);
     jm_map_free(&census->by_pid);
     jm_slurm_cgroup_close(&census->cgroup);

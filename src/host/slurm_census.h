@@ -43,6 +43,9 @@ pid_t jm_slurm_census_open(struct jm_slurm_census *census, const struct jm_procf
                            const char *mount, const char *job);
 void jm_slurm_census_close(struct jm_slurm_census *census);
 
+/* Before a long pause, in which a pid could pass to another process. */
+void jm_slurm_census_forget(struct jm_slurm_census *census);
+
 /* Brings `residents` up to date. Only new processes are read. Returns how many are the job's. */
 size_t jm_slurm_census_take(struct jm_slurm_census *census, const struct jm_procfs *procfs);
 

@@ -16,7 +16,7 @@ enum {
 
 static const char *const attendants[] = {"jobmeter", "jm-recorder", "gpu-worker", "srun"};
 
-static bool works(const struct jm_procfs *procfs, pid_t pid)
+static bool works(const struct jm_procfs *procfs, pid_t pid, bool on_gpu)
 {
     struct jm_proc_stat stat;
     clockid_t clock;
@@ -31,8 +31,9 @@ static bool works(const struct jm_procfs *procfs, pid_t pid)
     const char *at = sizes;
     jm_procfs_read(procfs, pid, "statm", sizes, sizeof sizes);
     jm_next_number(&at);
-    return age_ns >= LEAST_AGE_NS && (cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS) ||
-                                      jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib);
+    return age_ns >= LEAST_AGE_NS &&
+           (on_gpu || cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS) ||
+            jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib);
 }
 
 bool jm_slurm_others_work(const struct jm_slurm_census *census,
@@ -41,7 +42,8 @@ bool jm_slurm_others_work(const struct jm_slurm_census *census,
     for (size_t i = 0; i < census->residents.count; i++) {
         const struct jm_slurm_resident *resident = census->residents.items[i];
         const struct jm_host_process *member = jm_table_find(table, resident->pid);
-        if (resident->in_job && !(member && member->in_job) && works(&table->procfs, resident->pid))
+        if (resident->in_job && !(member && member->in_job) &&
+            works(&table->procfs, resident->pid, member && member->on_gpu))
             return true;
     }
     return false;

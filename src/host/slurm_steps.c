@@ -238,8 +238,11 @@ void jm_slurm_steps_update(struct jm_slurm_steps *slurm, struct jm_process_table
     slurm->v1_oom_kills = jm_slurm_cgroup_v1_oom_kills(&slurm->census.cgroup);
     if (!slurm->whole_job)
         jm_sruns_update(&slurm->sruns, table, time_ms);
-    if (!jm_slurm_steps_running(slurm) && !check_sharing)
-        return;
+    if (!jm_slurm_steps_running(slurm)) {
+        jm_slurm_census_forget(&slurm->census);
+        if (!check_sharing)
+            return;
+    }
     size_t residents = jm_slurm_census_take(&slurm->census, &table->procfs);
     const struct jm_cgroup *listing = &slurm->census.cgroup.listing;
     /* A job may rest between its steps, which only its cgroup can show. */

@@ -38,11 +38,11 @@ def cluster(request):
     """Slurm looks at time limits every 30 s, so the jobs that await that are there from the start.
     They are the neighbours of all the others, too."""
     with slurm_cluster(request.param) as started:
-        started.warned = [
-            (started.submit(f"-N2 -n{tasks} --signal={warning}@600", script), tasks)
-            for tasks, warning, script in [(2, "USR1", line(AROUND, COUNT_WARNINGS)),
-                                          (3, "USR1", line(WITHIN, COUNT_WARNINGS)),
-                                          (2, "B:USR1", "exec " + line(AROUND, COUNT_WARNINGS))]]
+        jobs = [(2, "USR1", line(AROUND, COUNT_WARNINGS)),
+                (3, "USR1", line(WITHIN, COUNT_WARNINGS)),
+                (2, "B:USR1", "exec " + line(AROUND, COUNT_WARNINGS))]
+        started.warned = [(started.submit(f"-N2 -n{tasks} --signal={warning}@600", script), tasks)
+                          for tasks, warning, script in jobs]
         yield started
 
 
@@ -233,6 +233,26 @@ def test_each_node_has_its_own_gpus_whatever_slurm_job_gpus_says(cluster):
         gpus = job.report(pattern)["gpus"]
         assert [(gpu["node"], gpu["index"]) for gpu in gpus if gpu["in_job"]] == [
             ("n1", 2), ("n1", 3), ("n2", 0), ("n2", 1)], pattern
+
+
+@one_plugin
+def test_gpu_that_only_another_run_of_the_job_uses_is_not_this_ones(cluster):
+    driver = fake_driver(cluster)
+    runs = [f"jobmeter run -o {gpu}.jsonl -- {shlex.join(driver.on_gpu(gpu))} sleep 3.5 &"
+            for gpu in (0, 1)]
+    job = cluster.submit("-N1 --gres=gpu:3", "\n".join([*runs, "wait"]), driver.env).wait()
+    for gpu in (0, 1):
+        gpus = job.report(f"{gpu}.jsonl")["gpus"]
+        assert [each["index"] for each in gpus if each["in_job"]] == [gpu, 2]
+
+
+@one_plugin
+def test_ranks_run_on_when_their_recorder_is_killed(cluster):
+    job = cluster.submit("-N1 -n2", line(WITHIN, shlex.join(["sh", "-c", """
+        until ls *.jsonl > /dev/null 2>&1; do sleep 0.1; done
+        recorder=$(pgrep -P $(pgrep -P $PPID jm-rank) jm-recorder) && kill -KILL $recorder
+        sleep 0.5; exit 5"""])) + "; echo status $?")
+    assert job.wait().output.count("recorder has died") == 1 and "status 5" in job.output
 
 
 @one_plugin

@@ -1,6 +1,7 @@
 """A Slurm job's cgroup figures, from trees that the tests make. Each is mounted over /sys/fs/cgroup
 in namespaces of its own, where a file mounted over /proc/PID/cgroup puts a process into it."""
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,9 +25,10 @@ set -e
 join() {{
     mkdir -p {listing}/step_$2{leaf} {figures}/step_$2{leaf}
     for folder in $(find tree -mindepth 1 -type d); do touch $folder/cgroup.procs; done
-    echo $1 >> {listing}/step_$2{leaf}/cgroup.procs
+    [ $1 != none ] || return 0
     printf "{membership}" > membership.$1
     mount --bind membership.$1 /proc/$1/cgroup
+    echo $1 >> {listing}/step_$2{leaf}/cgroup.procs
 }}
 put() {{
     case $1 in {cases} esac
@@ -57,7 +59,8 @@ def in_job(request):
     def run(script):
         variables = {"SLURM_JOB_ID": "42", "SLURMD_NODENAME": "n1", "SLURM_JOB_NODELIST": "n1",
                      "SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_START_TIME": "1700000000",
-                     "SLURM_JOB_END_TIME": "1700003600", "JOBMETER": JOBMETER}
+                     "SLURM_JOB_END_TIME": "1700003600", "JOBMETER": JOBMETER,
+                     "LEAF": "" if v1 else "/user"}
         return subprocess.run(
             [*with_own_proc(), "--kill-child", "bash", "-c",
              f"mount --bind tree /sys/fs/cgroup; . ./prelude\n{script}"],
@@ -99,3 +102,31 @@ def test_kill_in_the_jobs_cgroup_tells_out_of_memory_from_a_signal(in_job, kills
     job = report("out.jsonl")
     assert job["job"]["end"]["reason"] == reason
     assert job["cpu"]["time_s"] < 50, "a plain command is not charged for its whole job"
+
+
+def test_cpu_time_of_the_commands_step_is_that_of_its_cgroup(in_job):
+    """What makes an srun is its name, and listening on ports that it has told its tasks."""
+    Path("srun").write_text(f"""#!{sys.executable}
+import os, socket, time
+servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+with open("port", "w") as port:
+    port.write(str(servers[1].getsockname()[1]))
+while not os.path.exists("done"):
+    time.sleep(0.05)
+""")
+    Path("srun").chmod(0o755)
+    result = in_job("""
+        (join $BASHPID batch; put cpu 900; exec $JOBMETER run -i 0.1 -o out.jsonl -- ./srun) &
+        until [ -s port -a -s out.jsonl ]; do sleep 0.05; done
+        SLURM_SRUN_COMM_PORT=$(cat port) sleep 60 & ours=$!
+        SLURM_SRUN_COMM_PORT=1 sleep 61 & others=$!
+        for pid in $ours $others; do until grep -q sleep /proc/$pid/comm; do :; done; done
+        join $others 1; put cpu 500 step_1$LEAF
+        join none 0; put cpu 30 step_0$LEAF; join $ours 0
+        until grep -q "sleep 60" out.jsonl; do sleep 0.05; done
+        put cpu 40 step_0$LEAF; ticks 3; touch done
+        wait %1""")
+    assert result.returncode == 0, result.stderr
+    cpu = report("out.jsonl")["cpu"]
+    assert 40 <= cpu["time_s"] < 41 and cpu["source"] == "cgroup"
+    assert "sleep 61" not in Path("out.jsonl").read_text()

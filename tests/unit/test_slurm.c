@@ -21,8 +21,8 @@
 
 static int make_mount(void **state)
 {
-    *state = mkdtemp(strdup("/tmp/jobmeter-cgroup-XXXXXX"));
-    return *state ? 0 : -1;
+    *state = strdup("/tmp/jobmeter-cgroup-XXXXXX");
+    return *state && mkdtemp(*state) ? 0 : -1;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where)
