@@ -140,19 +140,22 @@ static void fill_device_figures(const struct subject *subject)
 static void fill_xids(const struct subject *subject)
 {
     const struct jm_history *history = subject->history;
-    const struct jm_header *header = &history->summary->state.header;
+    const struct jm_summary *summary = history->summary;
+    const struct jm_header *header = &summary->state.header;
     const struct jm_gpu_use *use = subject->use;
     struct jobmeter_usage *usage = subject->usage;
     struct jobmeter_xid xids[JM_MAX_EVENTS_OF_A_KIND];
     const struct jm_event *xid;
-    for (size_t at = 0; (xid = jm_use_next_xid(history->summary, subject->account, use, &at));)
+    for (size_t at = 0; (xid = jm_use_next_xid(summary, subject->account, use, &at));)
         xids[usage->xid_count++] = (struct jobmeter_xid){unix_s(header, xid->time_ms), xid->code};
     if (usage->xid_count > 0)
         usage->xids = keep(subject->answer, xids, usage->xid_count * sizeof *xids);
     bool some_lost = history->xids_lost && use->start_ms <= history->xids_lost_until_ms &&
                      (use->active || use->end_ms >= history->xids_lost_from_ms);
+    bool reported = !summary->state.gpus.items[jm_summary_board(summary, use->gpu)].info.no_xids;
     usage->xid_errors =
-        figure(subject, (double)usage->xid_count, NULL,
+        figure(subject, reported ? (double)usage->xid_count : NAN,
+               "the driver does not report them for this GPU",
                some_lost ? "at least these: the node had more than are kept" : NULL);
     usage->xid_errors.of_device = true;
 }

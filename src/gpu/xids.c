@@ -9,14 +9,14 @@ struct jm_nvml_event_set *jm_xids_open(const struct jm_inventory *inventory)
 {
     const struct jm_nvml *nvml = &inventory->nvml;
     struct jm_nvml_event_set *set = NULL;
-    if (JM_NVML_CALL(nvml->nvmlEventSetCreate, &set) != JM_NVML_SUCCESS)
-        return NULL;
+    bool created = JM_NVML_CALL(nvml->nvmlEventSetCreate, &set) == JM_NVML_SUCCESS;
     bool any = false;
     for (size_t i = 0; i < inventory->board_count; i++) {
-        struct jm_nvml_device *handle = inventory->devices.items[i]->handle;
-        if (handle && JM_NVML_CALL(nvml->nvmlDeviceRegisterEvents, handle, JM_NVML_EVENT_TYPE_XID,
-                                   set) == JM_NVML_SUCCESS)
-            any = true;
+        struct jm_device *board = inventory->devices.items[i];
+        board->info.no_xids = !created || !board->handle ||
+                              JM_NVML_CALL(nvml->nvmlDeviceRegisterEvents, board->handle,
+                                           JM_NVML_EVENT_TYPE_XID, set) != JM_NVML_SUCCESS;
+        any |= !board->info.no_xids;
     }
     return any ? set : NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "gpu/inventory.h"
 
-/* NULL when the driver gives no events. */
+/* NULL when the driver gives no events. Marks each board that it gives none for. */
 struct jm_nvml_event_set *jm_xids_open(const struct jm_inventory *inventory);
 
 /* Sends an event for each that is waiting, without waiting for more. */

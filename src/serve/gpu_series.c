@@ -31,14 +31,17 @@ static void take_tenants(struct jm_gpu_series *series, const struct jm_gpu_state
 }
 
 /* A MIG instance that is no longer sampled has been removed, so it loses its labels too. */
-static void take_gpu(struct jm_gpu_series *series, const struct jm_gpu_state *gpu, size_t id)
+static void take_gpu(struct jm_gpu_series *series, const struct jm_state *state, size_t id)
 {
+    const struct jm_gpu_state *gpu = &state->gpus.items[id];
+    const struct jm_gpu_state *board = jm_state_gpu(state, gpu->info.parent);
     struct jm_prometheus_row *row = &series->rows.items[id];
     struct jm_gpu_health *health = &series->health.items[id];
     memset(row, 0, sizeof *row);
     health->up = false;
     if (!gpu->declared || (gpu->info.parent != JM_NONE && !gpu->sampled))
         return;
+    health->reports_xids = !(board ? board : gpu)->info.no_xids;
     jm_labels_add(&row->labels, "uuid", gpu->info.uuid);
     jm_labels_add(&row->labels, "gpu", jm_gpu_label(&gpu->info).text);
     JM_FOR_EACH_METRIC (metric, JM_SCOPE_GPU) {
@@ -70,7 +73,7 @@ void jm_gpu_series_update(struct jm_gpu_series *series, const struct jm_state *s
         series->sampled_ms = state->time_ms;
         series->tenants.count = 0;
         for (size_t id = 0; id < state->gpus.count; id++)
-            take_gpu(series, &state->gpus.items[id], id);
+            take_gpu(series, state, id);
     }
     if (!series->fresh || state->time_ms - series->sampled_ms > stale_ms)
         withdraw(series);
@@ -102,7 +105,7 @@ static void write_fact(struct jm_buffer *out, struct jm_family *family, enum fac
         [INFO] = 1,
         [UP] = health->up,
         [MEMORY] = gpu->memory_bytes ? gpu->memory_bytes : missing,
-        [XIDS] = health->xids,
+        [XIDS] = health->reports_xids ? health->xids : missing,
         [LAST_XID] = health->xids ? health->last_xid : missing,
     };
     if (fact == INFO) {

@@ -9,7 +9,7 @@
 #include "model/state.h"
 
 struct jm_gpu_health {
-    bool up;
+    bool up, reports_xids;
     int64_t xids, last_xid;
 };
 

@@ -100,6 +100,7 @@ static const struct field gpu_fields[] = {
     {TEXT(counters)},
     {NUMBER(compute_capability, 0, 0, 10000)},
     {NUMBER(memory_bytes, 0, 0, LARGE)},
+    {FLAG(no_xids)},
     {FLAG(in_job)},
     {0},
 };

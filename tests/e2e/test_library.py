@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from fake_gpu import (DRIVER_NOT_LOADED, HANG, VIOLATIONS, FakeDriver, error, geforce, h100,
-                      instance, process)
+from fake_gpu import (DRIVER_NOT_LOADED, HANG, NOT_SUPPORTED, VIOLATIONS, FakeDriver, error,
+                      geforce, h100, instance, process)
 from pytest import approx
 from recordings import START_UNIX_MS, Recording, write_node
 from support import BUILD, GIB, MIB, environment, report, wait_for
@@ -120,7 +120,8 @@ def test_a_watch_gives_every_figure_and_still_answers_after_the_end(
 
 
 def test_estimates_and_missing_figures_say_why(tmp_path, start_host, start_on_gpu):
-    driver = FakeDriver(tmp_path, [geforce(power_w=200, processes=[process(NO_SUCH_PID, GIB, 60)])])
+    driver = FakeDriver(tmp_path, [geforce(power_w=200, processes=[process(NO_SUCH_PID, GIB, 60)])],
+                        calls={"nvmlEventSetCreate": error(NOT_SUPPORTED)})
     job = start_on_gpu(driver, 0, sm_util_pct=20)
     host = start_host(driver.env)
     host.watch()
@@ -130,6 +131,7 @@ def test_estimates_and_missing_figures_say_why(tmp_path, start_host, start_on_gp
     assert usage["ecc_double_bit_errors"] == {
         "value": None, "present": False, "estimate": False, "of_device": True,
         "note": "not supported by this GPU"}
+    assert not usage["xid_errors"]["present"] and usage["xid_errors"]["note"]
     [stranger] = host.usages(NO_SUCH_PID)
     assert stranger["name"] is None and stranger["sm_util_pct"]["value"] == approx(60)
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import psutil
-from fake_gpu import (DRIVER_NOT_LOADED, FAKES, HANG, TRAINING, FakeDriver, a100, delay, error,
-                      geforce, h100, instance, process)
+from fake_gpu import (DRIVER_NOT_LOADED, FAKES, HANG, NOT_SUPPORTED, TRAINING, FakeDriver, a100,
+                      delay, error, geforce, h100, instance, process)
 from pytest import approx
 from serving import Server, in_job, new_job_id
 from support import GIB, MIB, wait_for
@@ -60,7 +60,8 @@ def test_the_node_is_served(tmp_path):
 
 
 def test_what_a_gpu_lacks_is_absent(tmp_path):
-    driver = FakeDriver(tmp_path, [geforce(), h100(mig=[instance(), instance()])])
+    no_events = {"nvmlDeviceRegisterEvents": error(NOT_SUPPORTED)}
+    driver = FakeDriver(tmp_path, [geforce(calls=no_events), h100(mig=[instance(), instance()])])
     with Server(env=driver.env) as server:
         page = server.await_page(lambda page: page.find("gpu_sm_active_ratio", gpu="1.1"))
         driver.set(1, mig=[instance()])
@@ -69,6 +70,7 @@ def test_what_a_gpu_lacks_is_absent(tmp_path):
     def gpus_with(name):
         return [labels["gpu"] for labels, _ in page.find(name)]
     assert gpus_with("gpu_up") == ["0", "1", "1.0", "1.1"]
+    assert gpus_with("gpu_xid_errors_total") == ["1", "1.0", "1.1"]
     assert gpus_with("gpu_power_watts") == ["0", "1"]
     assert gpus_with("gpu_ecc_double_bit_errors_total") == ["1"]
     assert not page.find("gpu_last_xid") and not page.find("source_up", source="dcgm")

@@ -12,6 +12,7 @@ from serving import Server, fetch, in_job, new_job_id
 from support import FIXTURES, GIB, JOBMETER, ROOT, jobmeter, require_program, wait_for
 
 EXAMPLES = ROOT / "examples" / "prometheus"
+DOCS = ROOT / "docs" / "prometheus.md"
 ODD_NAME = 'a "quoted" \\ name}\n 1'
 
 
@@ -79,6 +80,10 @@ def test_prometheus_answers_with_the_fakes_values_and_fills_the_dashboard(tmp_pa
         [info] = answer('jobmeter_gpu_info{gpu="1"}')
         assert re.fullmatch(r'a "quoted" \\ name}. 1', info["metric"]["name"])
 
+        join = re.search(r"```promql\n(.*?)```", DOCS.read_text(), re.DOTALL)[1]
+        assert ({each["metric"]["slurm_job"]: each["value"][1] for each in answer(join)}
+                == {job: "0.452"})
+
         dashboard = json.loads((EXAMPLES / "dashboard.json").read_text())
         nodes = dashboard["templating"]["list"][1]["query"]
         assert answer(re.fullmatch(r"label_values\((\w+), instance\)", nodes)[1])
@@ -107,7 +112,7 @@ def test_the_alerts_and_the_docs_name_series_that_exist(tmp_path):
     # Only a job with a memory cgroup has it.
     assert re.search(r"\boom_kills\b", jobmeter("metrics").stdout)
     served.add("job_oom_kills_total")
-    for path in (EXAMPLES / "alerts.yml", ROOT / "docs" / "prometheus.md"):
+    for path in (EXAMPLES / "alerts.yml", DOCS):
         named = set(re.findall(r"jobmeter_(\w*[a-z])\b", path.read_text()))
         assert named and named <= served, path
 
