@@ -1,7 +1,6 @@
 /* jobmeter export */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/csv_output.h"
+#include "cli/draft.h"
 #include "cli/input_options.h"
 
 enum {
@@ -18,8 +18,8 @@ enum {
 
 struct exporting {
     struct jm_cli_inputs inputs;
-    const char *path;     /* NULL for standard output */
-    char draft[PATH_MAX]; /* what is written in its place until all is well; may be empty */
+    const char *path; /* NULL for standard output */
+    struct jm_draft draft;
     struct jm_sink sink;
     struct jm_csv_output output;
     JM_ARRAY(struct jm_event) warnings; /* of this input; told once the progress bar is gone */
@@ -113,14 +113,10 @@ static int open_output(struct exporting *exporting, struct jm_error *error)
         return jm_fail(error, "%s is an input or a recording; give -o another name", path);
     else if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
         exporting->output.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    else if (snprintf(exporting->draft, PATH_MAX, "%s.%d.part", path, getpid()) < PATH_MAX)
-        exporting->output.fd =
-            open(exporting->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     else
-        errno = ENAMETOOLONG;
+        exporting->output.fd = jm_draft_open(&exporting->draft, path);
     if (exporting->output.fd >= 0)
         return 0;
-    exporting->draft[0] = '\0';
     return jm_fail(error, "cannot write %s: %s", path ? path : "to standard output",
                    strerror(errno));
 }
@@ -147,12 +143,11 @@ static int run(int argc, char **argv)
     if (jm_csv_output_close(&exporting.output,
                             exporting.path ? exporting.path : "to standard output") != 0)
         status = JM_EXIT_FAILED;
-    if (*exporting.draft && status == JM_EXIT_OK && rename(exporting.draft, exporting.path) != 0) {
-        jm_cli_say("cannot write %s: %s", exporting.path, strerror(errno));
+    int cause = jm_draft_finish(&exporting.draft, status == JM_EXIT_OK);
+    if (cause != 0) {
+        jm_cli_say("cannot write %s: %s", exporting.path, strerror(cause));
         status = JM_EXIT_FAILED;
     }
-    if (*exporting.draft && status != JM_EXIT_OK)
-        unlink(exporting.draft);
     jm_input_list_free(&exporting.inputs.list);
     free(exporting.warnings.items);
     return status;

@@ -1,7 +1,6 @@
 #include "cli/painter.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -16,6 +15,7 @@
 #include "base/descriptors.h"
 #include "base/install.h"
 #include "cli/cli.h"
+#include "cli/draft.h"
 
 /* A file in memory, so that nobody waits on a pipe. Returns its descriptor, or a negative errno. */
 static int open_description(const json_t *picture)
@@ -69,13 +69,11 @@ static int start(struct jm_painting *painting, const char *format, const json_t 
     return result;
 }
 
-/* Neither the exclusive open nor the rename follows a planted link. Returns 0 or an errno. */
+/* Returns 0 or an errno. */
 static int save(const struct jm_painting *painting)
 {
-    char draft[PATH_MAX];
-    if (snprintf(draft, sizeof draft, "%s.%d.part", painting->path, getpid()) >= PATH_MAX)
-        return ENAMETOOLONG;
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct jm_draft draft;
+    int fd = jm_draft_open(&draft, painting->path);
     if (fd < 0)
         return errno;
     ssize_t sent;
@@ -84,11 +82,8 @@ static int save(const struct jm_painting *painting)
     int cause = sent < 0 ? errno : 0;
     if (close(fd) != 0 && cause == 0)
         cause = errno;
-    if (cause == 0 && rename(draft, painting->path) != 0)
-        cause = errno;
-    if (cause != 0)
-        unlink(draft);
-    return cause;
+    int late_cause = jm_draft_finish(&draft, cause == 0);
+    return cause ? cause : late_cause;
 }
 
 static bool finish(const struct jm_painting *painting)
