@@ -106,6 +106,13 @@ def test_ambiguous_number_is_left_out_and_named():
     assert "1 ambiguous value, the first at line 3: '1,050'" in warnings(job)
 
 
+def test_energy_counter_that_lost_its_digits_gives_way_to_power():
+    job = read_log(["#Entity,POWER,TOTEC", "ID,W,mJ",
+                    *(f"GPU 0,100,1.2345{6 + (second > 5)}E+11" for second in range(8))])
+    assert job["energy"] == {"total_j": 700, "source": "power"}
+    assert "8 unreadable values, the first at line 3: '1.23456E+11'" in warnings(job)
+
+
 def test_times_that_lost_their_seconds_are_spread_over_the_minute():
     job = read_log(["timestamp,index,power.draw"] + [
         f"{START + timedelta(seconds=s):%d.%m.%Y %H:%M},0,100" for s in range(-18, 200, 10)])

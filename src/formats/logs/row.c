@@ -226,12 +226,21 @@ static struct jm_log_number number_in(struct jm_cell cell, const struct jm_log_c
     return number;
 }
 
+/* A spreadsheet saves a long number as 1.23457E+11, and the digits that it drops are the rise. */
+static bool is_rounded_total(struct jm_cell cell, const struct jm_log_meaning *meaning)
+{
+    return meaning->role == JM_LOG_VALUE && jm_metrics[meaning->metric].kind == JM_COUNTER &&
+           cell.length > 1 && memchr(cell.text + 1, '+', cell.length - 1);
+}
+
 /* False when the cell's unit shows that the columns are not what the layout says. */
 static bool read_number(struct jm_log_row *row, const struct jm_log_column *column,
                         struct jm_cell cell, const struct jm_log_layout *layout,
                         struct jm_log_notation *notation)
 {
     struct jm_log_number number = number_in(cell, column);
+    if (number.kind < JM_LOG_NO_VALUE && is_rounded_total(cell, column->meaning))
+        number.kind = JM_LOG_NOT_A_NUMBER;
     if (number.kind == JM_LOG_NO_VALUE)
         row->lost |= jm_cell_is(cell, "[GPU is lost]");
     if (number.kind == JM_LOG_NOT_A_NUMBER)
