@@ -42,7 +42,7 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     jm_write_end(&page, job);
     jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
-    if (diagnosis)
+    if (diagnosis && form->findings_in_full > 0)
         jm_write_gpu_time(&page, job, &diagnosis->gpu_time);
     jm_write_absent_nodes(&page, job);
     jm_page_gap(&page);

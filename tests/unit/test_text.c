@@ -68,6 +68,8 @@ static void test_a_small_screen_shortens_findings_but_keeps_each(void **state)
         assert_in_range(shape.lines, height - 5, height);
         assert_int_equal(shape.findings, 3);
     }
+    /* With all five findings, the recording's name and a prompt, that makes 24. */
+    assert_in_range(shape_of(*state, 80, 1).lines, 1, 20);
 }
 
 static void test_lines_keep_within_the_width(void **state)
