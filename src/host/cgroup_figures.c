@@ -1,5 +1,7 @@
 #include "host/cgroup_figures.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -14,6 +16,13 @@ static int64_t parse_pressure(const char *text, const char *key)
 {
     (void)key;
     return jm_parse_pressure_us(text);
+}
+
+/* In nanoseconds, a week of 128 busy cores is past JM_HUGE_NUMBER. */
+static int64_t parse_nanoseconds(const char *text, const char *key)
+{
+    const char *digits = key ? jm_line_after(text, key) : text;
+    return digits && isdigit((unsigned char)*digits) ? strtoll(digits, NULL, 10) : -1;
 }
 
 /* cpuacct.stat counts in USER_HZ, which is 100 wherever Linux runs GPUs. */
@@ -41,8 +50,8 @@ static const struct figure {
     {JM_JOB_CPU_USER, "cpu.stat", "user_usec ", parse_plain, 1000},
     {JM_JOB_CPU_SYSTEM, "cpu.stat", "system_usec ", parse_plain, 1000},
     {JM_JOB_CPU_THROTTLED, "cpu.stat", "throttled_usec ", parse_plain, 1000},
-    {JM_JOB_CPU_THROTTLED, "cpu.stat", "throttled_time ", parse_plain, 1000000},
-    {JM_JOB_CPU_TIME, "cpuacct.usage", NULL, parse_plain, 1000000},
+    {JM_JOB_CPU_THROTTLED, "cpu.stat", "throttled_time ", parse_nanoseconds, 1000000},
+    {JM_JOB_CPU_TIME, "cpuacct.usage", NULL, parse_nanoseconds, 1000000},
     {JM_JOB_CPU_USER, "cpuacct.stat", "user ", parse_ticks_as_ms, 1},
     {JM_JOB_CPU_SYSTEM, "cpuacct.stat", "system ", parse_ticks_as_ms, 1},
     {JM_JOB_MEMORY, "memory.stat", "anon ", parse_memory_in_use, 1024},

@@ -59,6 +59,9 @@ bool jm_parse_proc_stat(const char *text, struct jm_proc_stat *stat)
         if ((fields[field] = jm_next_number(&at)) < 0)
             return false;
     }
+    if (JM_MAX(fields[STAT_SYSTEM] + fields[STAT_REAPED_USER] + fields[STAT_REAPED_SYSTEM],
+               fields[STAT_START]) > JM_MAX_PROC_COUNT)
+        return false;
     *stat = (struct jm_proc_stat){
         .state = state,
         .parent = (pid_t)JM_MIN(fields[STAT_PARENT], INT_MAX),

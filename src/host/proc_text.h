@@ -21,6 +21,10 @@ struct jm_proc_stat {
     int64_t start_ticks; /* since boot */
 };
 
+/* Of clock ticks this is 87 years, and of pages a petabyte. Both can be scaled without overflow. */
+#define JM_MAX_PROC_COUNT (INT64_C(1) << 38)
+
+/* False for other text, and for times above JM_MAX_PROC_COUNT. */
 bool jm_parse_proc_stat(const char *text, struct jm_proc_stat *stat);
 
 /*

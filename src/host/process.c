@@ -78,7 +78,7 @@ bool jm_process_read_resident(struct jm_procfs *procfs, struct jm_host_process *
     jm_next_number(&at);
     int64_t pages = jm_next_number(&at);
     int64_t file_pages = jm_next_number(&at);
-    if (file_pages < 0)
+    if (file_pages < 0 || JM_MAX(pages, file_pages) > JM_MAX_PROC_COUNT)
         return false;
     *resident = (struct jm_resident){JM_MAX(pages - file_pages, 0) * procfs->page_kib,
                                      file_pages * procfs->page_kib};

@@ -1,3 +1,5 @@
+#include <jansson.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -5,6 +7,9 @@
 #include "base/descriptors.h"
 #include "formats/csv.h"
 #include "fuzz.h"
+#include "report/html/html.h"
+#include "report/json.h"
+#include "report/text.h"
 
 struct pipeline {
     struct jm_sink sink;
@@ -26,11 +31,57 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     }
 }
 
+static void write_text(const struct jm_job *job, FILE *out)
+{
+    struct jm_job_process first = {0};
+    jm_report_text(job, &(struct jm_text_options){.utf8 = true, .height = 24}, out);
+    if (jm_job_next_process(job, 0, &first))
+        jm_report_pid(job, first.account->info.pid, &(struct jm_text_options){0}, out);
+}
+
+static void write_json(const struct jm_job *job, FILE *out)
+{
+    REQUIRE(jm_report_json(job, 0, out));
+}
+
+static void write_page(const struct jm_job *job, FILE *out)
+{
+    REQUIRE(jm_report_html(job, "input", out));
+}
+
+/* The caller frees it. */
+static char *report_by(void (*write)(const struct jm_job *, FILE *), struct jm_summary *summary)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    REQUIRE(out);
+    write(&(struct jm_job){&summary, 1}, out);
+    REQUIRE(fclose(out) == 0 && length > 0 && strlen(text) == length);
+    return text;
+}
+
+/* Each of them draws on the findings. */
+static void check_reports(struct jm_summary *summary)
+{
+    jm_summary_finish(summary);
+    char *text = report_by(write_text, summary);
+    REQUIRE(!strpbrk(text, "\033\r\a\b"));
+    free(text);
+    text = report_by(write_json, summary);
+    json_t *report = json_loads(text, 0, NULL);
+    REQUIRE(json_is_object(report));
+    json_decref(report);
+    free(text);
+    free(report_by(write_page, summary));
+}
+
 void read_as_input(const uint8_t *data, size_t size, const struct jm_input_options *options)
 {
     struct pipeline pipeline = {{put}, {.sink.put = check_record}, jm_summary_open(), {0}};
     int fd = memfd_create("input", MFD_CLOEXEC);
     REQUIRE(pipeline.summary && fd >= 0 && jm_write_all(fd, data, size) == 0);
+    jm_html_prepare(pipeline.summary, 1);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     struct jm_error error;
@@ -42,6 +93,8 @@ void read_as_input(const uint8_t *data, size_t size, const struct jm_input_optio
     REQUIRE(result < 0 ? *error.message != '\0'
                        : pipeline.check.has_header && !pipeline.check.in_tick);
     jm_input_close(input);
+    if (result == 0 && !pipeline.summary->state.out_of_room)
+        check_reports(pipeline.summary);
     jm_summary_close(pipeline.summary);
     jm_buffer_free(&pipeline.csv);
     close(fd);

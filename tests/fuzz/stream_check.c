@@ -3,14 +3,14 @@
 #include "base/text.h"
 #include "fuzz.h"
 
-static void check_text(const char *text)
+void check_text(const char *text)
 {
-    char copy[1024];
+    char copy[JM_MAX_ARGUMENT_BYTES];
     JM_TEXT_SET(copy, text);
     REQUIRE(strcmp(copy, text) == 0);
 }
 
-static void check_sample(const struct jm_sample *sample)
+void check_sample(const struct jm_sample *sample)
 {
     REQUIRE(sample->scope < JM_SCOPE_COUNT);
     JM_FOR_EACH_METRIC (metric, sample->scope)
@@ -41,6 +41,10 @@ void check_record(struct jm_sink *sink, const struct jm_record *record)
     case JM_RECORD_GPU:
         check_text(record->gpu->name);
         check_text(record->gpu->uuid);
+        break;
+    case JM_RECORD_PROCESS:
+        check_text(record->process->name);
+        check_text(record->process->command);
         break;
     case JM_RECORD_EVENT:
         check_text(record->event->message);
