@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "stream/last_rows.h"
 #include "stream/row.h"
@@ -28,6 +29,7 @@ struct jm_decoder {
     int64_t lines, damaged_lines, first_damaged_line, last_damaged_line;
     struct row_type row_types[JM_SCOPE_COUNT];
     jm_last_rows last_rows;
+    struct jm_map live_processes; /* a set of ids */
     struct jm_row row;
     struct jm_sample sample;
     union jm_object_body body;
@@ -53,6 +55,7 @@ void jm_decoder_close(struct jm_decoder *decoder)
     for (enum jm_scope scope = 0; scope < JM_SCOPE_COUNT; scope++)
         free(decoder->row_types[scope].columns.items);
     free(decoder->last_rows.items);
+    jm_map_free(&decoder->live_processes);
     free(decoder);
 }
 
@@ -137,10 +140,34 @@ static int read_header(struct jm_decoder *decoder, json_t *object, struct jm_err
     return 0;
 }
 
+static bool is_gpu_past_limit(const json_t *object)
+{
+    const char *type = json_string_value(json_object_get(object, "type"));
+    return type && strcmp(type, "gpu") == 0 &&
+           json_integer_value(json_object_get(object, "id")) >= JM_MAX_GPUS;
+}
+
+static int count_processes(struct jm_decoder *decoder, const struct jm_record *record,
+                           struct jm_error *error)
+{
+    struct jm_map *live = &decoder->live_processes;
+    if (record->type == JM_RECORD_PROCESS_END)
+        jm_map_remove(live, record->process_end->id);
+    if (record->type == JM_RECORD_PROCESS && !jm_map_put(live, record->process->id, decoder))
+        return jm_fail(error, "out of memory");
+    if (live->count > JM_MAX_LIVE_PROCESSES)
+        return jm_fail(error, "line %" PRId64 " passes the limit of %d live processes on a node",
+                       decoder->lines, JM_MAX_LIVE_PROCESSES);
+    return 0;
+}
+
 static int read_object(struct jm_decoder *decoder, const json_t *object, struct jm_error *error)
 {
     struct jm_record record;
     enum jm_object_result result = jm_record_of_object(object, &decoder->body, &record);
+    if (is_gpu_past_limit(object))
+        return jm_fail(error, "line %" PRId64 " passes the limit of %d GPUs on a node",
+                       decoder->lines, JM_MAX_GPUS);
     if (result == JM_OBJECT_DAMAGED)
         note_damage(decoder);
     if (result != JM_OBJECT_READ)
@@ -149,6 +176,8 @@ static int read_object(struct jm_decoder *decoder, const json_t *object, struct 
         jm_fail(error, "a second recording starts at line %" PRId64, decoder->lines);
         return jm_hint(error, "Keep each recording in a file of its own, and name them all.");
     }
+    if (count_processes(decoder, &record, error) != 0)
+        return -1;
     if (record.type == JM_RECORD_END)
         jm_decoder_end_tick(decoder);
     decoder->sink->put(decoder->sink, &record);
@@ -245,7 +274,11 @@ int jm_decoder_line(struct jm_decoder *decoder, const char *line, size_t length,
             note_damage(decoder);
         return 0;
     }
-    json_t *object = json_loadb(line, length, 0, NULL);
+    json_error_t fault;
+    json_t *object = json_loadb(line, length, 0, &fault);
+    if (!object && !decoder->has_header && json_error_code(&fault) == json_error_stack_overflow)
+        return jm_fail(error, "the first line is nested deeper than the limit of %d",
+                       JSON_PARSER_MAX_DEPTH);
     int result = decoder->has_header ? read_object(decoder, object, error)
                                      : read_header(decoder, object, error);
     json_decref(object);

@@ -16,7 +16,8 @@ void jm_decoder_close(struct jm_decoder *decoder);
 
 /*
  * Takes one line, without its newline; `line[length]` is NUL. A damaged line is counted and
- * skipped. Fails only when the header is wrong, newer than this program, or comes twice.
+ * skipped. Fails only when the header is wrong, newer than this program, or comes twice, and past
+ * the limits on GPUs and processes.
  */
 int jm_decoder_line(struct jm_decoder *decoder, const char *line, size_t length,
                     struct jm_error *error);
