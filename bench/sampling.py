@@ -1,0 +1,149 @@
+"""What jobmeter spends while it samples."""
+import contextlib
+import re
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Iterator
+
+import fake_gpu
+import live
+import monitors
+from figures import Figure, expect, held_to, times_below, under
+from monitors import JOBS, PROGRAMS, Command, Monitor
+from support import WORKLOAD, wait_for
+
+GPUS = 8
+
+
+def window_s(quick: bool) -> int:
+    """A full one takes in what jobmeter does only now and then: its syncs and thorough walks."""
+    return 5 if quick else 64
+
+
+def listed(costs: dict[str, float]) -> Figure:
+    return Figure("ms a sample: " + ", ".join(f"{name} {ms:.3f}" for name, ms in costs.items()))
+
+
+def beside_peers(job: Command, processes: int, quick: bool) -> tuple[dict[str, float], float]:
+    """Each monitor's cost on one and the same tree, and the recorder's memory."""
+    with contextlib.ExitStack() as stack:
+        ours = stack.enter_context(monitors.jobmeter(job))
+        pids = monitors.pids_below(ours.job, processes)
+        peers = [stack.enter_context(start(pids))
+                 for start in (monitors.pidstat, monitors.prmon, monitors.floor)]
+        costs = monitors.ms_per_sample([ours, *peers], window_s(quick))
+        seen = max(live.series(ours.output, "processes"))
+        expect(seen >= processes, f"jobmeter saw {seen} of {processes} processes")
+        return costs, monitors.memory_mb(monitors.recorder_of(ours))
+
+
+def against_best_peer(factor: float, costs: dict[str, float]) -> Figure:
+    best = min("pidstat", "prmon", key=costs.__getitem__)
+    return times_below(factor, best, costs[best], costs["jobmeter"])
+
+
+def idle_100(quick: bool) -> Iterator[Figure]:
+    """CPU a sample and memory, on an idle tree of 100 processes"""
+    costs, recorder_mb = beside_peers([JOBS, "tree", 100, 1], 100, quick)
+    yield listed(costs)
+    yield against_best_peer(3, costs)
+    yield under(4, " MB", "resident memory of the recorder", recorder_mb)
+
+
+def idle_1000(quick: bool) -> Iterator[Figure]:
+    """CPU a sample, on an idle tree of 1,000 processes"""
+    costs, _ = beside_peers([JOBS, "tree", 1000, 1], 1000, quick)
+    yield listed(costs)
+    yield against_best_peer(5, costs)
+    yield times_below(1 / 2, "the bare pread loop", costs["pread"], costs["jobmeter"])
+
+
+def churn(quick: bool) -> Iterator[Figure]:
+    """CPU a sample, on a stream of 20 ms children (pidstat is given only their parent)"""
+    costs, _ = beside_peers([WORKLOAD, "churn", 600], 1, quick)
+    yield listed(costs)
+    for name in "prmon", "pidstat":
+        yield times_below(1, name, costs[name], costs["jobmeter"])
+
+
+def threads(quick: bool) -> Iterator[Figure]:
+    """CPU a sample, on 64 processes of 50 threads that keep waking"""
+    costs, _ = beside_peers([JOBS, "tree", 64, 50], 64, quick)
+    yield listed(costs)
+    yield against_best_peer(1, costs)
+
+
+def crowd(quick: bool) -> Iterator[Figure]:
+    """CPU a sample, on 10 processes with and without 3,000 unrelated ones"""
+    turns = 1 if quick else 4  # taken alternately, so that a change in the machine hits both
+    costs = {"alone": 0.0, "beside 3,000": 0.0}
+    with monitors.jobmeter([JOBS, "tree", 10, 1]) as ours:
+        for _ in range(turns):
+            for name, others in zip(costs, (1, 3000)):
+                with monitors.background([JOBS, "tree", others, 1], "others.out") as root:
+                    monitors.pids_below(root, others)
+                    cost = monitors.ms_per_sample([ours], window_s(quick) / turns / 2)
+                costs[name] += cost["jobmeter"] / turns
+    yield listed(costs)
+    yield under(20, "%", "added by the others", 100 * (costs["beside 3,000"] / costs["alone"] - 1))
+
+
+@contextlib.contextmanager
+def training(log: bool) -> Iterator[tuple[fake_gpu.FakeDriver, Monitor]]:
+    """jobmeter on fake H100s, each with one of the job's processes on it."""
+    cards = [fake_gpu.h100(**fake_gpu.TRAINING) for _ in range(GPUS)]
+    driver = fake_gpu.FakeDriver(Path.cwd(), cards, log=log, libdcgm=())
+    with monitors.jobmeter([JOBS, "tree", GPUS, 1], driver.env) as ours:
+        for gpu, pid in enumerate(monitors.pids_below(ours.job, GPUS)):
+            driver.set(gpu, processes=[fake_gpu.process(pid, sm_util_pct=90)])
+        yield driver, ours
+        last = live.ticks(ours.output)[-1]
+        expect(sum(key[0] == "gpu_process" for key in last) == GPUS and
+               all(last["gpu", gpu]["sm_active_pct"] for gpu in range(GPUS)),
+               "jobmeter did not read every GPU's counters and process")
+
+
+def gpu_calls(quick: bool) -> Iterator[Figure]:
+    """NVML calls a tick, on 8 fake GPUs with GPM and a process each"""
+    with training(log=True) as (driver, ours):
+        wait_for(lambda: ours.samples() >= 3, "the driver to start")
+        _, ticks_before, _ = monitors.after_next_sample(ours)
+        before = len(driver.log())
+        time.sleep(GPUS - 1 if quick else 4 * GPUS - 1)  # the boards take slow turns in rotation
+        _, ticks, _ = monitors.after_next_sample(ours)
+        calls = Counter(name for _, _, name in driver.log()[before:])
+    blocked = calls.pop("blocked", 0)
+    each = sum(calls.values()) / (ticks - ticks_before)
+    yield held_to("at most 100", each <= 100, f"{each:.1f} calls a tick")
+    yield held_to("none", blocked == 0, f"{blocked} calls that block")
+
+
+def gpu_cpu(quick: bool) -> Iterator[Figure]:
+    """CPU a tick, on 8 fake GPUs; the fake driver's own work counts for both"""
+    with training(log=False) as (driver, ours), monitors.gpustat(driver.env) as theirs:
+        costs = monitors.ms_per_sample([ours, theirs], window_s(quick))
+    yield listed(costs)
+    yield times_below(10, "gpustat", costs["gpustat"], costs["jobmeter"])
+
+
+def seconds_recorded(path: Path) -> int:
+    with open(path, "rb") as file:
+        file.seek(max(path.stat().st_size - 4096, 0))
+        return max(map(int, re.findall(rb'\["t",(\d+)\]', file.read())), default=0) // 1000
+
+
+def million_ticks(quick: bool) -> Iterator[Figure]:
+    """memory of the recorder over a million ticks on 100 processes, with its sleeps skipped"""
+    ticks = 50_000 if quick else 1_000_000
+    program = PROGRAMS / "hurried_jobmeter", "run", "-i", 1
+    sizes_mb = []
+    with monitors.jobmeter([JOBS, "tree", 100, 1], program=program) as ours:
+        recorder = monitors.recorder_of(ours)
+        wait_for(ours.output.exists, "the recording")
+        for reached in range(ticks // 20, ticks + 1, ticks // 20):
+            wait_for(lambda: seconds_recorded(ours.output) >= reached, f"tick {reached}", 600)
+            sizes_mb.append(monitors.memory_mb(recorder))
+    expect(ours.samples() >= 0.99 * ticks, f"only {ours.samples()} ticks were recorded")
+    yield under(4, " MB", f"most over {ticks:,} ticks", max(sizes_mb))
+    yield under(0.1, " MB", f"growth after tick {ticks // 20:,}", sizes_mb[-1] - sizes_mb[0])
