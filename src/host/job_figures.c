@@ -125,7 +125,8 @@ static void take_memory(struct jm_job_figures *figures, const struct jm_members 
             jm_memory_raise_peak(memory, values[JM_JOB_MEMORY].raw, is_node ? "node" : "cgroup");
     } else {
         jm_memory_update(memory, members->table, round->time_ms, round->pause_ns);
-        if (jm_present(values[JM_JOB_RSS]))
+        /* They may all have ended while they were being swept. */
+        if (jm_present(values[JM_JOB_RSS]) && memory->now_kib > 0)
             set(figures, JM_JOB_MEMORY, memory->now_kib);
     }
     if (launch)

@@ -17,12 +17,18 @@ static int refuse_pid(pid_t pid, const char *cause, struct jm_error *error)
     return jm_hint(error, "Run jobmeter as that process's user, or record the whole node.");
 }
 
+/* Where /proc hides other users' processes, it cannot tell them from those that have ended. */
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 static int check_pid(const struct jm_procfs *procfs, pid_t pid, struct jm_error *error)
 {
     struct jm_proc_stat stat;
     char text[4096];
     if (!jm_procfs_stat(procfs, pid, &stat)) {
-        if (kill(pid, 0) == 0 || errno == EPERM)
+        if (!is_gone(pid))
             return refuse_pid(pid, "/proc hides it", error);
         return jm_fail(error, "there is no process %d", pid);
     }
@@ -118,7 +124,7 @@ bool jm_members_root_ended(const struct jm_members *members)
 {
     struct jm_proc_stat stat;
     if (!jm_procfs_stat(&members->table->procfs, members->target.pid, &stat))
-        return kill(members->target.pid, 0) != 0 && errno == ESRCH;
+        return is_gone(members->target.pid);
     return stat.start_ticks != members->root_start_ticks || jm_stat_ended(&stat);
 }
 
@@ -138,7 +144,9 @@ static bool only_attends(const struct jm_members *members, pid_t pid)
     const struct jm_launch *launch = members->target.launch;
     pid_t self = members->descendants.self;
     struct jm_proc_stat stat;
-    if (pid == self || !jm_procfs_stat(procfs, pid, &stat) || stat.parent == self)
+    if (!jm_procfs_stat(procfs, pid, &stat))
+        return false;
+    if (pid == self || stat.parent == self)
         return true;
     pid_t ancestor = launch ? launch->parent : members->target.pid;
     for (int depth = 0; ancestor != pid && depth < DEEPEST_ANCESTRY; depth++) {
@@ -150,13 +158,15 @@ static bool only_attends(const struct jm_members *members, pid_t pid)
     return ancestor == pid && stat.threads == 1;
 }
 
+/* The job's own short processes may end while they are being looked up, so that is asked last. */
 static bool is_no_stranger(pid_t pid, void *context)
 {
     const struct jm_members *members = context;
     const struct jm_host_process *process = jm_table_find(members->table, pid);
     if (process)
         return process->in_job;
-    return only_attends(members, pid) || jm_descendants_include(&members->descendants, pid);
+    return jm_descendants_include(&members->descendants, pid) || only_attends(members, pid) ||
+           is_gone(pid);
 }
 
 /* Once a stranger has been in a folder, its figures are no longer the job's. */

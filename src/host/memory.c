@@ -18,6 +18,7 @@ enum {
 
 struct estimate {
     int64_t kib, rss_kib;
+    int64_t most_file_kib; /* of any one process */
     size_t processes;
 };
 
@@ -51,30 +52,47 @@ static void note_changes(struct jm_memory *memory, struct jm_process_table *tabl
     }
 }
 
-/* New file pages may be the same in every process, so they are left for the caller to add once. */
-static int64_t share_of(const struct jm_host_process *process, int64_t *new_file_kib)
+static int64_t file_rise_kib(const struct jm_host_process *process)
 {
-    const struct jm_memory_basis *basis = &process->basis;
-    int64_t file_rise_kib = process->resident.file_kib - basis->resident.file_kib;
-    int64_t share_kib = basis->share_kib + process->resident.anon_kib - basis->resident.anon_kib +
-                        JM_MIN(file_rise_kib, 0);
-    *new_file_kib = JM_MAX(*new_file_kib, file_rise_kib);
-    return JM_MIN(JM_MAX(share_kib, 0), jm_rss_kib(process->resident));
+    return process->resident.file_kib - process->basis.resident.file_kib;
 }
 
+/* Below 0 for a process that has let go of pages that were counted with others. */
+static int64_t followed_share_kib(const struct jm_host_process *process)
+{
+    const struct jm_memory_basis *basis = &process->basis;
+    return basis->share_kib + process->resident.anon_kib - basis->resident.anon_kib +
+           JM_MIN(file_rise_kib(process), 0);
+}
+
+static int64_t share_of(const struct jm_host_process *process)
+{
+    return JM_MIN(JM_MAX(followed_share_kib(process), 0), jm_rss_kib(process->resident));
+}
+
+/*
+ * File pages and shared memory that a process has taken up since the sweep may be the same in every
+ * process, or counted already. Only what one process has beyond all those counted is surely new.
+ */
 static struct estimate estimate(const struct jm_process_table *table)
 {
     struct estimate sum = {0};
     int64_t new_file_kib = 0;
+    int64_t counted_file_kib = 0;
     int64_t largest_kib = 0;
     JM_FOR_EACH_PROCESS (process, table) {
         if (!jm_live_member(process))
             continue;
-        sum.kib += share_of(process, &new_file_kib);
+        int64_t rise_kib = JM_MAX(file_rise_kib(process), 0);
+        new_file_kib = JM_MAX(new_file_kib, rise_kib);
+        counted_file_kib += JM_MIN(process->resident.file_kib - rise_kib, process->basis.share_kib);
+        sum.kib += share_of(process);
         sum.rss_kib += jm_rss_kib(process->resident);
+        sum.most_file_kib = JM_MAX(sum.most_file_kib, process->resident.file_kib);
         largest_kib = JM_MAX(largest_kib, jm_rss_kib(process->resident));
         sum.processes++;
     }
+    new_file_kib = JM_MIN(new_file_kib, JM_MAX(sum.most_file_kib - counted_file_kib, 0));
     sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib);
     return sum;
 }
@@ -122,9 +140,30 @@ static void start_sweep(struct jm_memory *memory, struct jm_process_table *table
     memory->sweep_kib = rss_kib;
 }
 
-static void read_pss(struct jm_procfs *procfs, struct jm_host_process *process)
+/*
+ * Until it execs, a child of vfork or posix_spawn lives in its parent's memory, and /proc shows all
+ * of that as the PSS of both. A true fork differs from the start: it has not touched most files.
+ */
+static bool borrows_memory(struct jm_process_table *table, struct jm_host_process *process)
 {
+    struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
+    struct jm_resident *own = &process->swept.resident;
+    struct jm_resident lent;
+    return process->stat.forked_only && parent && parent->in_job &&
+           jm_process_read_resident(&table->procfs, parent, &lent) &&
+           jm_process_read_resident(&table->procfs, process, own) &&
+           own->file_kib == lent.file_kib && own->anon_kib == lent.anon_kib;
+}
+
+static void read_pss(struct jm_process_table *table, struct jm_host_process *process)
+{
+    struct jm_procfs *procfs = &table->procfs;
     char text[2048];
+    if (borrows_memory(table, process)) {
+        process->swept.share_kib = 0;
+        process->sweep = JM_SWEEP_READ;
+        return;
+    }
     jm_procfs_read(procfs, process->pid, "smaps_rollup", text, sizeof text);
     process->swept.share_kib = jm_number_after(text, "Pss:");
     bool read = process->swept.share_kib >= 0 &&
@@ -146,7 +185,7 @@ static bool continue_sweep(struct jm_memory *memory, struct jm_process_table *ta
             complete = false;
             break;
         }
-        read_pss(&table->procfs, process);
+        read_pss(table, process);
         paused = jm_monotonic_ns() > pause_ns;
     }
     int64_t cost_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
@@ -200,24 +239,25 @@ const char *jm_memory_peak_source(const struct jm_memory *memory)
 
 /*
  * A process's high-water mark shows a spike between ticks. The others are taken at the smaller of
- * their sizes before and after, since one may have grown only once this one had shrunk.
+ * their sizes before and after, since one may have grown only once this one had shrunk. A spike may
+ * also have been a look at shared memory that another holds.
  */
-static void catch_spikes(struct jm_memory *memory, struct jm_process_table *table, int64_t last_kib)
+static void catch_spikes(struct jm_memory *memory, struct jm_process_table *table, int64_t last_kib,
+                         struct estimate now)
 {
     JM_FOR_EACH_PROCESS (process, table) {
         if (!jm_live_member(process))
             continue;
-        int64_t unused_kib = 0;
         int64_t last_share_kib = process->share_kib;
-        process->share_kib = share_of(process, &unused_kib);
+        process->share_kib = share_of(process);
         if (!process->peak_rose)
             continue;
         jm_memory_raise_peak(memory, process->peak_rss_kib, "rss");
-        int64_t others_kib =
-            JM_MIN(last_kib - last_share_kib, memory->now_kib - process->share_kib);
+        int64_t others_kib = JM_MIN(last_kib - last_share_kib, now.kib - process->share_kib);
+        int64_t own_kib = JM_MIN(followed_share_kib(process), process->share_kib) +
+                          process->spike_kib - (now.most_file_kib - process->resident.file_kib);
         if (process->spike_kib > 0)
-            jm_memory_raise_peak(memory, others_kib + process->share_kib + process->spike_kib,
-                                 NULL);
+            jm_memory_raise_peak(memory, others_kib + own_kib, NULL);
     }
 }
 
@@ -237,5 +277,5 @@ void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, 
     memory->now_kib = now.kib;
     memory->updated_ms = time_ms;
     jm_memory_raise_peak(memory, now.kib, source);
-    catch_spikes(memory, table, last_kib);
+    catch_spikes(memory, table, last_kib, now);
 }

@@ -65,6 +65,7 @@ struct jm_host_process {
     bool unreported, redescribe, end_reported, on_gpu;
     int64_t reported_ms, described_ms, on_gpu_ms;
     uint64_t description_hash;
+    int free_looks_taken;
 };
 
 /* NULL if `pid` is no live process, or memory ran out. `stat` is what was just read of it. */

@@ -13,6 +13,12 @@ enum {
     GROWN_UP_MS = 30000
 };
 
+/* Wrappers exec a few times, but some programs rename themselves all the time. */
+enum {
+    FREE_LOOKS = 4,
+    LONGEST_PAUSE_IN_LOOKS_MS = 60000
+};
+
 static uint64_t hash_of(const struct jm_process *identity)
 {
     uint64_t hash = 0;
@@ -32,7 +38,8 @@ static void declare(struct jm_process_records *records, const struct jm_process_
     uint64_t hash = hash_of(&identity);
     bool first = process->id == JM_NONE;
     process->described_ms = time_ms;
-    process->redescribe = false;
+    /* In the middle of an exec there is no command line yet. */
+    process->redescribe = !*identity.command && process->free_looks_taken < FREE_LOOKS;
     /* A process that is leaving has lost its command line, and the old one is worth more. */
     if (!first && (hash == process->description_hash || !*identity.command))
         return;
@@ -96,6 +103,18 @@ static void emit_sample(struct jm_sink *sink, const struct jm_host_process *proc
     jm_emit(sink, JM_RECORD_SAMPLE, &sample);
 }
 
+static bool may_look_again(struct jm_host_process *process, int64_t time_ms)
+{
+    if (time_ms == process->described_ms)
+        return false;
+    if (process->free_looks_taken < FREE_LOOKS) {
+        process->free_looks_taken++;
+        return true;
+    }
+    return time_ms - process->described_ms >=
+           JM_MIN(process->described_ms / 4, LONGEST_PAUSE_IN_LOOKS_MS);
+}
+
 static void report(struct jm_process_records *records, const struct jm_process_table *table,
                    struct jm_host_process *process, int64_t time_ms, bool last_tick)
 {
@@ -103,9 +122,7 @@ static void report(struct jm_process_records *records, const struct jm_process_t
     bool due = time_ms - process->reported_ms >= records->pause_ms;
     process->unreported |= process->changed;
     process->redescribe |= process->new_program;
-    /* Some programs rename themselves all the time. */
-    bool describable = time_ms - process->described_ms >= JM_MIN(process->described_ms / 4, 60000);
-    if (process->redescribe && !ended && describable)
+    if (process->redescribe && !ended && may_look_again(process, time_ms))
         declare(records, table, process, time_ms);
     if (process->unreported && (due || ended || last_tick)) {
         emit_sample(records->sink, process);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -16,6 +17,18 @@ static void open_launcher(struct jm_process_table *table)
         table->launcher->booked.reaped[tally] = table->launch->parent_io[tally];
 }
 
+/* In the /proc of another pid namespace, our pids are other processes. */
+static int check_namespace(const struct jm_procfs *procfs, struct jm_error *error)
+{
+    char link[16] = "";
+    const char *at = link;
+    if (readlinkat(procfs->fd, "self", link, sizeof link - 1) > 0 &&
+        jm_next_number(&at) == getpid())
+        return 0;
+    jm_fail(error, "/proc belongs to another pid namespace");
+    return jm_hint(error, "Mount a /proc inside the namespace, as 'unshare --mount-proc' does.");
+}
+
 int jm_table_open(struct jm_process_table *table, const struct jm_launch *launch, int64_t start_ns,
                   struct jm_error *error)
 {
@@ -25,6 +38,10 @@ int jm_table_open(struct jm_process_table *table, const struct jm_launch *launch
                                                         (jm_monotonic_ns() - start_ns)};
     if (jm_procfs_open(&table->procfs, "/proc", error) != 0)
         return -1;
+    if (check_namespace(&table->procfs, error) != 0) {
+        jm_procfs_close(&table->procfs);
+        return -1;
+    }
     if (launch)
         open_launcher(table);
     return 0;

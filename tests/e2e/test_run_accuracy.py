@@ -1,5 +1,6 @@
 """What `run` measures, against what the workload itself reports."""
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -73,16 +74,32 @@ def test_a_child_that_the_shell_left_to_jobmeter_is_not_the_jobs():
     assert {process["name"] for process in result["processes"]} == {"sleep"}
 
 
-@pytest.mark.parametrize("mode, source", [("shared 512 8 6", "pss"), ("spike 128 4", "rss")])
-def test_peak_memory_is_within_ten_percent(mode, source):
+@pytest.mark.parametrize("mode", ["shared 512 8 6", "spike 128 4"])
+def test_peak_memory_is_within_ten_percent(mode):
     truth, result = measure(WORKLOAD, *mode.split())
-    assert result["memory"]["peak_bytes"] == pytest.approx(truth["peak_pss_mib"] * MIB, rel=0.1)
-    assert result["memory"]["source"] == source
+    # Its own sum of PSS is too low when load has its workers leave before they are read.
+    peak = max(truth["peak_pss_mib"], truth["peak_payload_mib"]) * MIB
+    assert result["memory"]["peak_bytes"] == pytest.approx(peak, rel=0.1)
+    assert 0 not in series("job.jsonl", "memory_bytes")
+
+
+# For jobs that pace themselves by their own recording, so that load changes nothing.
+PACED = """
+import mmap, os, signal, time
+def pass_ticks(more):
+    def count():
+        return os.path.exists("job.jsonl") and open("job.jsonl").read().count('["t"')
+    wanted = count() + more
+    while count() < wanted:
+        time.sleep(0.03)
+def touch(memory):
+    for at in range(0, len(memory), 4096):
+        memory[at] = 1
+"""
 
 
 def test_private_memory_of_forked_workers_adds_up():
-    _, result = measure(*python("""
-import os, signal, time
+    _, result = measure(*python(PACED + """
 shared = bytearray(b"x") * (64 << 20)
 ready, done = os.pipe()
 for _ in range(3):
@@ -93,21 +110,83 @@ for _ in range(3):
         os._exit(0)
 for _ in range(3):
     os.read(ready, 1)
-time.sleep(1.2)
+pass_ticks(8)
 print(0, flush=True)
 for child in open(f"/proc/self/task/{os.getpid()}/children").read().split():
     os.kill(int(child), signal.SIGTERM)
 """), options=["-i", "0.2"])
     assert result["memory"]["peak_bytes"] == pytest.approx((64 + 3 * 48) * MIB, rel=0.1)
+    assert result["memory"]["source"] == "pss"
+
+
+def test_a_child_that_has_yet_to_exec_does_not_double_its_parents_memory():
+    os.mkfifo("gate")
+    _, result = measure(*python(PACED + """
+if os.fork() == 0:
+    while open(f"/proc/{os.getppid()}/task/{os.getppid()}/children").read().count(" ") < 2:
+        time.sleep(0.03)
+    pass_ticks(13)
+    os._exit(os.open("gate", os.O_WRONLY) < 0)
+held = bytearray(b"x") * (128 << 20)
+os.posix_spawnp("sleep", ["sleep", "50"], os.environ,
+                file_actions=[(os.POSIX_SPAWN_OPEN, 0, "gate", os.O_RDONLY, 0),
+                              (os.POSIX_SPAWN_CLOSE, 1), (os.POSIX_SPAWN_CLOSE, 2)])
+os.wait()
+pass_ticks(3)
+os.kill(int(open(f"/proc/self/task/{os.getpid()}/children").read()), signal.SIGKILL)
+os.wait()
+print(0)
+"""), options=["-i", "0.1"])
+    assert 128 * MIB < result["memory"]["peak_bytes"] < 150 * MIB
+
+
+def test_a_worker_that_looks_at_shared_memory_between_ticks_adds_nothing():
+    _, result = measure(*python(PACED + """
+segment = os.memfd_create("segment")
+os.ftruncate(segment, 128 << 20)
+filled, tell = os.pipe()
+if os.fork() == 0:
+    os.read(filled, 1)
+    for _ in range(2):
+        pass_ticks(1)
+        mmap.mmap(segment, 0, mmap.MAP_SHARED | mmap.MAP_POPULATE).close()
+    pass_ticks(2)
+    os._exit(0)
+touch(held := mmap.mmap(segment, 0))
+pass_ticks(1)
+os.write(tell, b".")
+os.wait()
+print(0)
+"""), options=["-i", "0.5"])
+    assert 128 * MIB < result["memory"]["peak_bytes"] < 150 * MIB
+
+
+def test_a_program_that_is_started_late_by_exec_gets_its_name():
+    _, result = measure(*python(PACED + """
+pass_ticks(30)
+gate, keeper = os.pipe()
+if (child := os.fork()) == 0:
+    pass_ticks(2)
+    os.execlp("sleep", "sleep", "50")
+os.close(keeper)
+os.read(gate, 1)
+pass_ticks(3)
+os.kill(child, signal.SIGKILL)
+print(0)
+"""), options=["-i", "0.1"])
+    assert "sleep" in [process["name"] for process in result["processes"]]
 
 
 def test_io_threads_and_processes_are_counted():
-    measure(*python("""
-import subprocess, threading, time
+    measure(*python(PACED + """
+import subprocess, threading
+done = threading.Event()
 for _ in range(3):
-    threading.Thread(target=time.sleep, args=(0.8,)).start()
+    threading.Thread(target=done.wait).start()
 subprocess.run("dd if=/dev/zero of=data bs=1M count=20 status=none".split())
-subprocess.run(["sleep", "0.5"])
+with subprocess.Popen("cat", stdin=subprocess.PIPE):
+    pass_ticks(3)
+done.set()
 print(0)
 """), options=["-i", "0.1"])
     assert series("job.jsonl", "write_bytes")[-1] == pytest.approx(20 * MIB, abs=1000)
@@ -120,6 +199,7 @@ def test_the_command_has_its_own_figures_even_if_it_ends_between_ticks():
     truth, result = measure(WORKLOAD, "spike", "64", "0.6")
     process, = result["processes"]
     assert process["cpu_time_s"] == pytest.approx(truth["cpu_s"], abs=0.02)
+    assert result["memory"]["source"] == "rss"
     assert series("job.jsonl", "peak_rss_bytes", "process", 0)[-1] > 64 * MIB
 
 

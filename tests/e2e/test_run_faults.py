@@ -149,6 +149,21 @@ def test_children_are_found_without_children_files_or_a_last_pid():
     assert max(series("job.jsonl", "processes")) == 5
 
 
+def test_as_pid_1_it_passes_on_signals_and_reaps_orphans():
+    script = f"({WORKLOAD} burn 0.3 &) | cat; read _"
+    with started(*with_own_proc(), JOBMETER, *RUN, "sh", "-c", script) as outside:
+        truth = json.loads(outside.stdout.readline())
+        os.kill(child_named(outside.pid, "jobmeter"), signal.SIGTERM)
+        assert outside.wait(30) == 128 + signal.SIGTERM
+    assert report("job.jsonl")["cpu"]["time_s"] == pytest.approx(truth["cpu_s"], abs=0.03)
+
+
+def test_the_proc_of_another_pid_namespace_gives_a_warning_and_no_false_figures():
+    with started(*in_namespaces("--pid", "--fork"), JOBMETER, *RUN, *JOB) as run:
+        warning, = finish(run).splitlines()
+    assert "pid namespace" in warning and not Path("job.jsonl").exists()
+
+
 @pytest.mark.parametrize("hidepid", [0, 2])
 def test_a_setuid_child_costs_only_the_figures_that_it_hides(hidepid):
     require(os.geteuid() == 0, "making a setuid program takes root")
