@@ -2,6 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
 #include "cli/run_recorder.h"
@@ -16,6 +18,16 @@ static const struct argp_option option_list[] = {
     {0},
 };
 
+/* The recorder holds none of the job's descriptors, so to it these names mean something else. */
+static bool names_a_descriptor(const char *path)
+{
+    static const char *const starts[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
+    bool found = strcmp(path, "-") == 0;
+    for (size_t i = 0; i < JM_COUNT_OF(starts); i++)
+        found |= jm_text_starts_with(path, starts[i]);
+    return found;
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct jm_run_options *options = state->input;
@@ -25,8 +37,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[2] = &options->profile;
         return 0;
     case 'o':
-        if (strcmp(text, "-") == 0)
-            jm_cli_usage_error(state, "standard output is the job's; give -o a file");
+        if (names_a_descriptor(text))
+            jm_cli_usage_error(
+                state, "'%s' is one of the job's streams; give -o a file or a named pipe", text);
         options->output = text;
         return 0;
     case 'q':

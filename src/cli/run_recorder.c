@@ -44,7 +44,9 @@ bool jm_run_recorder_open(struct jm_run_recorder *recorder, struct jm_target tar
     struct jm_sink *sink = jm_profile_sink(&options->profile, &recorder->recording);
     recorder->monitor = jm_monitor_open(&options->monitor, sink, &error);
     if (!recorder->monitor) {
-        jm_run_recorder_say(recorder, error.message);
+        char message[sizeof error.message + 32];
+        jm_text_format(message, sizeof message, "%s; the job runs unrecorded", error.message);
+        jm_run_recorder_say(recorder, message);
         return false;
     }
     struct jm_masking masking = {0};

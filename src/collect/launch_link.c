@@ -26,6 +26,9 @@ void jm_link_say(int fd, const char *text)
 int jm_link_receive(int fd, struct jm_link_message *message)
 {
     ssize_t length = recv(fd, message, sizeof *message, MSG_DONTWAIT);
+    /* A peer that leaves something unread is told of first, before its own last messages. */
+    if (length < 0 && errno == ECONNRESET)
+        length = recv(fd, message, sizeof *message, MSG_DONTWAIT);
     if (length < 0 && (errno == EAGAIN || errno == EINTR))
         return -1;
     return length > 0;

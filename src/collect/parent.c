@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -70,13 +71,45 @@ static int hear_recorder(struct jm_parent *parent)
     return (int)message.kind;
 }
 
-/* A signal to the whole process group has reached the job already, and the recorder as well. */
+/* What is read here is not to count as the job's I/O. */
+static void read_proc(const struct jm_parent *parent, pid_t pid, const char *name, char *text,
+                      size_t size)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    ssize_t length = jm_read_file(AT_FDCWD, path, text, size);
+    parent->launch->parent_read += JM_MAX(length, 0);
+}
+
+static uint64_t bit_of(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+static uint64_t waiting_at_recorder(const struct jm_parent *parent)
+{
+    char text[16384];
+    read_proc(parent, parent->recorder, "status", text, sizeof text);
+    const char *mask = jm_line_after(text, "ShdPnd:");
+    return mask ? strtoull(mask, NULL, 16) : 0;
+}
+
+/*
+ * A signal to the whole process group has reached the job already, and the recorder as well. A
+ * recorder that is starved or stopped cannot say so, but /proc shows the signal waiting for it.
+ * That tells only once, until it has caught up.
+ */
 static bool recorder_heard_too(struct jm_parent *parent, const siginfo_t *info)
 {
     int64_t deadline_ns = jm_monotonic_ns() + ANSWER_NS;
     /* Answers that came too late for earlier questions are not this one's. */
     while (parent->link_fd >= 0 && hear_recorder(parent) >= 0)
         continue;
+    if (parent->link_fd < 0)
+        return false;
+    uint64_t waiting = waiting_at_recorder(parent);
+    parent->left_waiting &= waiting;
+    bool newly_waiting = waiting & ~parent->left_waiting & bit_of(info->si_signo);
     jm_link_send(parent->link_fd, &(struct jm_link_message){.kind = JM_LINK_SIGNAL,
                                                             .signal = info->si_signo,
                                                             .sender = info->si_pid});
@@ -89,7 +122,8 @@ static bool recorder_heard_too(struct jm_parent *parent, const siginfo_t *info)
         if (answer == JM_LINK_HEARD_TOO || answer == JM_LINK_NOT_HEARD)
             return answer == JM_LINK_HEARD_TOO;
     }
-    return false;
+    parent->left_waiting |= waiting & bit_of(info->si_signo);
+    return newly_waiting;
 }
 
 static bool is_from_terminal(const siginfo_t *info)
@@ -100,6 +134,28 @@ static bool is_from_terminal(const siginfo_t *info)
             signal == SIGTTIN || signal == SIGTTOU);
 }
 
+static void send_like(pid_t pid, const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(pid, info->si_signo, info->si_value);
+    else
+        kill(pid, info->si_signo);
+}
+
+/* Two that come within a moment are one to the kernel too, unless they are of the queued kind. */
+static void drop_twin(struct jm_parent *parent, int signal)
+{
+    sigset_t one;
+    siginfo_t twin;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    if (signal >= SIGRTMIN || sigtimedwait(&one, &twin, &(struct timespec){0}) <= 0)
+        return;
+    /* Left with the recorder, its copy would later pass for that of another. */
+    if (waiting_at_recorder(parent) & bit_of(signal))
+        recorder_heard_too(parent, &twin);
+}
+
 static void pass_on(struct jm_parent *parent, const siginfo_t *info)
 {
     pid_t sender = info->si_code <= 0 ? info->si_pid : 0;
@@ -107,13 +163,16 @@ static void pass_on(struct jm_parent *parent, const siginfo_t *info)
     if (sender && (sender == getpid() || sender == parent->recorder))
         return;
     bool to_group = recorder_heard_too(parent, info) || is_from_terminal(info);
+    /* timeout(1) signals its child and then the group, and the recorder hears only one of them. */
+    if (to_group)
+        drop_twin(parent, info->si_signo);
+    pid_t group = getpgid(parent->job);
     /* What the job sends to its parent is not for itself. */
-    if (sender == parent->job || (to_group && getpgid(parent->job) == getpgrp()))
+    if (sender == parent->job || (to_group && group == getpgrp()))
         return;
-    if (info->si_code == SI_QUEUE)
-        sigqueue(parent->job, info->si_signo, info->si_value);
-    else
-        kill(parent->job, info->si_signo);
+    /* Started by a shell itself, a job that makes its own group would have kept the terminal's. */
+    bool by_job_control = is_from_terminal(info) || (to_group && info->si_signo == SIGCONT);
+    send_like(by_job_control && group == parent->job ? -group : parent->job, info);
 }
 
 /* The shell watches this process, so it must stop when the job does. */
@@ -145,14 +204,11 @@ static bool take_off_bystanders(struct jm_launch *launch, pid_t pid)
 static bool look_at_dead_job(const struct jm_parent *parent)
 {
     clockid_t clock;
-    char path[32];
     char text[1024];
     struct jm_proc_stat stat;
     if (clock_getcpuclockid(parent->job, &clock) == 0)
         parent->launch->root_cpu_ns = jm_clock_ns(clock);
-    snprintf(path, sizeof path, "/proc/%d/stat", parent->job);
-    ssize_t length = jm_read_file(AT_FDCWD, path, text, sizeof text);
-    parent->launch->parent_read += JM_MAX(length, 0);
+    read_proc(parent, parent->job, "stat", text, sizeof text);
     if (!jm_parse_proc_stat(text, &stat))
         return false;
     parent->launch->root_system_ticks = stat.system_ticks;

@@ -13,7 +13,8 @@ struct jm_parent {
     int link_fd;    /* -1 likewise */
     struct jm_buffer unsaid;
     bool recorder_done;
-    int64_t job_end_ns; /* 0 while it runs */
+    uint64_t left_waiting; /* signals that the recorder got, and was too slow to take */
+    int64_t job_end_ns;    /* 0 while it runs */
 };
 
 /* With every signal blocked. Returns when the job has ended and the recorder has had its say. */

@@ -62,22 +62,24 @@ static bool is_stopped(pid_t pid)
 }
 
 /* Someone may continue or kill the job alone, and a stopped parent would never notice. */
-static void wake_parent_if_job_goes_on(const struct jm_witness *witness)
+static bool wake_parent_if_job_goes_on(const struct jm_witness *witness)
 {
     pid_t parent = witness->launch->parent;
-    if (is_stopped(parent) && !is_stopped(witness->job))
-        kill(parent, SIGCONT);
+    return is_stopped(parent) && !is_stopped(witness->job) && kill(parent, SIGCONT) == 0;
 }
 
 bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
                        void *context)
 {
     struct jm_link_message message = {.kind = JM_LINK_SIGNAL};
+    bool parent_stopped = false;
     for (int result = -1; result != 0 && message.kind != JM_LINK_ENDED;) {
         struct pollfd link = {.fd = witness->link_fd, .events = POLLIN};
-        if (poll(&link, 1, message.kind == JM_LINK_STOPPING ? LOOK_AT_JOB_MS : -1) == 0)
-            wake_parent_if_job_goes_on(witness);
+        if (poll(&link, 1, parent_stopped ? LOOK_AT_JOB_MS : -1) == 0)
+            parent_stopped = !wake_parent_if_job_goes_on(witness);
         result = jm_link_receive(witness->link_fd, &message);
+        if (result > 0)
+            parent_stopped = message.kind == JM_LINK_STOPPING;
         if (result > 0 && message.kind == JM_LINK_SIGNAL) {
             enum jm_link_kind answer = heard_too(&message) ? JM_LINK_HEARD_TOO : JM_LINK_NOT_HEARD;
             on_signal(context, message.signal);

@@ -60,6 +60,8 @@ def test_death_by_signal_looks_so_from_outside(number):
     (["--", "/etc/passwd"], 126, "Permission denied"),
     ([], 125, "name a command"),
     (["--frobnicate", "true"], 125, "--frobnicate"),
+    (["-o", "/dev/stdout", "true"], 125, "the job's streams"),
+    (["-o", "/dev/fd/63", "true"], 125, "the job's streams"),
     (["-i", "nan", "true"], 125, "'nan'"),
     (["-i", "-1", "true"], 125, "'-1'"),
 ])
@@ -126,6 +128,28 @@ def test_each_signal_reaches_the_job_once(send):
         assert run.wait() == 0
 
 
+@contextlib.contextmanager
+def listener_with_a_stopped_recorder():
+    with running("run", "-q", "-o", "job.jsonl", "--", *LISTENER) as run:
+        assert run.stdout.readline() == "ready\n"
+        wait_for_ticks("job.jsonl", 1)
+        recorder = child_named(run.pid, "jm-recorder")
+        os.kill(recorder, signal.SIGSTOP)
+        wait_for(lambda: state_of(recorder) == "T", "the recorder to stop")
+        yield run
+
+
+def test_signals_arrive_once_even_when_the_recorder_cannot_answer():
+    with listener_with_a_stopped_recorder() as run:
+        for send in os.killpg, os.kill:
+            send(run.pid, signal.SIGUSR1)
+            assert run.stdout.readline() == "got SIGUSR1\n"
+            os.kill(run.pid, signal.SIGUSR2)
+            assert run.stdout.readline() == "got SIGUSR2\n"
+        os.kill(run.pid, signal.SIGRTMIN)
+        assert run.stdout.read() == ""
+
+
 def test_a_job_that_is_stopped_and_continued_alone_still_ends_run():
     with running("run", "-q", "--", "sh", "-c", "kill -STOP $$; exit 6") as run:
         wait_for(lambda: state_of(run.pid) == "T", "jobmeter to stop with the job")
@@ -185,6 +209,23 @@ def test_ctrl_c_arrives_once_and_ctrl_z_suspends():
         os.kill(run, signal.SIGRTMIN)
         terminal.type("echo status $?\n")
         assert "got" not in terminal.expect("status 0")
+
+
+def test_the_terminals_keys_reach_all_of_a_job_that_makes_its_own_group():
+    Path("job.py").write_text("import os, subprocess\nos.setpgid(0, 0)\n"
+                              "subprocess.run('echo ready; exec sleep 100', shell=True)")
+    with shell() as (terminal, shell_pid):
+        terminal.type(f"{JOBMETER} run -q -o job.jsonl -- {LISTENER[0]} job.py\n")
+        terminal.expect("ready")
+        run = child_named(shell_pid, "jobmeter")
+        sleeper = child_named(child_named(run, Path(LISTENER[0]).name), "sleep")
+        terminal.type("\x1a")
+        wait_for(lambda: state_of(sleeper) == "T", "the grandchild to stop")
+        terminal.expect("Stopped")
+        terminal.type("fg\n")
+        wait_for(lambda: state_of(sleeper) == "S", "the grandchild to go on")
+        terminal.type("\x03")
+        wait_for(lambda: has_ended(sleeper) and has_ended(run), "all to end")
 
 
 def test_an_interactive_shell_has_job_control():
