@@ -1,6 +1,5 @@
 #include "collect/monitor.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,11 +13,11 @@
 #include "collect/header.h"
 #include "collect/mailbox.h"
 #include "collect/schedule.h"
+#include "collect/self_watch.h"
 #include "host/sampler.h"
 
 enum {
-    OWN_MEMORY_EVERY_TICKS = 16,
-    CLOCK_JUMP_MS = 2000,
+    OLDEST_READING_MS = 1000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
     EARLY_TICK_MS = 200,
     MOST_COMPANIONS = 4,
@@ -30,10 +29,8 @@ struct jm_monitor {
     struct jm_sink *sink;
     struct jm_header header;
     int64_t start_ns;
-    int64_t clock_offset_ms; /* how far the wall clock is ahead of the monotonic one */
     int64_t ticks, time_ms;
-    int64_t missed_ticks, missed_told_ms;
-    struct jm_value own_memory;
+    struct jm_self_watch self;
     struct jm_limits told_limits;
     struct jm_companion *companions[MOST_COMPANIONS];
     size_t companion_count;
@@ -196,67 +193,6 @@ static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool eve
     }
 }
 
-static int64_t rss_kib_of(const struct jm_procfs *procfs, pid_t pid)
-{
-    char text[160];
-    const char *at = text;
-    if (jm_procfs_read(procfs, pid, "statm", text, sizeof text) <= 0)
-        return 0;
-    jm_next_number(&at);
-    return jm_next_number(&at) * procfs->page_kib;
-}
-
-static void add_own_cost(struct jm_monitor *monitor)
-{
-    const struct jm_process_table *table = &monitor->host.table;
-    const struct jm_worker *worker = &monitor->gpus.worker;
-    struct jm_value *values = monitor->host.job.sample.values;
-    int64_t cpu_ns = jm_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + jm_worker_cpu_ns(worker);
-    if (table->launcher)
-        cpu_ns += table->launcher->account.own[JM_TALLY_CPU_NS];
-    if (monitor->ticks % OWN_MEMORY_EVERY_TICKS == 1 || monitor->ticks == 0)
-        monitor->own_memory =
-            jm_value_raw(JM_JOB_MONITOR_MEMORY, rss_kib_of(&table->procfs, getpid()) +
-                                                    rss_kib_of(&table->procfs, worker->pid));
-    values[JM_JOB_MONITOR_CPU_TIME] = jm_value_raw(JM_JOB_MONITOR_CPU_TIME, cpu_ns / JM_NS_PER_MS);
-    values[JM_JOB_MONITOR_MEMORY] = monitor->own_memory;
-}
-
-static void tell_of_clock_jump(struct jm_monitor *monitor)
-{
-    int64_t before_ms = now_ms(monitor);
-    int64_t offset_ms = jm_unix_ms() - monitor->header.start_unix_ms - before_ms;
-    int64_t jump_ms = offset_ms - monitor->clock_offset_ms;
-    /* This process may have been stopped between the two readings. */
-    if (now_ms(monitor) - before_ms > CLOCK_JUMP_MS / 2)
-        return;
-    monitor->clock_offset_ms = offset_ms;
-    if (llabs(jump_ms) < CLOCK_JUMP_MS)
-        return;
-    char message[128];
-    jm_text_format(message, sizeof message,
-                   "the wall clock jumped by %+.0f s; durations are not affected",
-                   (double)jump_ms / 1000);
-    jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_CLOCK_JUMP, JM_NONE, JM_NONE, message);
-}
-
-/* On a swamped machine every tick misses some, so they are told of in ever larger batches. */
-static void tell_of_missed_ticks(struct jm_monitor *monitor, bool last)
-{
-    if (monitor->missed_ticks == 0 || (monitor->time_ms < monitor->missed_told_ms * 9 / 8 && !last))
-        return;
-    char message[128];
-    jm_text_format(
-        message, sizeof message,
-        "%" PRId64
-        " tick%s missed, because jobmeter was stopped or held up; totals are not affected",
-        monitor->missed_ticks, monitor->missed_ticks == 1 ? " was" : "s were");
-    jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_MISSED_TICKS, JM_NONE,
-                  monitor->missed_ticks, message);
-    monitor->missed_ticks = 0;
-    monitor->missed_told_ms = monitor->time_ms;
-}
-
 /* A launched command's last tick is dated by its end, which its parent saw a moment sooner. */
 static int64_t time_of_tick(const struct jm_monitor *monitor)
 {
@@ -285,11 +221,13 @@ static bool tick(struct jm_monitor *monitor)
     jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
     last |= monitor->host.members.ended;
     await_gpus(monitor, jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
-    add_own_cost(monitor);
+    jm_self_watch_add_cost(&monitor->self, &monitor->host.table, &monitor->gpus.worker,
+                           &monitor->host.job.sample);
 
     jm_emit(monitor->sink, JM_RECORD_TICK, &monitor->time_ms);
-    tell_of_clock_jump(monitor);
-    tell_of_missed_ticks(monitor, last);
+    jm_self_watch_tell_of_clock_jump(&monitor->self, monitor->sink, monitor->time_ms,
+                                     monitor->start_ns, monitor->header.start_unix_ms);
+    jm_self_watch_tell_of_missed_ticks(&monitor->self, monitor->sink, monitor->time_ms, last);
     if (monitor->host.members.slurm.shared)
         jm_job_gpus_share(&monitor->gpus.reader.gpus);
     jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);
@@ -345,6 +283,9 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
         due_ms = JM_MIN(due_ms, options->duration_ms);
     bool watch_root = options->target.kind == JM_TARGET_PID;
     for (int64_t time_ms; !is_over(monitor) && (time_ms = now_ms(monitor)) < due_ms;) {
+        /* Readings are dated by their tick, so one that came too late for its own gets another. */
+        if (monitor->gpus.worker.reply_length && due_ms - time_ms > OLDEST_READING_MS)
+            break;
         int64_t wake_ms = watch_root ? JM_MIN(due_ms, time_ms + LOOK_FOR_END_MS) : due_ms;
         wake_ms = work_between_ticks(monitor, time_ms, wake_ms);
         listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS, monitor->companion_count);
@@ -352,7 +293,7 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
             break;
     }
     int64_t late_ms = JM_MAX(time_of_tick(monitor) - due_ms, 0);
-    monitor->missed_ticks += late_ms / jm_interval_at(options->interval_ms, due_ms);
+    monitor->self.missed_ticks += late_ms / jm_interval_at(options->interval_ms, due_ms);
 }
 
 static struct jm_end describe_end(const struct jm_monitor *monitor)

@@ -118,6 +118,17 @@ def test_a_driver_that_is_slower_than_the_interval_still_gives_readings(tmp_path
     assert result.stderr == "" and with_gpu.count(False) > with_gpu.count(True) >= 3
 
 
+def test_a_reading_that_misses_its_tick_is_not_passed_off_as_a_much_later_one(tmp_path):
+    driver = FakeDriver(tmp_path, [h100(temp_c=40)], calls={"nvmlInit_v2": delay(0.3)})
+    with running("run", "-i", "600", "-o", "job.jsonl", "--", *JOB, env=driver.env) as run:
+        wait_for(lambda: series("job.jsonl", "temp_c", "gpu", 0), "the first reading")
+        driver.set(0, temp_c=80)
+        finish(run)
+    # A swamped worker may miss the last tick.
+    assert series("job.jsonl", "temp_c", "gpu", 0) in ([40, 80], [40])
+    assert not has_gpu(ticks("job.jsonl")[0]) and has_gpu(ticks("job.jsonl")[1])
+
+
 def test_a_mismatched_driver_is_one_warning(tmp_path):
     driver = FakeDriver(tmp_path, [h100()], calls={"nvmlInit_v2": error(VERSION_MISMATCH)})
     with running(*RUN, "-q", "--", *JOB, env=driver.env) as run:
