@@ -99,6 +99,7 @@ static int run(int argc, char **argv)
         jm_monitor_open(&options.monitor, jm_recording_sink(&recording), &error);
     if (!monitor)
         return jm_cli_fail(&error);
+    recording.sole_purpose_of = monitor;
     int status = record(monitor, &recording, options.output);
     jm_monitor_close(monitor);
     return status;

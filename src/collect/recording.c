@@ -28,11 +28,12 @@ static void warn_of_event(struct jm_recording *recording, const struct jm_event 
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct jm_recording *recording = JM_CONTAINER_OF(sink, struct jm_recording, sink);
-    if (record->type == JM_RECORD_TICK && !recording->warned_of_disk &&
-        jm_writer_in_trouble(recording->writer)) {
+    if (record->type == JM_RECORD_TICK && jm_writer_in_trouble(recording->writer)) {
         struct jm_writer_status status;
         jm_writer_await(recording->writer, 0, &status);
         warn_of_disk(recording, &status);
+        if (status.reader_left && recording->sole_purpose_of)
+            jm_monitor_stop(recording->sole_purpose_of);
     }
     struct jm_sink *file = jm_writer_sink(recording->writer);
     file->put(file, record);

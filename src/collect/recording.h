@@ -4,14 +4,16 @@
 
 #include <sys/types.h>
 
+#include "collect/monitor.h"
 #include "stream/writer.h"
 
-/* Starts as all zeros, but for the first four. */
+/* Starts as all zeros, but for the first five. */
 struct jm_recording {
     void (*warn)(void *context, const char *message);
     void (*bide)(void *context); /* under `run`: has the job's parent wait some more */
     void *context;
-    struct jm_sink *also; /* gets every record too; may be NULL */
+    struct jm_sink *also;               /* gets every record too; may be NULL */
+    struct jm_monitor *sole_purpose_of; /* is stopped when a pipe's reader leaves; may be NULL */
 
     struct jm_sink sink; /* for the monitor */
     struct jm_writer *writer;

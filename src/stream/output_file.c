@@ -96,7 +96,7 @@ int jm_output_create(const struct jm_output_name *name, struct jm_output_file *f
 {
     struct jm_buffer path = {0};
     *file = (struct jm_output_file){.fd = -1};
-    if (name->pattern && strcmp(name->pattern, "-") == 0) {
+    if (name->pattern && (!strcmp(name->pattern, "-") || !strcmp(name->pattern, "/dev/stdout"))) {
         snprintf(file->path, sizeof file->path, "standard output");
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     } else {

@@ -40,6 +40,7 @@ struct jm_writer {
     size_t backlog;       /* the queue, and what the writing thread has taken from it */
     int64_t waiting_ns;   /* since when the backlog has made no headway */
     bool attempt_pending; /* the backlog is yet to be offered to the disk */
+    int sync_failure;     /* an errno: NFS takes a write, and only then finds that it has no room */
     bool rename_pending;
     bool closing;
     int users;
@@ -89,6 +90,8 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
     writer->attempt_pending = writer->queue.length > 0;
     writer->waiting_ns = jm_monotonic_ns();
     writer->status.trouble.message[0] = '\0';
+    writer->status.reader_left = cause == EPIPE;
+    cause = cause ? cause : writer->sync_failure;
     if (cause)
         jm_fail(&writer->status.trouble, "cannot write %s: %s", file->path, strerror(cause));
 }
@@ -128,8 +131,10 @@ static void *sync_in_thread(void *context)
             continue;
         int fd = writer->status.file.fd;
         pthread_mutex_unlock(&writer->lock);
-        fdatasync(fd);
+        int cause = fdatasync(fd) == 0 ? 0 : errno;
         pthread_mutex_lock(&writer->lock);
+        if (cause == ENOSPC || cause == EDQUOT || cause == EIO)
+            writer->sync_failure = cause;
     }
     leave_and_unlock(writer);
     return NULL;

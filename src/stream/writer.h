@@ -21,6 +21,7 @@ struct jm_writer_status {
     enum jm_writer_phase phase;
     struct jm_output_file file; /* once open */
     struct jm_error trouble;    /* why it failed to open, or is behind now; else empty */
+    bool reader_left;           /* the file is a pipe, and nothing more can be written */
 };
 
 /* The pattern in `name` must outlive the writer. NULL when memory or threads ran out. */

@@ -91,6 +91,14 @@ def test_a_signal_ends_the_recording_in_good_order(number):
     assert report("job.jsonl")["job"]["end"]["reason"] == "stopped"
 
 
+def test_recording_to_a_pipe_ends_when_the_reader_leaves():
+    with running("record", "-i", "0.1", "-o", "-") as record:
+        assert json.loads(record.stdout.readline())["type"] == "header"
+        record.stdout.close()
+        assert record.wait(30) == 1
+        assert record.stderr.read().count("Broken pipe") == 1
+
+
 def write_files(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
