@@ -15,7 +15,6 @@ from support import GIB, MIB, ROOT, jobmeter, wait_for
 
 AROUND = "jobmeter run {options} -- srun {srun} {program}"
 WITHIN = "srun {srun} jobmeter run {options} -- {program}"
-both_forms = pytest.mark.parametrize("form", [AROUND, WITHIN], ids=["around", "within"])
 SUMMARY = "jobmeter itself used"
 
 
@@ -80,14 +79,18 @@ def assert_warned_once(job, tasks):
     assert [signal.SIGUSR1] in heard and all(len(codes) <= 1 for codes in heard)
 
 
-@both_forms
-def test_every_task_on_every_node_counts_once(cluster, form):
-    job = cluster.submit("-N2 --ntasks-per-node=2 -c3 --mem=2G",
-                         line(form, CHURN, "-o run.jsonl")).wait()
+def test_every_task_on_every_node_counts_once(cluster):
+    jobs = [cluster.submit("-N2 --ntasks-per-node=2 -c2 --mem=2G",
+                           line(form, CHURN, "-o run.jsonl")) for form in (AROUND, WITHIN)]
+    for job, sruns in zip(jobs, (1, 0)):
+        assert_whole_job(job.wait(), sruns)
+
+
+def assert_whole_job(job, sruns):
     assert job.recordings("*run*") == ["run-n1.jsonl", "run-n2.jsonl"]
     report = job.report()
     truth_s = sum(map(float, re.findall(r"\b0m([\d.]+)s", job.output)))
-    assert_true_cpu(report, truth_s, sruns=form == AROUND)
+    assert_true_cpu(report, truth_s, sruns)
     assert report["job"]["nodes"] == ["n1", "n2"]
     assert report["job"]["end"] == {"reason": "exit", "exit_code": 0, "signal": None}
     assert job.output.count(SUMMARY) == 1 and "on 2 nodes" in job.output
@@ -95,7 +98,7 @@ def test_every_task_on_every_node_counts_once(cluster, form):
     assert not list(job.folder.glob(".*"))
     for name in job.recordings():
         limits = last_limits(job, name)
-        assert (limits["tasks"], limits["millicpus"], limits["memory_bytes"]) == (2, 6000, 2 * GIB)
+        assert (limits["tasks"], limits["millicpus"], limits["memory_bytes"]) == (2, 4000, 2 * GIB)
         assert limits["requested"] and limits["time_limit_s"] == 600
         assert 540_000 < limits["deadline_ms"] < 630_000
 
