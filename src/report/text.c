@@ -26,12 +26,14 @@ void jm_write_own_cost(struct jm_page *page, const struct jm_job *job)
 static const struct form {
     size_t findings_in_full;
     bool spacious; /* with empty lines between the blocks, I/O and the table of processes */
-} forms[] = {{JM_FINDINGS_SHOWN, true},
-             {JM_FINDINGS_SHOWN, false},
-             {3, false},
-             {2, false},
-             {1, false},
-             {0, false}};
+    bool bare;     /* without the split of GPU time */
+} forms[] = {{JM_FINDINGS_SHOWN, true, false},
+             {JM_FINDINGS_SHOWN, false, false},
+             {3, false, false},
+             {2, false, false},
+             {1, false, false},
+             {0, false, false},
+             {0, false, true}};
 
 /* `diagnosis` is NULL when memory ran out. */
 static void write_summary(const struct jm_job *job, const struct jm_diagnosis *diagnosis,
@@ -42,7 +44,7 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     jm_write_end(&page, job);
     jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
-    if (diagnosis && form->findings_in_full > 0)
+    if (diagnosis && !form->bare)
         jm_write_gpu_time(&page, job, &diagnosis->gpu_time);
     jm_write_absent_nodes(&page, job);
     jm_page_gap(&page);
