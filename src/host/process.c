@@ -124,6 +124,9 @@ static void take_stat(const struct jm_procfs *procfs, struct jm_host_process *pr
     const struct jm_proc_stat *last = &process->stat;
     process->new_program =
         stat->forked_only != last->forked_only || strcmp(stat->name, last->name) != 0;
+    /* The mark of a bare fork is its parent's size, and no part of the program that it starts. */
+    if (last->forked_only && !stat->forked_only)
+        process->peak_rss_kib = -1;
     process->memory_churn_kib +=
         (stat->minor_faults - last->minor_faults + stat->major_faults - last->major_faults) *
         procfs->page_kib;

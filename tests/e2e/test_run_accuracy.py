@@ -138,6 +138,8 @@ os.wait()
 print(0)
 """), options=["-i", "0.1"])
     assert 128 * MIB < result["memory"]["peak_bytes"] < 150 * MIB
+    spawned, = {each["id"] for each in objects("job.jsonl", "process") if each["name"] == "sleep"}
+    assert series("job.jsonl", "peak_rss_bytes", "process", spawned)[-1] < 10 * MIB
 
 
 def test_a_worker_that_looks_at_shared_memory_between_ticks_adds_nothing():
