@@ -30,6 +30,7 @@ struct jm_monitor {
     struct jm_header header;
     int64_t start_ns;
     int64_t ticks, time_ms;
+    int64_t due_ms; /* of the tick in hand */
     struct jm_self_watch self;
     struct jm_limits told_limits;
     struct jm_companion *companions[MOST_COMPANIONS];
@@ -217,6 +218,9 @@ static bool tick(struct jm_monitor *monitor)
     monitor->time_ms = last ? time_of_tick(monitor) : now_ms(monitor);
     int64_t interval_ns =
         jm_interval_at(monitor->options.interval_ms, monitor->time_ms) * JM_NS_PER_MS;
+    if (monitor->ticks > 0)
+        monitor->self.missed_ticks += JM_MAX(monitor->time_ms - monitor->due_ms, 0) /
+                                      jm_interval_at(monitor->options.interval_ms, monitor->due_ms);
     jm_gpu_source_ask(&monitor->gpus);
     jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
     last |= monitor->host.members.ended;
@@ -292,8 +296,7 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
         if (watch_root && wake_ms < due_ms && jm_members_root_ended(&monitor->host.members))
             break;
     }
-    int64_t late_ms = JM_MAX(time_of_tick(monitor) - due_ms, 0);
-    monitor->self.missed_ticks += late_ms / jm_interval_at(options->interval_ms, due_ms);
+    monitor->due_ms = due_ms;
 }
 
 static struct jm_end describe_end(const struct jm_monitor *monitor)

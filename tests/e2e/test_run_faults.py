@@ -47,7 +47,7 @@ def test_a_disk_that_fills_and_is_cleared_loses_no_tick():
         assert finish(run) == ""
     times = [tick["time_ms"] for tick in ticks("job.jsonl")]
     missed = sum(event["code"] for event in events("job.jsonl", "missed_ticks"))
-    assert len(times) + missed >= times[-1] // 100
+    assert len(times) + missed > times[-1] // 100 - times[0] // 100
 
 
 def test_a_quota_leaves_a_recording_that_opens():
@@ -172,14 +172,15 @@ def test_a_setuid_child_costs_only_the_figures_that_it_hides(hidepid):
             mount -o remount,hidepid={hidepid} /proc; mount -t tmpfs none setuid
             cp workload setuid; chown 1 setuid/workload; chmod u+s setuid/workload
             setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups bin/jobmeter run -i 0.1 \\
-                -o job.jsonl sh -c '(sleep 0.3; exec setuid/workload burn 1); sleep 0.3; exit 3'"""
+                -o job.jsonl sh -c '(read _; exec setuid/workload burn 1); sleep 0.3; exit 3'"""
         (folder / "setuid").mkdir()
-        run = subprocess.run([*with_own_proc(), "sh", "-c", script], cwd=folder,
-                             capture_output=True, timeout=60)
+        with started(*with_own_proc(), "sh", "-c", script, cwd=folder) as run:
+            # Under hidepid a process is followed only if it was seen before it turned setuid.
+            wait_for(lambda: 2 in series(folder / "job.jsonl", "processes"), "the child")
+            truth = json.loads(run.communicate("\n", timeout=60)[0])
         shutil.copy(folder / "job.jsonl", ".")
     assert run.returncode == 3
-    assert report("job.jsonl")["cpu"]["time_s"] == pytest.approx(json.loads(run.stdout)["cpu_s"],
-                                                                 abs=0.04)
+    assert report("job.jsonl")["cpu"]["time_s"] == pytest.approx(truth["cpu_s"], abs=0.04)
     rows = [tick["job", ] for tick in ticks("job.jsonl")]
     assert any(row["read_bytes"] is None for row in rows)
     assert all(row["rss_bytes"] != 0 for row in rows)

@@ -108,7 +108,8 @@ def test_a_driver_that_never_starts_holds_nothing_up_and_its_worker_goes(tmp_pat
         worker = child_named(child_named(run.pid, "jm-recorder"), "gpu-worker")
         wait_for_ticks("job.jsonl", 5)
         warning, = finish(run)
-    assert "GPU driver" in warning and has_ended(worker)
+    assert "GPU driver" in warning
+    wait_for(lambda: has_ended(worker), "the worker to go")
 
 
 def test_a_driver_that_is_slower_than_the_interval_still_gives_readings(tmp_path):
@@ -146,7 +147,7 @@ def test_a_worker_that_is_killed_or_stopped_leaves_a_gap(tmp_path, number):
         os.kill(worker, number)
         wait_for(lambda: events("job.jsonl", "gpu_gap"), "the gap")
         assert len(finish(run)) == 1
-    assert has_ended(worker)
+    wait_for(lambda: has_ended(worker), "the worker to go")
 
 
 def test_doctor_names_the_tier_and_what_to_ask_for(tmp_path):
