@@ -113,6 +113,7 @@ static int run(int argc, char **argv)
         .argv = options.command, .recorder_fd = -1, .record = record, .context = &options};
     jm_profile_prepare(&options.profile, &plan);
     int failure = jm_launch(&plan, &wait_status, &error);
+    jm_nsys_launch_free(&options.profile.launch);
     if (failure) {
         jm_cli_fail(&error);
         return failure;

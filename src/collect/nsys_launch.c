@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -129,7 +130,15 @@ int jm_nsys_launch(struct jm_nsys_launch *launch, char *const *command, struct j
     if (receive_environment(launch, error) == 0)
         return 0;
     jm_close(&launch->fd);
+    jm_nsys_launch_free(launch);
     return -1;
+}
+
+void jm_nsys_launch_free(struct jm_nsys_launch *launch)
+{
+    free(launch->environment.items);
+    launch->environment.items = NULL;
+    jm_buffer_free(&launch->variables);
 }
 
 bool jm_nsys_launch_end(const struct jm_nsys_launch *launch, int patience_ms)

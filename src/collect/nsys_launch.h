@@ -26,4 +26,7 @@ int jm_nsys_launch(struct jm_nsys_launch *launch, char *const *command, struct j
 /* Ends the session. Returns whether nsys's processes were gone within `patience_ms`. */
 bool jm_nsys_launch_end(const struct jm_nsys_launch *launch, int patience_ms);
 
+/* Frees the environment; also of a launch that is all zeros. */
+void jm_nsys_launch_free(struct jm_nsys_launch *launch);
+
 #endif

@@ -287,6 +287,20 @@ static bool is_expected(const struct jm_parent *parent)
     return parent->link_fd >= 0 && !parent->recorder_done;
 }
 
+static bool take_interrupt(void)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGINT);
+    return sigtimedwait(&one, NULL, &(struct timespec){0}) > 0;
+}
+
+/* A capture can take minutes to write out. An early Ctrl-C may still be meant for the job. */
+static bool user_gives_up(const struct jm_parent *parent)
+{
+    return take_interrupt() && jm_monotonic_ns() - parent->job_end_ns > LAST_WORD_NS;
+}
+
 static void hear_last_word(struct jm_parent *parent)
 {
     const int timeout_ms = LAST_WORD_NS / JM_NS_PER_MS;
@@ -294,10 +308,11 @@ static void hear_last_word(struct jm_parent *parent)
     jm_link_send(parent->link_fd, &(struct jm_link_message){.kind = JM_LINK_ENDED});
     if (parent->recorder)
         kill(parent->recorder, SIGCONT);
-    while ((is_expected(parent) || parent->unsaid.length) && wait_for_news(parent, -1, timeout_ms))
+    while ((is_expected(parent) || parent->unsaid.length) &&
+           wait_for_news(parent, -1, timeout_ms) && !user_gives_up(parent))
         continue;
     if (is_expected(parent)) {
-        jm_parent_say(parent, "jobmeter: the recorder does not answer, so there is no summary\n");
+        jm_parent_say(parent, "jobmeter: the recorder has not finished, so there is no summary\n");
         wait_for_news(parent, -1, 0);
     }
     /* Left unreaped it would stay a zombie under a careless init, but it may hang as it exits. */

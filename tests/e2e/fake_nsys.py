@@ -25,6 +25,11 @@ class FakeNsys:
     def fail(self, command):
         (self.folder / f"fail-{command}").touch()
 
+    def hold(self, command):
+        """Returns the file that keeps the command waiting."""
+        (path := self.folder / f"hold-{command}").touch()
+        return path
+
     def calls(self):
         return (self.folder / "calls.log").read_text().split()
 

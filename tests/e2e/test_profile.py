@@ -61,6 +61,20 @@ def test_a_job_that_ends_in_mid_capture_gets_its_private_report(tmp_path):
     assert len(objects("job.jsonl", "kernel")) == 2
 
 
+def test_ctrl_c_ends_the_wait_for_a_capture_which_is_still_written(tmp_path):
+    nsys = FakeNsys(tmp_path)
+    hold = nsys.hold("stop")
+    with running(*RUN, "-q", "--", *JOB, env={**nsys.env, **busy_gpu(tmp_path)}) as run:
+        wait_for(lambda: events("job.jsonl", "capture"), "the capture")
+        run.stdin.close()
+        wait_for(lambda: "stop" in nsys.calls(), "the job's end")
+        wait_for(lambda: run.send_signal(signal.SIGINT) or run.poll() is not None, "run to return")
+        assert run.returncode == 3
+        hold.unlink()
+        wait_for(lambda: objects("job.jsonl", "end"), "the recording's end")
+    assert len(objects("job.jsonl", "kernel")) == 2
+
+
 def test_signals_and_death_by_one_stay_the_jobs_and_a_stubborn_agent_goes(tmp_path):
     nsys = FakeNsys(tmp_path)
     with running(*RUN, "--", *JOB, env={**nsys.env, "FAKE_NSYS_STUBBORN": "1"}) as run:
