@@ -17,8 +17,8 @@ OLDEST_GLIBC=2.28
 CONDA_BUILD=(gcc binutils "sysroot_linux-$(uname -m | sed s/x86_//)=$OLDEST_GLIBC" make cmake pkg-config
   jansson zlib util-linux ncurses libevent cairo expat freetype xorg-xorgproto
   font-ttf-dejavu-sans-mono)
-CONDA_INSTEAD_OF_APT=(clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest pytest-xdist psutil
-  pandas pillow tmux jq zsh)
+CONDA_INSTEAD_OF_APT=(clang=14 clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest
+  pytest-xdist psutil pandas pillow tmux jq zsh)
 # NVIDIA's own header, and two NVML clients that are not ours.
 CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat)
 
