@@ -19,7 +19,7 @@ enum {
     PROCESSES = 32
 };
 
-#define GIB 0x1p30
+#define GIB (INT64_C(1) << 30)
 #define MONTH_S (30 * 86400.0)
 
 /* In the metric's unit: a gauge's level, or a counter's rise per second, give or take `spread`. */
@@ -32,7 +32,7 @@ static const struct {
 
     [JM_PROCESS_CPU_TIME] = {0.9, 0.1},
     [JM_PROCESS_CPU_SYSTEM] = {0.1, 0.05},
-    [JM_PROCESS_RSS] = {5 * GIB, GIB / 8},
+    [JM_PROCESS_RSS] = {5 * GIB, 0.125 * GIB},
     [JM_PROCESS_PEAK_RSS] = {5.125 * GIB, 0},
     [JM_PROCESS_THREADS] = {24, 0},
     [JM_PROCESS_MAJOR_FAULTS] = {0.2, 0.2},
@@ -69,7 +69,7 @@ static const struct {
     [JM_GPU_MEM_USED] = {62.5 * GIB, 0},
     [JM_GPU_MEM_FREE] = {17 * GIB, 0},
     [JM_GPU_MEM_CLOCK] = {2619, 0},
-    [JM_GPU_MEM_RESERVED] = {GIB / 2, 0},
+    [JM_GPU_MEM_RESERVED] = {0.5 * GIB, 0},
     [JM_GPU_POWER_LIMIT] = {700, 0},
 
     [JM_JOB_CPU_TIME] = {28.8, 1},
@@ -177,6 +177,8 @@ static void declare(struct jm_sink *sink, int node)
 
 static void tick(struct simulation *run)
 {
+    int64_t step_ms = run->time_ms - run->entities[JM_SCOPE_JOB][0].sampled_ms;
+    int64_t pause_ms = run->time_ms - run->entities[JM_SCOPE_PROCESS][0].sampled_ms;
     jm_emit(&run->sink, JM_RECORD_TICK, &run->time_ms);
     for (int gpu = 0; gpu < GPUS; gpu++) {
         sample(run, JM_SCOPE_GPU, gpu, JM_NONE);
@@ -184,7 +186,8 @@ static void tick(struct simulation *run)
     }
     sample(run, JM_SCOPE_JOB, JM_NONE, JM_NONE);
     sample(run, JM_SCOPE_NODE, JM_NONE, JM_NONE);
-    for (int process = 0; run->time_ms % JM_PROCESS_PAUSE_MS == 0 && process < PROCESSES; process++)
+    for (int process = 0; pause_ms >= jm_process_pause_ms(step_ms) && process < PROCESSES;
+         process++)
         sample(run, JM_SCOPE_PROCESS, JM_NONE, process);
     jm_emit(&run->sink, JM_RECORD_TICK_END, NULL);
 }

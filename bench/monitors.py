@@ -78,8 +78,8 @@ def peer(name: str, command: Command, mark: bytes, env: Environment = None) -> I
         yield Monitor(name, process, Path(f"{name}.out"), mark)
 
 
-def pidstat(pids: list[int]) -> contextlib.AbstractContextManager[Monitor]:
-    command = ["pidstat", "-u", "-r", "-p", ",".join(map(str, pids)), 1]
+def pidstat(pids: list[int], *options: str) -> contextlib.AbstractContextManager[Monitor]:
+    command = ["pidstat", *options, "-u", "-r", "-p", ",".join(map(str, pids)), 1]
     return peer("pidstat", command, b"%usr", {"LC_ALL": "C"})
 
 

@@ -25,13 +25,14 @@ def listed(costs: dict[str, float]) -> Figure:
     return Figure("ms a sample: " + ", ".join(f"{name} {ms:.3f}" for name, ms in costs.items()))
 
 
-def beside_peers(job: Command, processes: int, quick: bool) -> tuple[dict[str, float], float]:
+def beside_peers(job: Command, processes: int, quick: bool,
+                 *pidstat_options: str) -> tuple[dict[str, float], float]:
     """Each monitor's cost on one and the same tree, and the recorder's memory."""
     with contextlib.ExitStack() as stack:
         ours = stack.enter_context(monitors.jobmeter(job))
         pids = monitors.pids_below(ours.job, processes)
-        peers = [stack.enter_context(start(pids))
-                 for start in (monitors.pidstat, monitors.prmon, monitors.floor)]
+        peers = [stack.enter_context(peer) for peer in (
+            monitors.pidstat(pids, *pidstat_options), monitors.prmon(pids), monitors.floor(pids))]
         costs = monitors.ms_per_sample([ours, *peers], window_s(quick))
         seen = max(live.series(ours.output, "processes"))
         expect(seen >= processes, f"jobmeter saw {seen} of {processes} processes")
@@ -60,8 +61,9 @@ def idle_1000(quick: bool) -> Iterator[Figure]:
 
 
 def churn(quick: bool) -> Iterator[Figure]:
-    """CPU a sample, on a stream of 20 ms children (pidstat is given only their parent)"""
-    costs, _ = beside_peers([WORKLOAD, "churn", 600], 1, quick)
+    """CPU a sample, on a stream of 20 ms children"""
+    # pidstat cannot follow a tree. It gets the parent, and -T ALL for what that has reaped.
+    costs, _ = beside_peers([WORKLOAD, "churn", 600], 1, quick, "-T", "ALL")
     yield listed(costs)
     for name in "prmon", "pidstat":
         yield times_below(1, name, costs[name], costs["jobmeter"])

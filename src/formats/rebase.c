@@ -94,7 +94,7 @@ static double share_inside(const struct jm_rebase *rebase, const struct process 
     if (process->last.ms < 0)
         return overlap((double)JM_MAX(info->start_ms, 0), now.ms, rebase->start.ms, stop.ms);
     /* After a longer pause, a change is sampled at once. */
-    if (now.ms - process->last.ms > (double)(JM_PROCESS_PAUSE_MS + step_ms))
+    if (now.ms - process->last.ms > (double)(jm_process_pause_ms(step_ms) + step_ms))
         return overlap(now.ms - (double)step_ms, now.ms, rebase->start.ms, stop.ms);
     return overlap(process->last.work, now.work, rebase->start.work, stop.work);
 }

@@ -195,7 +195,7 @@ static bool take_tick_end(struct jm_window *window)
     if (window->phase != TRAILING)
         return true;
     send_process_samples(window);
-    if (state->time_ms - window->time_ms > JM_PROCESS_PAUSE_MS)
+    if (state->time_ms - window->time_ms > jm_process_pause_ms(state->step_ms))
         window->phase = PAST;
     return true;
 }
@@ -331,7 +331,7 @@ int jm_window_finish(struct jm_window *window, struct jm_error *error)
     int64_t end_ms = shifted(window, window->time_ms);
     if (window->rebase.estimated)
         jm_emit_event(window->out, end_ms, JM_EVENT_WARNING, JM_NONE, JM_NONE,
-                      "processes are sampled up to 10 s apart, so what each used at the window's "
+                      "processes are not sampled on every tick, so what each used at the window's "
                       "edges is an estimate; the job's totals are exact");
     if (window->phase != INSIDE)
         jm_emit(window->out, JM_RECORD_END,

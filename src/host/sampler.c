@@ -168,5 +168,8 @@ void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
     tell_gaps(host, time_ms);
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->job.sample);
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->node_sample);
+    if (host->records.pause_ms)
+        host->records.pause_ms = jm_process_pause_ms(time_ms - host->emitted_ms);
+    host->emitted_ms = time_ms;
     jm_process_records_emit(&host->records, &host->table, time_ms, last_tick);
 }

@@ -20,6 +20,7 @@ struct jm_host_sampler {
     int64_t next_glance_ms; /* when Slurm's steps want one; 0 outside Slurm */
 
     /* What the stream has been told. */
+    int64_t emitted_ms;
     const char *cpu_source, *peak_source;
     bool explained[JM_METRIC_COUNT];
     bool told_unreadable, told_full, told_lost_children;

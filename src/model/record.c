@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 const char *const jm_target_kind_names[] = {"node",      "command", "pid", "cgroup",
@@ -33,6 +34,17 @@ bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b)
            a->millicpus == b->millicpus && a->memory_bytes == b->memory_bytes &&
            a->deadline_ms == b->deadline_ms && a->time_limit_s == b->time_limit_s &&
            a->requested == b->requested;
+}
+
+/* At a sample each tick, the processes would be most of a long recording. */
+int64_t jm_process_pause_ms(int64_t step_ms)
+{
+    enum {
+        STEPS = 15,
+        LONGEST_MS = 150000
+    };
+    int64_t step_s = (step_ms + 500) / 1000;
+    return step_s <= 1 ? JM_PROCESS_PAUSE_MS : JM_MIN(STEPS * step_s * 1000, LONGEST_MS);
 }
 
 void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process)

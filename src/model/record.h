@@ -22,7 +22,7 @@ enum {
     JM_MAX_GPUS = 1024,            /* on one node, MIG instances included */
     JM_MAX_LIVE_PROCESSES = 65536, /* on one node at one time */
     JM_MAX_ARGUMENT_BYTES = 8192,
-    JM_PROCESS_PAUSE_MS = 10000 /* in a recording, between two samples of a busy process */
+    JM_PROCESS_PAUSE_MS = 10000 /* the least of jm_process_pause_ms */
 };
 
 #define JM_MAX_TIME_MS (INT64_C(20) * 366 * 24 * 3600 * 1000)
@@ -259,6 +259,10 @@ void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric
                   const char *text);
 
 bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b);
+
+/* In a recording, the time between two samples of a busy process, where ticks are that far apart.
+ */
+int64_t jm_process_pause_ms(int64_t step_ms);
 
 /* Readies a sample with every value of its scope absent. */
 void jm_sample_start(struct jm_sample *sample, enum jm_scope scope, int gpu, int process);

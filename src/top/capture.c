@@ -27,7 +27,7 @@ static double cores_of(const struct copying *copying, const struct jm_process_st
     if (!jm_present(cpu->rise))
         return NAN;
     /* Only a process that changed is sampled. */
-    if (silent_ms > (live ? 0 : JM_PROCESS_PAUSE_MS + step_ms))
+    if (silent_ms > (live ? 0 : jm_process_pause_ms(step_ms) + step_ms))
         return 0;
     /* Live, every change is sampled at once, so all of a rise came in the last step. */
     bool seen_before = cpu->rise.raw != cpu->value.raw || process->info.start_ms < 0;

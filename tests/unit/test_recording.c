@@ -222,6 +222,15 @@ static void test_the_default_interval_stretches_and_a_given_one_holds(void **sta
     assert_int_equal(jm_deadline_after(100, 21600050), 21600100);
 }
 
+static void test_processes_are_sampled_more_rarely_as_the_interval_stretches(void **state)
+{
+    (void)state;
+    assert_int_equal(jm_process_pause_ms(100), 10000);
+    assert_int_equal(jm_process_pause_ms(1020), 10000);
+    assert_int_equal(jm_process_pause_ms(4990), 75000);
+    assert_int_equal(jm_process_pause_ms(JM_MAX_TIME_MS), 150000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_unknown_records_columns_and_scales_are_taken_in_stride),
         cmocka_unit_test(test_a_stalled_disk_drops_whole_ticks_and_counts_them),
         cmocka_unit_test(test_the_default_interval_stretches_and_a_given_one_holds),
+        cmocka_unit_test(test_processes_are_sampled_more_rarely_as_the_interval_stretches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
