@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 
-/* Half a percent of a core, with enough in hand for one sweep of 10 GiB at the start. */
-#define BUDGET_NS_PER_MS (JM_NS_PER_MS / 200)
+/* A quarter of a percent of a core, with enough in hand for one sweep of 10 GiB at the start. */
+#define BUDGET_NS_PER_MS (JM_NS_PER_MS / 400)
 #define ALLOWANCE_NS (200 * JM_NS_PER_MS)
 
 enum {
@@ -20,6 +20,7 @@ struct estimate {
     int64_t kib, rss_kib;
     int64_t most_file_kib; /* of any one process */
     size_t processes;
+    bool spread; /* else one process holds nearly all, and a sweep could not tell more */
 };
 
 /*
@@ -94,6 +95,7 @@ static struct estimate estimate(const struct jm_process_table *table)
     }
     new_file_kib = JM_MIN(new_file_kib, JM_MAX(sum.most_file_kib - counted_file_kib, 0));
     sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib);
+    sum.spread = sum.rss_kib - largest_kib > largest_kib / NOISE_DIVISOR;
     return sum;
 }
 
@@ -121,8 +123,7 @@ static bool sweep_is_due(struct jm_memory *memory, struct estimate now, int64_t 
     memory->spent_ns = JM_MAX(memory->spent_ns, JM_MIN(ALLOWANCE_NS - cost_ns, 0));
     bool new_peak = now.kib > memory->peak_kib + noise_kib(memory->peak_kib);
     bool rested = time_ms - memory->swept_ms >= JM_MAX(time_ms / AGE_PER_PAUSE, 900);
-    bool wanted =
-        now.processes > 1 && memory->churn_kib > noise_kib(now.kib) && (new_peak || rested);
+    bool wanted = now.spread && memory->churn_kib > noise_kib(now.kib) && (new_peak || rested);
     bool affordable = memory->spent_ns + cost_ns <= ALLOWANCE_NS;
     /* Pages that forks have copied since the last sweep may have made a new peak. */
     if (wanted && !affordable &&
@@ -266,7 +267,7 @@ void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, 
 {
     note_changes(memory, table);
     struct estimate now = estimate(table);
-    const char *source = now.processes > 1 ? NULL : "rss";
+    const char *source = now.spread ? NULL : "rss";
     if (sweep_is_due(memory, now, time_ms) && !memory->sweeping)
         start_sweep(memory, table, now.rss_kib);
     if (memory->sweeping && continue_sweep(memory, table, pause_ns)) {
