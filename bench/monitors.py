@@ -108,8 +108,8 @@ def after_next_sample(monitor: Monitor) -> tuple[float, int, float]:
 
 def ms_per_sample(monitors: list[Monitor], seconds: float) -> dict[str, float]:
     """In the steady state. A monitor that does not keep its interval makes it invalid."""
-    for monitor in monitors:
-        wait_for(lambda: monitor.samples() >= 3, f"{monitor.name} to start")
+    for monitor, count in [(monitor, monitor.samples()) for monitor in monitors]:
+        wait_for(lambda: monitor.samples() >= count + 3, f"{monitor.name} to settle")
     before = [after_next_sample(monitor) for monitor in monitors]
     time.sleep(seconds)
     costs = {}

@@ -127,10 +127,10 @@ def test_a_cgroups_figures_and_limits_are_the_jobs(tmp_path, files):
     group = tmp_path / "slice" / "job"
     with started("cat") as job:
         write_files(group, {"cgroup.procs": "", "../cgroup.procs": "",
-                            "task/cgroup.procs": job.pid, **files(100, 1)})
+                            "task/cgroup.procs": job.pid, **files(10**8, 1)})
         with recording("--cgroup", group) as record:
             wait_for_ticks("job.jsonl", 1)
-            write_files(group, files(107, 2))
+            write_files(group, files(10**8 + 7, 2))
             wait_for_ticks("job.jsonl", 2)
             (group / "cgroup.procs").unlink()
             assert record.wait(30) == 0
