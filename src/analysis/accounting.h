@@ -37,4 +37,10 @@ const struct jm_event *jm_use_next_xid(const struct jm_summary *summary,
 double jm_unattributed_energy_j(const struct jm_summary *summary, int board);
 double jm_left_out_energy_j(const struct jm_summary *summary, int board);
 
+/* False where the driver does not report them, so that none seen does not mean none. */
+static inline bool jm_use_sees_xids(const struct jm_summary *node, const struct jm_gpu_use *use)
+{
+    return !node->state.gpus.items[jm_summary_board(node, use->gpu)].info.no_xids;
+}
+
 #endif

@@ -152,7 +152,7 @@ static void fill_xids(const struct subject *subject)
         usage->xids = keep(subject->answer, xids, usage->xid_count * sizeof *xids);
     bool some_lost = history->xids_lost && use->start_ms <= history->xids_lost_until_ms &&
                      (use->active || use->end_ms >= history->xids_lost_from_ms);
-    bool reported = !summary->state.gpus.items[jm_summary_board(summary, use->gpu)].info.no_xids;
+    bool reported = jm_use_sees_xids(summary, use);
     usage->xid_errors =
         figure(subject, reported ? (double)usage->xid_count : NAN,
                "the driver does not report them for this GPU",

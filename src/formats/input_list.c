@@ -97,10 +97,14 @@ static int add_folder(struct jm_input_list *list, const char *folder, struct jm_
     size_t before = list->files.count;
     int result = 0;
     /* Logs beside recordings are likely of the same jobs, which would then count twice. */
-    static bool (*const kinds[])(const char *) = {jm_is_recording, is_log};
-    for (size_t kind = 0; kind < JM_COUNT_OF(kinds) && list->files.count == before; kind++)
-        for (int i = 0; i < count && result == 0; i++)
-            result = add_if(kinds[kind], list, folder, entries[i]->d_name, error);
+    for (int i = 0; i < count && result == 0; i++)
+        result = add_if(jm_is_recording, list, folder, entries[i]->d_name, error);
+    bool of_logs = list->files.count == before;
+    for (int i = 0; i < count && result == 0 && of_logs; i++) {
+        size_t listed = list->files.count;
+        result = add_if(is_log, list, folder, entries[i]->d_name, error);
+        list->passed_over += list->files.count == listed && entries[i]->d_type == DT_REG;
+    }
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);

@@ -14,6 +14,7 @@ struct jm_input_path {
 struct jm_input_list {
     JM_ARRAY(struct jm_input_path) files;
     size_t argument_count;
+    size_t passed_over; /* in folders of logs, the files that did not read as one */
 };
 
 /*

@@ -24,7 +24,7 @@ static json_t *device_json(const struct jm_summary *node, const struct jm_accoun
         json_object_set_new(device, jm_metrics[metric].name,
                             jm_json_number(jm_use_device(node, use, metric)));
     }
-    json_t *xids = json_array();
+    json_t *xids = jm_use_sees_xids(node, use) ? json_array() : json_null();
     const struct jm_event *xid;
     for (size_t cursor = 0; (xid = jm_use_next_xid(node, account, use, &cursor));)
         json_array_append_new(xids, JM_JSON_OBJECT({"time_s", jm_json_seconds(xid->time_ms)},

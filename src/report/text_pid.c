@@ -122,7 +122,9 @@ static void write_xids(struct sheet *sheet, const struct jm_gpu_use *use)
         if (count++ < XIDS_SHOWN)
             write_row(sheet, count == 1 ? "XID errors" : "", jm_event_text(xid).text,
                       jm_moment_text(&sheet->node->state.header, xid->time_ms).text);
-    if (count == 0)
+    if (!jm_use_sees_xids(sheet->node, use))
+        write_row(sheet, "XID errors", "-", "the driver does not report them");
+    else if (count == 0)
         write_row(sheet, "XID errors", "none seen", "");
     if (count > XIDS_SHOWN)
         write_row(sheet, "", jm_phrase("and %zu more", count - XIDS_SHOWN).text, "");

@@ -250,7 +250,9 @@ def test_folder_stands_for_its_recordings_or_else_its_logs(tmp_path):
     os.mkfifo("pipe")
     write_log(DMON + dmon_rows(3), "a.log")
     write_log(gzip.compress("\n".join([*DMON, *dmon_rows(5), ""]).encode()), "b.gz")
-    table = jobmeter("report", tmp_path).stdout
+    result = jobmeter("report", tmp_path)
+    table = result.stdout
+    assert "passed over 1 of" in result.stderr
     assert "a.log" in table and "b.gz" in table and "Total of 2 jobs" in table
     jobmeter("run", "-q", "-o", "any name", "--", "true")
     assert report(tmp_path)["job"]["command"] == ["true"]

@@ -156,3 +156,11 @@ def test_doctor_names_the_tier_and_what_to_ask_for(tmp_path):
     assert "GPU 0, 1: NVIDIA H100 80GB HBM3, driver 580.105.08 ok Counters GPM" in text
     assert "not supported by this GPU: mem_temp_c" in text
     assert "nv-hostengine" in text
+
+
+def test_xids_that_the_driver_does_not_report_are_missing_not_none(tmp_path):
+    driver = FakeDriver(tmp_path, [h100()], calls={"nvmlDeviceRegisterEvents": error(3)})
+    jobs_gpus(driver, *driver.on_gpu(0))
+    user, = [each for each in report("job.jsonl")["processes"] if each["gpus"]]
+    assert user["gpus"][0]["device"]["xid_errors"] is None
+    assert "does not report them" in jobmeter("report", "--pid", user["pid"], "job.jsonl").stdout
