@@ -169,11 +169,18 @@ static bool is_no_stranger(pid_t pid, void *context)
            is_gone(pid);
 }
 
+/* It has the kernel's threads, and to list it the kernel would sort every pid on the node. */
+static bool is_v1_root(int folder_fd)
+{
+    return faccessat(folder_fd, "release_agent", F_OK, 0) == 0;
+}
+
 /* Once a stranger has been in a folder, its figures are no longer the job's. */
 static void drop_shared_folders(struct jm_members *members)
 {
     for (size_t i = members->cgroup.count; i-- > 0;)
-        if (!jm_cgroup_list(members->cgroup.folders[i], is_no_stranger, members))
+        if (is_v1_root(members->cgroup.folders[i]) ||
+            !jm_cgroup_list(members->cgroup.folders[i], is_no_stranger, members))
             jm_cgroup_drop_folder(&members->cgroup, i);
 }
 
