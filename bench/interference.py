@@ -45,8 +45,8 @@ def start(quick: bool) -> Iterator[Figure]:
     # The kernel turns its perf hooks off a second after the machine's last counter is closed.
     yield under(10, " ms", "after a pause of 1.5 s", ms_added(RUN, runs // 8, pause_s=1.5))
     driver = fake_gpu.FakeDriver(Path.cwd(), [fake_gpu.h100()], calls={"nvml*": fake_gpu.delay(5)})
-    without, slow = (statistics.median(ms_until_job_starts(env) for _ in range(runs // 4))
-                     for env in (None, driver.env))
+    pairs = [(ms_until_job_starts(None), ms_until_job_starts(driver.env)) for _ in range(runs // 4)]
+    without, slow = map(statistics.median, zip(*pairs))
     yield held_to("no later, within 1 ms", slow < without + 1,
                   f"the job starts after {without:.2f} ms without a driver, "
                   f"and {slow:.2f} ms with one that takes 5 s")

@@ -61,7 +61,7 @@ def figures_of(name: str, quick: bool) -> Iterator[Figure]:
         os.chdir(folder)
         try:
             yield from BENCHMARKS[name](quick)
-        except Invalid as reason:
+        except (Invalid, AssertionError) as reason:  # the tests' helpers assert
             yield Figure(str(reason), "", Verdict.INVALID)
 
 

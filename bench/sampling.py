@@ -109,7 +109,7 @@ def training(log: bool) -> Iterator[tuple[fake_gpu.FakeDriver, Monitor]]:
 def gpu_calls(quick: bool) -> Iterator[Figure]:
     """NVML calls a tick, on 8 fake GPUs with GPM and a process each"""
     with training(log=True) as (driver, ours):
-        wait_for(lambda: ours.samples() >= 3, "the driver to start")
+        wait_for(lambda: ours.samples() >= 4, "the driver to start")
         _, ticks_before, _ = monitors.after_next_sample(ours)
         before = len(driver.log())
         time.sleep(GPUS - 1 if quick else 4 * GPUS - 1)  # the boards take slow turns in rotation
