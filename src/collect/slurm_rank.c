@@ -126,11 +126,12 @@ static void tell_of_end(const struct rank *rank)
                                       .peak_rss_kib = launch->reaped_peak_rss_kib});
 }
 
+/* It goes on past "done" until the socket closes: for the last rank, when the recorder exits. */
 static void *relay_text(void *context)
 {
     const struct rank *rank = context;
     struct jm_link_message message = {.kind = JM_LINK_TEXT};
-    for (int result = -1; result != 0 && message.kind != JM_LINK_DONE;) {
+    for (int result = -1; result != 0;) {
         poll(&(struct pollfd){.fd = rank->fd, .events = POLLIN}, 1, -1);
         result = jm_link_receive(rank->fd, &message);
         if (result > 0 && message.kind == JM_LINK_TEXT)

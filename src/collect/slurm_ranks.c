@@ -167,8 +167,8 @@ void jm_ranks_say(struct jm_ranks *ranks, const char *text)
 
 void jm_ranks_close(struct jm_ranks *ranks)
 {
-    while (ranks->list.count > 0)
-        let_go(ranks, 0);
+    for (size_t i = 0; i < ranks->list.count; i++)
+        jm_link_send(ranks->list.items[i].fd, &(struct jm_link_message){.kind = JM_LINK_DONE});
     free(ranks->list.items);
     jm_close(&ranks->listener_fd);
     jm_close(&ranks->companion.fd);

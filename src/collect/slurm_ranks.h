@@ -34,7 +34,7 @@ bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor);
 /* For the stderr of a rank that is still there. Empty text has it wait some more. */
 void jm_ranks_say(struct jm_ranks *ranks, const char *text);
 
-/* Lets the last rank go. */
+/* The last rank goes when this process exits. Slurm pauses a second over any that is left over. */
 void jm_ranks_close(struct jm_ranks *ranks);
 
 #endif
