@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "host/task_clock.h"
 
+/* A sweep that is spread out misses the shares of the children forked meanwhile. */
+#define SWEEP_IN_GLANCE_NS (250 * JM_NS_PER_MS)
+
 /* The pause after a glance, as a multiple of its cost. */
 enum {
     REST_IN_STEP = 25,
@@ -90,7 +93,8 @@ void jm_host_glance(struct jm_host_sampler *host, int64_t time_ms)
 {
     make_round(host, time_ms);
     if (!host->members.cgroup_is_target || host->job.cgroup.lacking[JM_JOB_MEMORY])
-        jm_memory_update(&host->job.memory, &host->table, time_ms, 0);
+        jm_memory_update(&host->job.memory, &host->table, time_ms,
+                         jm_monotonic_ns() + SWEEP_IN_GLANCE_NS);
     JM_FOR_EACH_PROCESS (process, &host->table) {
         process->unreported |= process->changed;
         process->redescribe |= process->new_program;
