@@ -61,6 +61,10 @@ def assert_true_cpu(report, truth_s, sruns=0):
     assert 0.95 * truth_s <= report["cpu"]["time_s"] <= 1.05 * truth_s + 0.04 * sruns
 
 
+def cpu_by_times_s(job):
+    return sum(map(float, re.findall(r"\b0m([\d.]+)s", job.output)))
+
+
 def last_limits(job, name):
     return objects(job.folder / name, "limits")[-1]
 
@@ -89,8 +93,7 @@ def test_every_task_on_every_node_counts_once(cluster):
 def assert_whole_job(job, sruns):
     assert job.recordings("*run*") == ["run-n1.jsonl", "run-n2.jsonl"]
     report = job.report()
-    truth_s = sum(map(float, re.findall(r"\b0m([\d.]+)s", job.output)))
-    assert_true_cpu(report, truth_s, sruns)
+    assert_true_cpu(report, cpu_by_times_s(job), sruns)
     assert report["job"]["nodes"] == ["n1", "n2"]
     assert report["job"]["end"] == {"reason": "exit", "exit_code": 0, "signal": None}
     assert job.output.count(SUMMARY) == 1 and "on 2 nodes" in job.output
@@ -109,13 +112,13 @@ def test_script_with_several_steps_counts_them_and_itself(cluster):
         srun -N1 -n1 -w n2 workload burn 0.5 > before
         jobmeter run -o run.jsonl -- bash -c '
             workload burn 0.5
-            srun workload shared 64 2 1.5
+            srun bash -c "workload shared 64 2 1.5 > /dev/null; times"
             srun -N1 -n1 -w n2 workload orphan 1.5
             srun -N2 -n2 env {"-i" if cluster.proctrack == "cgroup" else ""} \\
                 $(which workload) burn 1.5'""").wait()
     assert job.recordings() == ["run-n1.jsonl", "run-n2.jsonl"]
     report = job.report()
-    assert_true_cpu(report, job.true_cpu_s(), sruns=3)
+    assert_true_cpu(report, job.true_cpu_s() + cpu_by_times_s(job), sruns=3)
     assert report["memory"]["peak_bytes"] == pytest.approx(4 * 64 * MIB, rel=0.1)
 
 
