@@ -32,7 +32,8 @@ bool jm_command_find(const char *name, char path[PATH_MAX])
     return false;
 }
 
-pid_t jm_command_start(const char *const *argv, char *const *environment, const int streams[3])
+pid_t jm_command_start_masked(const char *const *argv, char *const *environment,
+                              const int streams[3], const sigset_t *blocked)
 {
     sigset_t signals;
     posix_spawnattr_t attributes;
@@ -41,8 +42,7 @@ pid_t jm_command_start(const char *const *argv, char *const *environment, const 
                                               POSIX_SPAWN_SETSIGDEF);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
+    posix_spawnattr_setsigmask(&attributes, blocked);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
@@ -56,6 +56,13 @@ pid_t jm_command_start(const char *const *argv, char *const *environment, const 
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause ? -cause : pid;
+}
+
+pid_t jm_command_start(const char *const *argv, char *const *environment, const int streams[3])
+{
+    sigset_t none;
+    sigemptyset(&none);
+    return jm_command_start_masked(argv, environment, streams, &none);
 }
 
 /* Returns whether more may come. */

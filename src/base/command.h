@@ -3,6 +3,7 @@
 #define JM_BASE_COMMAND_H
 
 #include <limits.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -17,6 +18,10 @@ bool jm_command_find(const char *name, char path[PATH_MAX]);
  * errno.
  */
 pid_t jm_command_start(const char *const *argv, char *const *environment, const int streams[3]);
+
+/* The same, with these signals blocked. */
+pid_t jm_command_start_masked(const char *const *argv, char *const *environment,
+                              const int streams[3], const sigset_t *blocked);
 
 /* Finds and runs argv[0], and appends its stdout. Fails unless it exits with 0 in time. */
 int jm_command_run(const char *const *argv, int64_t timeout_ms, struct jm_buffer *output,

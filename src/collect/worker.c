@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,6 +12,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/command.h"
 #include "base/descriptors.h"
 #include "base/install.h"
 #include "host/proc_text.h"
@@ -24,28 +24,16 @@ enum {
 #define PATIENCE_AT_STOP_NS (40 * JM_NS_PER_MS)
 
 /* In a process group of its own, and deaf to all but SIGTERM, it gets nothing meant for the job. */
-static int spawn(struct jm_worker *worker, char *path, int socket_fd)
+static int spawn(struct jm_worker *worker, const char *path, int socket_fd)
 {
-    char *argv[JM_MAX_WORKER_ARGUMENTS + 1] = {path};
+    const char *argv[JM_MAX_WORKER_ARGUMENTS + 1] = {path};
     memcpy(argv + 1, worker->arguments, sizeof worker->arguments);
-    sigset_t signals;
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    sigdelset(&signals, SIGTERM);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket_fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, socket_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    int result = posix_spawn(&worker->pid, path, &actions, &attributes, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return result;
+    sigset_t blocked;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGTERM);
+    worker->pid =
+        jm_command_start_masked(argv, environ, (int[]){socket_fd, socket_fd, -1}, &blocked);
+    return worker->pid < 0 ? -worker->pid : 0;
 }
 
 /* -1 when /proc does not say. */
