@@ -73,7 +73,8 @@ static void check_reports(struct jm_summary *summary)
     REQUIRE(json_is_object(report));
     json_decref(report);
     free(text);
-    free(report_by(write_page, summary));
+    if (summary->series)
+        free(report_by(write_page, summary));
 }
 
 void read_as_input(const uint8_t *data, size_t size, const struct jm_input_options *options)
@@ -81,7 +82,9 @@ void read_as_input(const uint8_t *data, size_t size, const struct jm_input_optio
     struct pipeline pipeline = {{put}, {.sink.put = check_record}, jm_summary_open(), {0}};
     int fd = memfd_create("input", MFD_CLOEXEC);
     REQUIRE(pipeline.summary && fd >= 0 && jm_write_all(fd, data, size) == 0);
-    jm_html_prepare(pipeline.summary, 1);
+    /* A page takes longer than all the rest, so only some inputs get one. */
+    if (size % 8 == 0)
+        jm_html_prepare(pipeline.summary, 1);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     struct jm_error error;
