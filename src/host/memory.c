@@ -13,6 +13,8 @@ enum {
     NS_PER_PROCESS = 20000,
     NOISE_DIVISOR = 50, /* a change of under 2% is not worth a sweep */
     NOISE_KIB = 1024,
+    GROWING_PAUSE_MS = 400, /* so that short ticks do not spend the budget on the way up */
+    LEAST_PAUSE_MS = 900,
     AGE_PER_PAUSE = 20 /* a job that is not growing is swept ever more rarely */
 };
 
@@ -46,6 +48,10 @@ static void note_changes(struct jm_memory *memory, struct jm_process_table *tabl
         bool executed = process->had_only_forked && !process->stat.forked_only;
         if (!process->has_basis || executed)
             process->basis = first_basis(table, process);
+        /* If it was forked during the sweep, it took a part of its parent's PSS with it unseen. */
+        memory->spoiled |= !process->has_basis && process->stat.forked_only &&
+                           (memory->sweeping || memory->swept_ms == memory->updated_ms) &&
+                           process->resident.anon_kib > memory->now_kib / NOISE_DIVISOR;
         process->has_basis = true;
         process->had_only_forked = process->stat.forked_only;
         memory->churn_kib +=
@@ -114,16 +120,17 @@ static int64_t predicted_cost_ns(const struct jm_memory *memory, struct estimate
     return now.rss_kib * USUAL_NS_PER_KIB + (int64_t)now.processes * NS_PER_PROCESS;
 }
 
-/* Returns whether a sweep is wanted and paid for. One that costs more than usual is saved up for.
- */
+/* Whether a sweep is wanted and paid for. One that costs more than usual is saved up for. */
 static bool sweep_is_due(struct jm_memory *memory, struct estimate now, int64_t time_ms)
 {
     int64_t cost_ns = predicted_cost_ns(memory, now);
     memory->spent_ns -= (time_ms - memory->updated_ms) * BUDGET_NS_PER_MS;
     memory->spent_ns = JM_MAX(memory->spent_ns, JM_MIN(ALLOWANCE_NS - cost_ns, 0));
     bool new_peak = now.kib > memory->peak_kib + noise_kib(memory->peak_kib);
-    bool rested = time_ms - memory->swept_ms >= JM_MAX(time_ms / AGE_PER_PAUSE, 900);
-    bool wanted = now.spread && memory->churn_kib > noise_kib(now.kib) && (new_peak || rested);
+    int64_t pause_ms =
+        new_peak ? GROWING_PAUSE_MS : JM_MAX(time_ms / AGE_PER_PAUSE, LEAST_PAUSE_MS);
+    bool rested = time_ms - memory->swept_ms >= pause_ms || memory->spoiled;
+    bool wanted = now.spread && memory->churn_kib > noise_kib(now.kib) && rested;
     bool affordable = memory->spent_ns + cost_ns <= ALLOWANCE_NS;
     /* Pages that forks have copied since the last sweep may have made a new peak. */
     if (wanted && !affordable &&
@@ -137,6 +144,7 @@ static void start_sweep(struct jm_memory *memory, struct jm_process_table *table
     JM_FOR_EACH_PROCESS (process, table)
         process->sweep = jm_live_member(process) ? JM_SWEEP_WAITING : JM_SWEEP_NONE;
     memory->sweeping = true;
+    memory->spoiled = false;
     memory->churn_kib = memory->sweep_ns = 0;
     memory->sweep_kib = rss_kib;
 }

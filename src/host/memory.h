@@ -19,6 +19,7 @@ struct jm_memory {
     int64_t updated_ms, swept_ms;
     int64_t sweep_ns, sweep_kib; /* the cost and size of the latest sweep */
     bool sweeping;
+    bool spoiled;  /* the latest sweep may have missed a sharer, so another is due at once */
     bool in_doubt; /* a sweep is overdue */
 };
 
