@@ -9,6 +9,8 @@
 #define LONGEST_HOLD_NS (250 * JM_NS_PER_MS)
 /* Enough to learn that there is no driver. A real one may take seconds to start. */
 #define HOLD_FOR_START_NS (100 * JM_NS_PER_MS)
+/* A healthy driver takes this long, so a job that ends sooner is no cause for a warning. */
+#define USUAL_START_NS (500 * JM_NS_PER_MS)
 #define OVERDUE_NS (2 * JM_NS_PER_S)
 #define START_OVERDUE_NS (10 * JM_NS_PER_S)
 #define HUNG_NS (30 * JM_NS_PER_S)
@@ -131,6 +133,9 @@ static void judge_delay(struct jm_gpu_source *source, int64_t time_ms, bool last
     else if (!source->answered && waited_ns > START_OVERDUE_NS)
         open_gap(source, time_ms,
                  "the GPU driver is slow to start; GPU figures are missing until it has");
+    else if (!source->answered && last_tick && !source->in_gap && waited_ns < USUAL_START_NS)
+        jm_emit_event(source->reader.out, time_ms, JM_EVENT_NO_GPU, JM_NONE, 0,
+                      "the job ended before the GPU driver had started");
     else if (!source->answered && last_tick)
         open_gap(source, time_ms,
                  "the GPU driver had not started by the end, so there are no GPU figures");

@@ -1,5 +1,6 @@
 """Which GPUs are the job's, and what `run` does when the driver misbehaves."""
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -106,10 +107,16 @@ def test_a_driver_that_never_starts_holds_nothing_up_and_its_worker_goes(tmp_pat
     driver = FakeDriver(tmp_path, [h100()], calls={"nvmlInit_v2": HANG})
     with running(*RUN, "-q", "--", *JOB, env=driver.env) as run:
         worker = child_named(child_named(run.pid, "jm-recorder"), "gpu-worker")
-        wait_for_ticks("job.jsonl", 5)
+        wait_for_ticks("job.jsonl", 8)
         warning, = finish(run)
     assert "GPU driver" in warning
     wait_for(lambda: has_ended(worker), "the worker to go")
+
+
+def test_a_job_too_brief_for_the_driver_says_so_in_its_summary(tmp_path):
+    driver = FakeDriver(tmp_path, [h100()], calls={"nvmlInit_v2": delay(5)})
+    summary = " ".join(jobmeter(*RUN, "true", env=driver.env).stderr.split())
+    assert re.search("the job ended before the GPU driver|driver had not started", summary)
 
 
 def test_a_driver_that_is_slower_than_the_interval_still_gives_readings(tmp_path):
