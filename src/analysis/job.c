@@ -49,11 +49,6 @@ double jm_job_total(const struct jm_job *job, enum jm_metric counter)
     return sum_nodes(job, counter, jm_stats_total).value;
 }
 
-double jm_job_mean(const struct jm_job *job, enum jm_metric metric)
-{
-    return sum_nodes(job, metric, jm_stats_mean).value;
-}
-
 double jm_job_max(const struct jm_job *job, enum jm_metric metric)
 {
     return sum_nodes(job, metric, jm_stats_max).value;

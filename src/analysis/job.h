@@ -28,9 +28,8 @@ const struct jm_header *jm_job_header(const struct jm_job *job);
 /* That of the longest node, by its own clock, so that clocks which differ spoil nothing. */
 double jm_job_duration_s(const struct jm_job *job);
 
-/* Of a job or node metric, summed over the nodes: a counter's rise, a mean, a maximum. */
+/* Of a job or node metric, summed over the nodes: a counter's rise, and a maximum. */
 double jm_job_total(const struct jm_job *job, enum jm_metric counter);
-double jm_job_mean(const struct jm_job *job, enum jm_metric metric);
 double jm_job_max(const struct jm_job *job, enum jm_metric metric);
 
 struct jm_figure jm_job_cpu_time_s(const struct jm_job *job);

@@ -40,7 +40,8 @@ void jm_descendants_close(struct jm_descendants *descendants)
     jm_close(&descendants->loadavg_fd);
 }
 
-bool jm_is_bystander(const struct jm_descendants *descendants, pid_t pid)
+/* Whether a process is jobmeter's own, or another child of the launcher that is not the job's. */
+static bool is_bystander(const struct jm_descendants *descendants, pid_t pid)
 {
     const struct jm_launch *launch = descendants->table->launch;
     for (int i = 0; launch && i < launch->bystander_count; i++)
@@ -59,7 +60,7 @@ bool jm_descendants_include(const struct jm_descendants *descendants, pid_t pid)
 {
     struct jm_proc_stat stat;
     for (int depth = 0; depth < DEEPEST_TREE && !descendants->whole_node; depth++) {
-        if (jm_is_bystander(descendants, pid) ||
+        if (is_bystander(descendants, pid) ||
             !jm_procfs_stat(&descendants->table->procfs, pid, &stat))
             return false;
         if (is_job_parent(descendants->table, stat.parent))
@@ -81,7 +82,7 @@ static bool consider(pid_t pid, void *context)
         return true;
     if (descendants->whole_node
             ? !stat.kernel_thread
-            : is_job_parent(table, stat.parent) && !jm_is_bystander(descendants, pid))
+            : is_job_parent(table, stat.parent) && !is_bystander(descendants, pid))
         jm_table_add(table, pid, &stat, true);
     return true;
 }

@@ -31,7 +31,4 @@ static inline void jm_descendants_look_again(struct jm_descendants *descendants)
 /* Whether a process that is not in the table descends from the job. */
 bool jm_descendants_include(const struct jm_descendants *descendants, pid_t pid);
 
-/* Whether a process is jobmeter's own, or another child of the launcher that is not the job's. */
-bool jm_is_bystander(const struct jm_descendants *descendants, pid_t pid);
-
 #endif

@@ -39,7 +39,8 @@ void jm_procfs_close(struct jm_procfs *procfs)
     jm_close(&procfs->fd);
 }
 
-int jm_procfs_open_file(const struct jm_procfs *procfs, pid_t pid, const char *name)
+/* Returns a descriptor, or a negative errno. */
+static int open_file(const struct jm_procfs *procfs, pid_t pid, const char *name)
 {
     char path[96];
     snprintf(path, sizeof path, "%d/%s", pid, name);
@@ -49,7 +50,7 @@ int jm_procfs_open_file(const struct jm_procfs *procfs, pid_t pid, const char *n
 
 FILE *jm_procfs_stream(const struct jm_procfs *procfs, pid_t pid, const char *name)
 {
-    int fd = jm_procfs_open_file(procfs, pid, name);
+    int fd = open_file(procfs, pid, name);
     FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
     if (fd >= 0 && !stream)
         close(fd);
@@ -68,7 +69,7 @@ ssize_t jm_procfs_reread(struct jm_procfs *procfs, pid_t pid, const char *name, 
                          char *text, size_t size)
 {
     if (*kept_fd < 0 && procfs->spare_descriptors > 0) {
-        *kept_fd = jm_procfs_open_file(procfs, pid, name);
+        *kept_fd = open_file(procfs, pid, name);
         procfs->spare_descriptors -= *kept_fd >= 0;
     }
     return *kept_fd >= 0 ? jm_read_start(*kept_fd, text, size)

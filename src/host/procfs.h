@@ -17,9 +17,6 @@ struct jm_procfs {
 int jm_procfs_open(struct jm_procfs *procfs, const char *path, struct jm_error *error);
 void jm_procfs_close(struct jm_procfs *procfs);
 
-/* Returns a descriptor, or a negative errno. */
-int jm_procfs_open_file(const struct jm_procfs *procfs, pid_t pid, const char *name);
-
 /* As a stream, or NULL. */
 FILE *jm_procfs_stream(const struct jm_procfs *procfs, pid_t pid, const char *name);
 

@@ -56,7 +56,8 @@ struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number)
     return quantity;
 }
 
-struct jm_quantity jm_top_share_text(const double *figures, enum jm_top_figure figure)
+/* "61/80 GiB", or as above when the limit is missing. */
+static struct jm_quantity share_text(const double *figures, enum jm_top_figure figure)
 {
     double number = figures[figure];
     double limit = figures[jm_traces[figure].limit];
@@ -119,7 +120,7 @@ void jm_cell_figure(const struct jm_cell_request *request, struct jm_cell *cell)
 
 void jm_cell_figure_of_limit(const struct jm_cell_request *request, struct jm_cell *cell)
 {
-    write_number(request, cell, jm_top_share_text(request->row->figures, request->figure).text);
+    write_number(request, cell, share_text(request->row->figures, request->figure).text);
 }
 
 void jm_cell_process_cpu(const struct jm_cell_request *request, struct jm_cell *cell)

@@ -50,9 +50,6 @@ jm_cell_writer jm_cell_node, jm_cell_gpu, jm_cell_gpu_name, jm_cell_gpu_count, j
 /* With its unit: "97%", "612 W". */
 struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number);
 
-/* "61/80 GiB", or as above when the limit is missing. */
-struct jm_quantity jm_top_share_text(const double *figures, enum jm_top_figure figure);
-
 /* In whole seconds at best: "12 s", "2m 05s". */
 struct jm_quantity jm_top_time_text(int64_t ms);
 

@@ -62,7 +62,7 @@ static const struct jm_grid_column process_columns[] = {
     {0},
 };
 
-const char *jm_sort_name(enum jm_sort sort)
+static const char *sort_name(enum jm_sort sort)
 {
     static const char *const headings[JM_SORT_COUNT] = {
         [JM_SORT_GPU] = "GPU",   [JM_SORT_GPU_MEMORY] = "GPU MEM", [JM_SORT_SM] = "SM",
@@ -115,7 +115,7 @@ struct jm_grid jm_grid_of(const struct jm_scene *scene, enum jm_grid_kind kind)
         if (!applies(&grid, column))
             continue;
         grid.columns[grid.column_count++] = column;
-        if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, jm_sort_name(scene->sort)))
+        if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, sort_name(scene->sort)))
             grid.sorted_by = column;
     }
     return grid;

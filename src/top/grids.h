@@ -51,6 +51,4 @@ bool jm_grid_is_wanted(const struct jm_scene *scene, enum jm_grid_kind kind);
 void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_column *column,
                   int width, struct jm_cell *cell);
 
-const char *jm_sort_name(enum jm_sort sort);
-
 #endif
