@@ -100,7 +100,9 @@ def test_short_processes_grow_neither_the_recorder_nor_the_recording(count):
     def start(processes):
         print(processes, file=run.stdin, flush=True)
         assert run.stdout.readline() == "\n"
-        return recorder.memory_info().rss, len(objects("job.jsonl", "process"))
+        # One that is first seen before its exec is declared again after it.
+        ids = {process["id"] for process in objects("job.jsonl", "process")}
+        return recorder.memory_info().rss, len(ids)
 
     with running("run", "-i", "0.1", "-o", "job.jsonl", "--", *python(BROOD)) as run:
         recorder = psutil.Process(child_named(run.pid, "jm-recorder"))
