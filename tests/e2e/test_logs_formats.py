@@ -282,3 +282,11 @@ def test_long_log_streams_under_a_memory_cap_with_a_progress_bar():
     os.close(terminal)
     os.close(its_end)
     assert job["job"]["samples"] == blocks * 5000
+
+
+def test_stray_lines_that_happen_to_fit_a_header_are_no_log():
+    prose = [f"line {number} of some other text" for number in range(30)]
+    write_log(["index, utilization.gpu", *prose, "0, 2", *prose], "notes.txt")
+    assert "nor a log" in jobmeter("report", "notes.txt", status=1).stderr
+    write_log(["index, utilization.gpu", "0, 2", *prose, *prose], "job.out")
+    assert report("job.out")["gpus"][0]["metrics"]["util_pct"]["mean"] == 2

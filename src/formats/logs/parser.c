@@ -142,6 +142,8 @@ static void deliver(struct jm_log_parser *parser, int64_t line, struct jm_cell l
     parser->next = (struct jm_log_place){.stamp = parser->next.stamp};
     for (enum jm_log_flaw flaw = 0; flaw < JM_LOG_FLAW_COUNT; flaw++)
         count(&parser->flaws[flaw], row->flaws[flaw], line, row->flawed[flaw]);
+    parser->borne_out |= parser->seen_header &&
+                         parser->skipped.count == parser->skipped_at_header && row->numbers > 0;
     parser->rows++;
     sink->put(sink, row);
 }
@@ -194,6 +196,7 @@ static bool take_header(struct jm_log_parser *parser, const char *text)
         parser->header_hash = hash;
     }
     parser->seen_header = parser->next.after_break = true;
+    parser->skipped_at_header = parser->skipped.count;
     parser->next.headers += parser->next.headers < 2;
     return true;
 }

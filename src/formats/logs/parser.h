@@ -40,9 +40,11 @@ struct jm_log_parser {
     struct jm_log_layout next_layout; /* of a header that no row has yet borne out */
     bool has_next_layout;
     bool seen_header;
-    uint64_t header_hash;     /* a shell loop repeats the header before every sample */
-    struct jm_log_place next; /* what the lines since the last row say about the next */
-    size_t last_length;       /* of the last row, up to the end of its last cell */
+    int64_t skipped_at_header; /* the count at the latest one */
+    bool borne_out;            /* a row of numbers has come straight after a header */
+    uint64_t header_hash;      /* a shell loop repeats the header before every sample */
+    struct jm_log_place next;  /* what the lines since the last row say about the next */
+    size_t last_length;        /* of the last row, up to the end of its last cell */
     bool last_ended_with_unit;
     struct jm_log_layout scratch;
     struct jm_cells cells;

@@ -30,6 +30,16 @@ void jm_log_rehearse(const struct jm_log_source *source, const struct jm_log_dia
     }
 }
 
+/* In any long file some line reads as a header, and a few stray others as its rows. */
+static bool fits_by_chance(const struct jm_log_parser *parser)
+{
+    enum {
+        ROWS_BEYOND_CHANCE = 20
+    };
+    return parser->dialect.follows_headers && !parser->borne_out && parser->rows > 0 &&
+           parser->rows < ROWS_BEYOND_CHANCE && parser->skipped.count > 5 * parser->rows;
+}
+
 static void try_dialect(struct search *search, struct jm_log_dialect *dialect)
 {
     struct jm_log_parser *parser = search->parser;
@@ -39,7 +49,7 @@ static void try_dialect(struct search *search, struct jm_log_dialect *dialect)
         dialect->notation.ignores_times = true;
         jm_log_rehearse(search->source, dialect, parser, &nowhere);
     }
-    if (parser->rows <= search->rows)
+    if (parser->rows <= search->rows || fits_by_chance(parser))
         return;
     search->rows = parser->rows;
     search->misfit = parser->misfit;
