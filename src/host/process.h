@@ -63,7 +63,7 @@ struct jm_host_process {
     /* Kept for process_records.c. */
     int id; /* JM_NONE until declared */
     bool unreported, redescribe, end_reported, on_gpu;
-    int64_t reported_ms, described_ms, on_gpu_ms;
+    int64_t declared_ms, reported_ms, described_ms, on_gpu_ms;
     uint64_t description_hash;
     int free_looks_taken;
 };

@@ -45,7 +45,7 @@ static void declare(struct jm_process_records *records, const struct jm_process_
         return;
     if (first) {
         process->id = records->next_id++;
-        process->reported_ms = time_ms - records->pause_ms;
+        process->declared_ms = process->reported_ms = time_ms;
     }
     identity.id = process->id;
     process->description_hash = hash;
@@ -119,7 +119,9 @@ static void report(struct jm_process_records *records, const struct jm_process_t
                    struct jm_host_process *process, int64_t time_ms, bool last_tick)
 {
     bool ended = !jm_process_alive(process);
-    bool due = time_ms - process->reported_ms >= records->pause_ms;
+    /* A young process changes fastest, so its pauses start at nothing and double. */
+    int64_t pause_ms = JM_MIN(records->pause_ms, process->reported_ms - process->declared_ms);
+    bool due = time_ms - process->reported_ms >= pause_ms;
     process->unreported |= process->changed;
     process->redescribe |= process->new_program;
     if (process->redescribe && !ended && may_look_again(process, time_ms))
