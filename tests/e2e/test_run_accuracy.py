@@ -9,6 +9,10 @@ import pytest
 from live import events, objects, ordinary_user, python, series, ticks
 from support import BUILD, JOBMETER, MIB, WORKLOAD, jobmeter, report, require
 
+# The workload runs by the wall clock. Starved of CPU, it spends much of what it gets on starting
+# and ending processes, the last part of which its own figure leaves out.
+pytestmark = pytest.mark.alone
+
 WITHOUT_PERF = BUILD / "tests" / "without_perf"
 CPU_MODES = ["burn", "churn", "orphan", "ignchld", "threads 3", "comm"]
 
