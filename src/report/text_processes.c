@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "analysis/accounting.h"
 #include "report/sections.h"
 
@@ -57,6 +59,25 @@ static void add_process_row(struct jm_table *table, const struct jm_summary *nod
         add_gpu_cells(table, node, account);
 }
 
+/* A process is known only up to the last tick that saw it, which for brief ones is far from all. */
+static void write_unseen_cpu(struct jm_page *page, const struct jm_job *job)
+{
+    const struct jm_accounts *accounts = &job->nodes[0]->accounts;
+    double total_s = jm_job_cpu_time_s(job).value;
+    double unseen_s = total_s;
+    for (size_t i = 0; i < accounts->list.count; i++) {
+        double seen_s = jm_account_figure(accounts->list.items[i], JM_PROCESS_CPU_TIME);
+        if (accounts->list.items[i]->info.in_job && !isnan(seen_s))
+            unseen_s -= seen_s;
+    }
+    if (accounts->left_out == 0 && unseen_s > fmax(total_s / 10, 0.1)) {
+        jm_page_write(page, JM_FAINT,
+                      "Each as last sampled; %s of CPU time came later, or from briefer processes.",
+                      jm_duration_text(unseen_s).text);
+        jm_page_end_line(page);
+    }
+}
+
 void jm_write_process_table(struct jm_page *page, const struct jm_job *job)
 {
     static const char *const headings[] = {">PID",      "Process", ">CPU time",
@@ -75,4 +96,5 @@ void jm_write_process_table(struct jm_page *page, const struct jm_job *job)
     for (size_t i = 0; account && i < rows; i++, account = next_most_significant(accounts, account))
         add_process_row(&table, job->nodes[0], account);
     jm_table_end(&table);
+    write_unseen_cpu(page, job);
 }

@@ -223,3 +223,9 @@ def test_secrets_and_the_environment_stay_out_of_everything():
     assert "hush" not in Path("job.jsonl").read_text() + result.stderr
     assert objects("job.jsonl", "header")[0]["command"][-4:] == ["--token", "***", "--max-tokens",
                                                                  "9"]
+
+
+@pytest.mark.parametrize("mode, told", [("churn 1", True), ("threads 2 2", False)])
+def test_the_summary_says_when_its_processes_miss_much_of_the_cpu_time(mode, told):
+    summary = jobmeter("run", "-i", "0.1", WORKLOAD, *mode.split()).stderr
+    assert "Peak RSS" in summary and ("as last sampled" in summary) == told
