@@ -14,6 +14,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "collect/foreground.h"
 #include "collect/parent.h"
 #include "host/process.h"
 #include "host/task_clock.h"
@@ -149,8 +150,9 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
     if (failure)
         return failure;
     start_recorder(&parent, plan);
+    parent.terminal_fd = jm_foreground_open();
     /* When the job closes a pipe, the other end must notice. */
-    const int kept[] = {STDERR_FILENO, parent.link_fd};
+    const int kept[] = {STDERR_FILENO, parent.link_fd, parent.terminal_fd};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
     jm_parent_attend(&parent);
     *wait_status = parent.launch->wait_status;

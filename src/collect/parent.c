@@ -14,6 +14,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "collect/foreground.h"
 #include "host/proc_text.h"
 
 #define ANSWER_NS (250 * JM_NS_PER_MS)
@@ -22,7 +23,8 @@
 
 enum {
     MOST_UNSAID = 1 << 20,
-    WITHOUT_SIGNALFD_MS = 20
+    SOONEST_LOOK_MS = 20,
+    LATEST_LOOK_MS = 1000
 };
 
 void jm_raise_plainly(int signal)
@@ -180,8 +182,12 @@ static void stop_with_job(struct jm_parent *parent, int signal)
 {
     if (signal == SIGSTOP && parent->link_fd < 0)
         return;
+    if ((signal == SIGTTIN || signal == SIGTTOU) &&
+        jm_foreground_lend(parent->terminal_fd, parent->job))
+        return;
     jm_link_send(parent->link_fd, &(struct jm_link_message){.kind = JM_LINK_STOPPING});
     jm_raise_plainly(signal);
+    parent->look_ms = 0;
 }
 
 static int64_t us_of(struct timeval time)
@@ -323,13 +329,27 @@ static void hear_last_word(struct jm_parent *parent)
     }
 }
 
+/* Nothing tells of a change of process group, so on a terminal it is looked for, ever less often.
+ */
+static int next_wait_ms(struct jm_parent *parent, int signal_fd)
+{
+    if (signal_fd < 0)
+        return SOONEST_LOOK_MS;
+    if (parent->terminal_fd < 0)
+        return -1;
+    parent->look_ms = JM_MIN(JM_MAX(2 * parent->look_ms, SOONEST_LOOK_MS), LATEST_LOOK_MS);
+    return parent->look_ms;
+}
+
 void jm_parent_attend(struct jm_parent *parent)
 {
     sigset_t all;
     sigfillset(&all);
     int signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
     for (take_signals(parent); !parent->job_end_ns; take_signals(parent))
-        wait_for_news(parent, signal_fd, signal_fd >= 0 ? -1 : WITHOUT_SIGNALFD_MS);
+        if (!wait_for_news(parent, signal_fd, next_wait_ms(parent, signal_fd)))
+            jm_foreground_lend(parent->terminal_fd, parent->job);
+    jm_foreground_take_back(parent->terminal_fd, parent->job);
     hear_last_word(parent);
     jm_buffer_free(&parent->unsaid);
 }

@@ -9,8 +9,10 @@
 struct jm_parent {
     struct jm_launch *launch;
     pid_t job;
-    pid_t recorder; /* 0 when there is none */
-    int link_fd;    /* -1 likewise */
+    pid_t recorder;  /* 0 when there is none */
+    int link_fd;     /* -1 likewise */
+    int terminal_fd; /* see foreground.h */
+    int look_ms;     /* until the next look at whether the job needs the terminal */
     struct jm_buffer unsaid;
     bool recorder_done;
     uint64_t left_waiting; /* signals that the recorder got, and was too slow to take */

@@ -228,6 +228,30 @@ def test_the_terminals_keys_reach_all_of_a_job_that_makes_its_own_group():
         wait_for(lambda: has_ended(sleeper) and has_ended(run), "all to end")
 
 
+@pytest.mark.parametrize("command", ["timeout 100 sh asker.sh", f"{LISTENER[0]} leader.py"])
+def test_a_job_that_makes_its_own_group_reads_the_terminal(command):
+    Path("asker.sh").write_text('for i in 1 2; do read word; echo "heard $word"; done; exit 7')
+    Path("leader.py").write_text("import os\nos.setpgid(0, 0)\nos.execlp('sh', 'sh', 'asker.sh')")
+    with shell() as (terminal, shell_pid):
+        terminal.type(f"{JOBMETER} run -o job.jsonl -- {command}\none\n")
+        assert "Stopped" not in terminal.expect("heard one")
+        terminal.type("\x1a")
+        terminal.expect("Stopped")
+        terminal.type("fg\ntwo\n")
+        assert "Stopped" not in terminal.expect("heard two")
+        terminal.expect("Exited with code 7")
+        terminal.type("echo status $?\n")
+        terminal.expect("status 7")
+
+
+@pytest.mark.parametrize("reader", ["| sh -c 'read _; sleep 0.5; head -n 1 /dev/tty'",
+                                    "& sh -c 'sleep 0.5; head -n 1'"])
+def test_such_a_job_takes_the_terminal_from_no_other_command(reader):
+    with shell() as (terminal, shell_pid):
+        terminal.type(f"{JOBMETER} run -q -- timeout 100 sh -c 'echo; sleep 2' {reader}\nword\n")
+        assert "Stopped" not in terminal.expect("word")
+
+
 def test_an_interactive_shell_has_job_control():
     with shell() as (terminal, shell_pid):
         terminal.type(f"{JOBMETER} run -- bash --norc --noediting\n")
