@@ -1,6 +1,7 @@
 #include "stream/writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ struct jm_writer {
     int64_t waiting_ns;   /* since when the backlog has made no headway */
     bool attempt_pending; /* the backlog is yet to be offered to the disk */
     int sync_failure;     /* an errno: NFS takes a write, and only then finds that it has no room */
+    bool flush_pending;   /* the end is in the backlog, or written but not yet confirmed */
     bool rename_pending;
     bool closing;
     int users;
@@ -71,6 +73,13 @@ static int write_batch(int fd, struct jm_buffer *batch)
     return 0;
 }
 
+static void note_trouble(struct jm_writer *writer, int cause)
+{
+    if (cause)
+        jm_fail(&writer->status.trouble, "cannot write %s: %s", writer->status.file.path,
+                strerror(cause));
+}
+
 static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
                           struct jm_buffer *batch)
 {
@@ -91,9 +100,19 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
     writer->waiting_ns = jm_monotonic_ns();
     writer->status.trouble.message[0] = '\0';
     writer->status.reader_left = cause == EPIPE;
-    cause = cause ? cause : writer->sync_failure;
-    if (cause)
-        jm_fail(&writer->status.trouble, "cannot write %s: %s", file->path, strerror(cause));
+    note_trouble(writer, cause ? cause : writer->sync_failure);
+}
+
+/* Any close makes NFS send what it holds and report a refusal. Unlike a sync, it is free locally.
+ */
+static void flush(struct jm_writer *writer, int fd)
+{
+    pthread_mutex_unlock(&writer->lock);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    int cause = copy < 0 || close(copy) == 0 ? 0 : errno;
+    pthread_mutex_lock(&writer->lock);
+    note_trouble(writer, cause);
+    writer->flush_pending = false;
 }
 
 static void *write_in_thread(void *context)
@@ -113,6 +132,8 @@ static void *write_in_thread(void *context)
         if (!opened || !writer->attempt_pending)
             break;
         write_backlog(writer, &file, &batch);
+        if (writer->flush_pending && !writer->attempt_pending)
+            flush(writer, file.fd);
     }
     jm_buffer_free(&batch);
     leave_and_unlock(writer);
@@ -140,7 +161,7 @@ static void *sync_in_thread(void *context)
     return NULL;
 }
 
-static void hand_over(struct jm_writer *writer)
+static void hand_over(struct jm_writer *writer, bool is_last)
 {
     pthread_mutex_lock(&writer->lock);
     if (writer->status.phase != JM_WRITER_FAILED) {
@@ -149,6 +170,7 @@ static void hand_over(struct jm_writer *writer)
         jm_buffer_add(&writer->queue, writer->lines.bytes, writer->lines.length);
         writer->last_backlog = writer->backlog += writer->lines.length;
         writer->attempt_pending = true;
+        writer->flush_pending |= is_last;
     }
     pthread_mutex_unlock(&writer->lock);
     pthread_cond_signal(&writer->work);
@@ -189,7 +211,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     }
     writer->in_tick = is_tick || (writer->in_tick && record->type != JM_RECORD_TICK_END);
     if (!writer->in_tick)
-        hand_over(writer);
+        hand_over(writer, record->type == JM_RECORD_END);
 }
 
 static bool start_thread(struct jm_writer *writer, void *(*body)(void *))
@@ -254,7 +276,8 @@ void jm_writer_await(struct jm_writer *writer, int64_t deadline_ns, struct jm_wr
 {
     struct timespec deadline = jm_timespec_of(deadline_ns);
     pthread_mutex_lock(&writer->lock);
-    while (is_busy(writer) &&
+    /* A flush that is only slow is no trouble: it goes on without us. */
+    while ((is_busy(writer) || (writer->flush_pending && writer->status.phase == JM_WRITER_OPEN)) &&
            pthread_cond_timedwait(&writer->progress, &writer->lock, &deadline) == 0)
         continue;
     *status = writer->status;

@@ -21,9 +21,8 @@ import time
 import uuid
 from pathlib import Path
 
-from support import BUILD, GIB, MIB
+from support import FAKES, GIB, MIB
 
-FAKES = BUILD / "tests" / "fakes"
 
 NOT_SUPPORTED, NO_PERMISSION, DRIVER_NOT_LOADED = 3, 4, 9
 FUNCTION_NOT_FOUND, GPU_IS_LOST, VERSION_MISMATCH, UNKNOWN = 13, 15, 18, 999

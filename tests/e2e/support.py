@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBMETER_BUILD", ROOT / "build"))
 JOBMETER = str(BUILD / "bin" / "jobmeter")
 WORKLOAD = str(BUILD / "tests" / "workload")
+FAKES = BUILD / "tests" / "fakes"
 FIXTURES = ROOT / "tests" / "fixtures"
 SHARED_DATA = Path(os.environ.get("JOBMETER_SHARED", ROOT.parent / "shared")) / "data"
 # The conda-forge environment that scripts/test makes: nvml.h, nvidia-ml-py and gpustat.
@@ -38,6 +39,11 @@ def require_program(name):
 
 def environment(extra=None):
     return {**os.environ, **(extra or {})}
+
+
+def preloading(fake):
+    """What to add to the environment to put that library of tests/fakes before the C library."""
+    return {"LD_PRELOAD": str(FAKES / f"lib{fake}.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 def jobmeter(*arguments, status=0, env=None, timeout=120, **options):

@@ -13,7 +13,7 @@ import pytest
 
 from live import (NOBODY, child_named, events, has_ended, in_namespaces, objects, ordinary_user,
                   running, series, started, ticks, wait_for_ticks, with_own_proc)
-from support import JOBMETER, WORKLOAD, jobmeter, report, require, wait_for
+from support import JOBMETER, WORKLOAD, jobmeter, preloading, report, require, wait_for
 
 RUN = ["run", "-i", "0.1", "-o", "job.jsonl"]
 JOB = ["sh", "-c", "read _; echo out; exit 3"]
@@ -56,6 +56,14 @@ def test_a_quota_leaves_a_recording_that_opens():
         assert "File too large" in run.stderr.readline()
         finish(run)
     assert report("job.jsonl")["job"]["end"]["reason"] == "unknown"
+
+
+@pytest.mark.parametrize("command, status", [([*RUN, "sh", "-c", "exit 3"], 3),
+                                             (["record", "-d", "0.2", "-o", "job.jsonl"], 1)])
+def test_a_refusal_that_nfs_keeps_until_the_close_is_reported(command, status):
+    result = jobmeter(*command, env=preloading("late_refusal"), status=status)
+    assert result.stderr.count("job.jsonl: Disk quota exceeded") == 1
+    assert "recorded in" not in result.stderr
 
 
 def test_a_disk_that_hangs_holds_up_neither_the_job_nor_the_summary():

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 import psutil
-from fake_gpu import (DRIVER_NOT_LOADED, FAKES, HANG, NOT_SUPPORTED, TRAINING, FakeDriver, a100,
+from fake_gpu import (DRIVER_NOT_LOADED, HANG, NOT_SUPPORTED, TRAINING, FakeDriver, a100,
                       delay, error, geforce, h100, instance, process)
 from pytest import approx
 from serving import Server, in_job, new_job_id
-from support import GIB, MIB, wait_for
+from support import GIB, MIB, preloading, wait_for
 
 USER = pwd.getpwuid(os.getuid()).pw_name
-STALLS = {"LD_PRELOAD": str(FAKES / "libstalls.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+STALLS = preloading("stalls")
 # Between two lines of input, runs 30 children of 20 ms each, and prints the CPU time of it all.
 BRIEF_CHILDREN = """
 import os, sys, time

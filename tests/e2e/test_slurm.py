@@ -8,10 +8,10 @@ import signal
 
 import pytest
 
-from fake_gpu import FAKES, FakeDriver, h100
+from fake_gpu import FakeDriver, h100
 from live import events, objects
 from slurm_cluster import slurm_cluster
-from support import GIB, MIB, ROOT, jobmeter, wait_for
+from support import FAKES, GIB, MIB, ROOT, jobmeter, wait_for
 
 AROUND = "jobmeter run {options} -- srun {srun} {program}"
 WITHIN = "srun {srun} jobmeter run {options} -- {program}"
