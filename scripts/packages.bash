@@ -19,8 +19,8 @@ CONDA_BUILD=(gcc binutils "sysroot_linux-$(uname -m | sed s/x86_//)=$OLDEST_GLIB
   font-ttf-dejavu-sans-mono)
 CONDA_INSTEAD_OF_APT=(clang=14 clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest
   pytest-xdist psutil pandas pillow tmux jq zsh)
-# NVIDIA's own header, and two NVML clients that are not ours.
-CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat)
+# NVIDIA's own header, two NVML clients that are not ours, and the page's linter.
+CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat biome=2.4)
 
 say() {
   echo "${0##*/}: $*" >&2

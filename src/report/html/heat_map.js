@@ -24,7 +24,8 @@ function marginsFor(maps) {
 function shadesOf(map) {
   const ctx = element("canvas", { width: 256, height: 1 }).getContext("2d");
   ctx.fillStyle = ctx.createLinearGradient(0, 0, 256, 0);
-  map.ramp.forEach((colour, at) => ctx.fillStyle.addColorStop(at / (map.ramp.length - 1), colour));
+  for (const [at, colour] of map.ramp.entries())
+    ctx.fillStyle.addColorStop(at / (map.ramp.length - 1), colour);
   ctx.fillRect(0, 0, 256, 1);
   return new Uint32Array(ctx.getImageData(0, 0, 256, 1).data.buffer);
 }

@@ -10,7 +10,7 @@ function showMoment(plot) {
   const parts = time == null ? [] : [timeText(fine ? Number(time.toFixed(2)) : Math.round(time))];
   // Read as UTC and written as UTC, the job's own wall clock owes nothing to the reader's zone.
   const clock = new Date(Date.parse(`${start.slice(0, 23)}Z`) + time * 1000);
-  if (time != null && start && !isNaN(clock))
+  if (time != null && start && !Number.isNaN(clock.getTime()))
     parts.push(clock.toISOString().slice(0, 19).replace("T", " "));
   byId("moment").textContent = parts.join(" · ");
 }
@@ -32,7 +32,7 @@ function addView(id, items, nameOf, draw) {
   let chosen = 0;
   function show(at = chosen) {
     chosen = at;
-    tabs.forEach((tab, index) => (tab.ariaPressed = index === at));
+    for (const [index, tab] of tabs.entries()) tab.ariaPressed = index === at;
     // The page must not shrink, and so scroll, while the place is empty.
     container.style.minHeight = `${container.offsetHeight}px`;
     timeAxis.removePlotsIn(container);
@@ -45,12 +45,11 @@ function addView(id, items, nameOf, draw) {
 }
 
 function addCharts(container, picture) {
-  picture.charts.forEach((chart, at) =>
+  for (const [at, chart] of picture.charts.entries())
     addChart(container, timeAxis, picture, chart, {
       height: at === 0 ? 170 : 110,
       labelled: at === 0 && picture.heat_maps.length === 0,
-    }),
-  );
+    });
   container.append(element("p", { className: "note" }, picture.note));
 }
 
