@@ -324,7 +324,8 @@ static bool parse_plain_number(const char *at, struct jm_timestamp *stamp)
         int64_t step_ms = decimals >= 8 ? 1 : 1000;
         double exact_ms = (whole - SERIAL_OF_1970 + fraction) * (double)JM_MS_PER_DAY;
         ms = llround(exact_ms / (double)step_ms) * step_ms;
-        *stamp = (struct jm_timestamp){ms, ms, step_ms, .kind = JM_START_NO_ZONE};
+        /* A spreadsheet gives all its digits, also to a time that had only whole seconds. */
+        *stamp = (struct jm_timestamp){ms, ms, ms % 1000 ? 1 : 1000, .kind = JM_START_NO_ZONE};
     }
     return *at == '\0';
 }

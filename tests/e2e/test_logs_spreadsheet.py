@@ -78,6 +78,16 @@ def test_same_result_as_the_clean_file(content):
     assert essence(read_log(content)) == essence(clean)
 
 
+def test_serial_numbers_with_many_digits_are_no_finer_than_the_times_that_they_were():
+    def duration(spell):
+        times = [START + timedelta(seconds=(3 + n) // 5) for n in range(10)]
+        return read_log([RESOURCE_HEADER] + [f"{spell(time)},0.0,1.8,1,2.0,3.0,40.0,N/A,N/A,N/A,N/A"
+                                             for time in times])["job"]["duration_s"]
+
+    serial = duration(lambda time: f"{(time - datetime(1899, 12, 30)) / timedelta(days=1):.10f}")
+    assert serial == duration(datetime.isoformat) == 1.8
+
+
 def test_lists_survive_semicolons():
     row = '2026-01-05T10:00:00;50,5;100,0;4;900,0;3000,0;25,0;"0;1";"10;20";"90;80";"1;91"'
     assert figures(read_log([RESOURCE_HEADER.replace(",", ";"), row]), "util_pct", "max") == [1, 91]
