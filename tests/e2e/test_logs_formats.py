@@ -217,6 +217,7 @@ REFUSED = {
     "query-compute-apps": ["pid, process_name, gpu_uuid", "123, python, GPU-a"],
     "dcgmi stats": ["Successfully retrieved statistics for job: 7.", "| Summary |"],
     "Error setting watches": DCGMI + ["Error setting watches. Result: -33"],
+    "jobmeter export": ["input,time_s,gpu,uuid,pid,in_job,metric,value", "a,1,0,,,true,temp_c,30"],
     "workbook": b"PK\3\4\0\1\2",
     "nor a log": "Dear diary,\nthe GPU was hot.\n",
     "limit of 512": ["index,utilization.gpu" + ",x" * 600, "0,1" + ",2" * 600],

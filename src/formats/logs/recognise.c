@@ -148,6 +148,8 @@ static int refuse_by_name(const struct jm_log_source *source, struct jm_error *e
          "Log the job with dcgmi dmon, or run it under 'jobmeter run'."},
         {"| NVIDIA-SMI ", "this is the table that plain nvidia-smi prints, not a log",
          "Log with nvidia-smi dmon or --query-gpu, or use 'jobmeter record'."},
+        {"in_job,metric,value", "this is a table from jobmeter export, which is for other tools",
+         "Name the recording or log that it was made from."},
         {"PK\003\004", "this is a zip archive, such as a spreadsheet's workbook",
          "Save or unpack it as CSV."},
     };
@@ -178,14 +180,13 @@ static int refuse_rows(const struct search *search, struct jm_error *error)
 static int refuse(const struct search *search, struct jm_error *error)
 {
     const struct jm_log_source *source = search->source;
+    if (refuse_by_name(source, error) != 0)
+        return -1;
     if (search->process_log) {
-        jm_fail(error, "this is a log of %s, whose rows are processes, not GPUs",
-                search->process_log);
+        jm_fail(error, "its rows are processes, not GPUs, as in a log of %s", search->process_log);
         return jm_hint(error, "Use a log of nvidia-smi dmon or --query-gpu; 'jobmeter record' "
                               "records processes too.");
     }
-    if (refuse_by_name(source, error) != 0)
-        return -1;
     if (search->rows == 0)
         return refuse_rows(search, error);
     for (size_t i = 0; i < source->held.count; i++) {
