@@ -97,7 +97,9 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
         jm_page_write(page, JM_PLAIN, "%zu here, and the job was not seen on any", others);
         if (has_unknown_gpu_user(job))
             jm_page_write(page, JM_PLAIN,
-                          "; but a pid there that could not be matched may be its own");
+                          "; but a pid there that could not be matched may be its own. In a "
+                          "container, name the job's GPUs in CUDA_VISIBLE_DEVICES before jobmeter "
+                          "starts");
     } else {
         jm_page_write(page, JM_PLAIN, "%s", why_no_gpus(job).text);
     }

@@ -60,6 +60,7 @@ def test_a_pid_that_proc_does_not_show_keeps_a_row(tmp_path):
     assert jobs_gpus(driver) == set()
     unknown, = [each for each in objects("job.jsonl", "process") if not each.get("known")]
     assert unknown["pid"] == 4000000
+    assert "CUDA_VISIBLE_DEVICES" in jobmeter("report", "job.jsonl").stdout
 
 
 def test_a_pid_of_the_jobs_own_namespace_is_matched(tmp_path):
