@@ -69,6 +69,9 @@ int jm_terminal_find(struct jm_terminal *terminal, struct jm_error *error)
 {
     *terminal = (struct jm_terminal){0};
     widen_terminfo_search();
+    /* Exported LINES and COLUMNS, which srun carries along, would fix the size for good. */
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     int found;
     bool known = setupterm(NULL, STDOUT_FILENO, &found) == OK;
     bool able = known && cursor_address;

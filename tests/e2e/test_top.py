@@ -187,7 +187,8 @@ def test_a_replay_plays_pauses_and_seeks_both_ways(source):
 
 
 def test_processes_are_sorted_filtered_and_scrolled():
-    with Screen(top(write_mixed_processes("r.jsonl")), 100, 24) as screen:
+    stale_size = {"LINES": "24", "COLUMNS": "100"}
+    with Screen(top(write_mixed_processes("r.jsonl")), 100, 24, stale_size) as screen:
         screen.shows("PLAY")
         for keys, expected in [
             (["End", "s", "s"], [1000, 1001, 1004, 1006, 1002, 1003]),
@@ -302,9 +303,10 @@ def test_a_terminal_without_a_description_gets_plain_tables_or_the_shipped_one(t
     known = [path for folder in ("/lib", "/usr/share")
              for path in Path(folder).glob("terminfo/s/screen")]
     require(known, "there is no description of the terminal 'screen'")
-    shipped = tmp_path / "moved" / "share" / "jobmeter" / "terminfo" / "r"
-    shipped.mkdir(parents=True)
-    shutil.copy(known[0], shipped / "rare")
+    for initial in "r", b"r".hex():  # conda's ncurses takes the second
+        shipped = tmp_path / "moved" / "share" / "jobmeter" / "terminfo" / initial
+        shipped.mkdir(parents=True)
+        shutil.copy(known[0], shipped / "rare")
     with Screen(command, env={"TERM": "rare"}) as screen:
         screen.shows("q quit")
 
