@@ -31,7 +31,8 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def example(prefix):
-    flags = output("pkg-config", "--cflags", "--libs", "jobmeter",
+    # pkg-config 0.29, unlike its successor, splits the folder of a .pc file at spaces.
+    flags = output(require_program("pkgconf"), "--cflags", "--libs", "jobmeter",
                    env={"PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig")})
     output("cc", *STRICT, *FLAGS, EXAMPLE / "gpu_usage.c", *shlex.split(flags),
            f"-Wl,-rpath,{prefix}/lib", "-o", prefix.parent / "gpu_usage")

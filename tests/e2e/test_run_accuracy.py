@@ -148,7 +148,8 @@ print(0)
 
 def test_a_worker_that_looks_at_shared_memory_between_ticks_adds_nothing():
     _, result = measure(*python(PACED + """
-segment = os.memfd_create("segment")
+import ctypes
+segment = ctypes.CDLL(None).memfd_create(b"segment", 0)  # conda's os module lacks it
 os.ftruncate(segment, 128 << 20)
 filled, tell = os.pipe()
 if os.fork() == 0:
