@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "start": interference.start,
     "slow-compute": interference.slow_compute,
     "slow-mmap": interference.slow_mmap,
+    "slow-mmap-long": interference.slow_mmap_long,
     "drift": interference.drift,
     "size": reading.size,
     "report": reading.report,
