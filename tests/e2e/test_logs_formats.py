@@ -214,6 +214,7 @@ REFUSED = {
     "empty": "\n \n",
     "no rows": DMON,
     "pmon": ["# gpu pid type sm mem command", "# Idx # C/G % % name", "0 123 C 5 1 python"],
+    "log of nvidia-smi pmon": ["| NVIDIA-SMI 535.1 |", "# gpu pid type sm", "0 123 C 5"],
     "query-compute-apps": ["pid, process_name, gpu_uuid", "123, python, GPU-a"],
     "dcgmi stats": ["Successfully retrieved statistics for job: 7.", "| Summary |"],
     "Error setting watches": DCGMI + ["Error setting watches. Result: -33"],

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Ends the header of `export --format csv`, which has a pid column but is no log of processes. */
+#define EXPORT_SIGN "in_job,metric,value"
+
 /* The best way found so far to read the lines. */
 struct search {
     const struct jm_log_source *source;
@@ -64,7 +67,8 @@ static void try_headers(struct search *search)
     struct jm_log_dialect dialect;
     for (size_t i = 0; i < search->source->held.count; i++) {
         const char *text = jm_log_source_held(search->source, i).text;
-        if (!jm_log_dialect_of_header(&dialect, text, &search->parser->cells))
+        if (!jm_log_dialect_of_header(&dialect, text, &search->parser->cells) ||
+            strstr(text, EXPORT_SIGN))
             continue;
         enum jm_log_format format = dialect.layout.format;
         if (jm_log_layout_has(&dialect.layout, JM_LOG_PID)) {
@@ -148,7 +152,7 @@ static int refuse_by_name(const struct jm_log_source *source, struct jm_error *e
          "Log the job with dcgmi dmon, or run it under 'jobmeter run'."},
         {"| NVIDIA-SMI ", "this is the table that plain nvidia-smi prints, not a log",
          "Log with nvidia-smi dmon or --query-gpu, or use 'jobmeter record'."},
-        {"in_job,metric,value", "this is a table from jobmeter export, which is for other tools",
+        {EXPORT_SIGN, "this is a table from jobmeter export, which is for other tools",
          "Name the recording or log that it was made from."},
         {"PK\003\004", "this is a zip archive, such as a spreadsheet's workbook",
          "Save or unpack it as CSV."},
@@ -180,13 +184,13 @@ static int refuse_rows(const struct search *search, struct jm_error *error)
 static int refuse(const struct search *search, struct jm_error *error)
 {
     const struct jm_log_source *source = search->source;
-    if (refuse_by_name(source, error) != 0)
-        return -1;
     if (search->process_log) {
         jm_fail(error, "its rows are processes, not GPUs, as in a log of %s", search->process_log);
         return jm_hint(error, "Use a log of nvidia-smi dmon or --query-gpu; 'jobmeter record' "
                               "records processes too.");
     }
+    if (refuse_by_name(source, error) != 0)
+        return -1;
     if (search->rows == 0)
         return refuse_rows(search, error);
     for (size_t i = 0; i < source->held.count; i++) {
