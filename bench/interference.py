@@ -98,6 +98,11 @@ def slow_mmap(quick: bool) -> Iterator[Figure]:
     return slowdown("mmap", *((2, 5) if quick else (3, 30)))
 
 
+def slow_mmap_long(quick: bool) -> Iterator[Figure]:
+    """slowdown of that mmap-heavy job over two minutes, where its first PSS readings weigh less"""
+    return slowdown("mmap", *((2, 10) if quick else (3, 120)))
+
+
 def drift(quick: bool) -> Iterator[Figure]:
     """ticks at 100 ms for ten minutes"""
     seconds = 15 if quick else 600
@@ -113,8 +118,3 @@ def drift(quick: bool) -> Iterator[Figure]:
     yield held_to("none", missed == 0, f"{missed} of {due:,} ticks missed")
     yield held_to("none", abs(drift_ms) <= 1, f"drift from first tenth to last: {drift_ms:g} ms")
     yield Figure(f"lateness: median {statistics.median(late_ms):g} ms, most {max(late_ms)} ms")
-
-
-def slow_mmap_long(quick: bool) -> Iterator[Figure]:
-    """slowdown of that mmap-heavy job over two minutes, where its first PSS readings weigh less"""
-    return slowdown("mmap", *((2, 10) if quick else (3, 120)))

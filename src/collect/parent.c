@@ -329,8 +329,7 @@ static void hear_last_word(struct jm_parent *parent)
     }
 }
 
-/* Nothing tells of a change of process group, so on a terminal it is looked for, ever less often.
- */
+/* Nothing tells of a new process group, so on a terminal it is looked for, ever less often. */
 static int next_wait_ms(struct jm_parent *parent, int signal_fd)
 {
     if (signal_fd < 0)

@@ -103,8 +103,7 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
     note_trouble(writer, cause ? cause : writer->sync_failure);
 }
 
-/* Any close makes NFS send what it holds and report a refusal. Unlike a sync, it is free locally.
- */
+/* Any close makes NFS send what it holds and report a refusal. A sync would cost locally too. */
 static void flush(struct jm_writer *writer, int fd)
 {
     pthread_mutex_unlock(&writer->lock);

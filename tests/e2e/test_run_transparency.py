@@ -211,11 +211,12 @@ def test_ctrl_c_arrives_once_and_ctrl_z_suspends():
         assert "got" not in terminal.expect("status 0")
 
 
-def test_the_terminals_keys_reach_all_of_a_job_that_makes_its_own_group():
+@pytest.mark.parametrize("rest", ["", "| cat"], ids=["given the terminal", "passed on"])
+def test_the_terminals_keys_reach_all_of_a_job_that_makes_its_own_group(rest):
     Path("job.py").write_text("import os, subprocess\nos.setpgid(0, 0)\n"
                               "subprocess.run('echo ready; exec sleep 100', shell=True)")
     with shell() as (terminal, shell_pid):
-        terminal.type(f"{JOBMETER} run -q -o job.jsonl -- {LISTENER[0]} job.py\n")
+        terminal.type(f"{JOBMETER} run -q -o job.jsonl -- {LISTENER[0]} job.py {rest}\n")
         terminal.expect("ready")
         run = child_named(shell_pid, "jobmeter")
         sleeper = child_named(child_named(run, Path(LISTENER[0]).name), "sleep")
