@@ -184,11 +184,22 @@ static void drop_shared_folders(struct jm_members *members)
             jm_cgroup_drop_folder(&members->cgroup, i);
 }
 
+/* A slow disk holds up the first round, and by then the pid may be another process's. */
+static void add_root(struct jm_members *members)
+{
+    pid_t pid = members->target.pid;
+    struct jm_proc_stat stat;
+    if (!jm_table_find(members->table, pid) &&
+        jm_procfs_stat(&members->table->procfs, pid, &stat) &&
+        stat.start_ticks == members->root_start_ticks)
+        jm_table_add(members->table, pid, &stat, true);
+}
+
 static void update_tree(struct jm_members *members)
 {
     const struct jm_launch *launch = members->target.launch;
     if (members->descendants.rounds == 0)
-        add_member(members->target.pid, members);
+        add_root(members);
     jm_descendants_find(&members->descendants);
     if (members->slurm.census.cgroup.figures.count == 0)
         drop_shared_folders(members);

@@ -51,19 +51,34 @@ def test_a_zombie_has_ended():
         assert state_of(job.pid) == "Z"
 
 
-def test_a_reused_pid_is_another_process():
+def record_while_the_pid_is_reused(output, hold, release):
+    """The shell commands `hold` and `release` keep the recorder from seeing the change."""
     script = f"""
         sleep 100 & first=$!
-        {JOBMETER} record --pid $first -i 0.1 -o job.jsonl & recorder=$!
-        until grep -qs '"process"' job.jsonl; do sleep 0.02; done
-        kill -STOP $recorder; kill $first; wait $first; sleep 0.05
+        until grep -q sleep /proc/$first/comm; do :; done
+        {JOBMETER} record --pid $first -i 0.1 -o {output} & recorder=$!
+        {hold}
+        kill $first; wait $first; sleep 0.05
         echo $((first - 1)) > /proc/sys/kernel/ns_last_pid
         {WORKLOAD} burn 50 & [ $! = $first ] || exit 9
-        sleep 0.3; kill -CONT $recorder; wait $recorder"""
+        sleep 0.3; {release}; wait $recorder"""
     subprocess.run([*with_own_proc(), "sh", "-c", script],
                    check=True, timeout=30, capture_output=True)
-    assert [process["name"] for process in objects("job.jsonl", "process")][-1] != "workload"
+    return [process["name"] for process in objects("job.jsonl", "process")]
+
+
+def test_a_reused_pid_is_another_process():
+    hold = """until grep -qs '"type":"process"' job.jsonl; do sleep 0.02; done
+              kill -STOP $recorder"""
+    assert record_while_the_pid_is_reused("job.jsonl", hold, "kill -CONT $recorder")[-1] == "sleep"
     assert report("job.jsonl")["cpu"]["time_s"] < 0.05
+
+
+def test_a_pid_reused_while_the_file_is_slow_to_open_is_another_process():
+    os.mkfifo("slow")
+    # The writer's threads start once the target is known, and wait for the pipe's reader.
+    hold = "while grep -qx 'Threads:.1' /proc/$recorder/status; do sleep 0.02; done"
+    assert record_while_the_pid_is_reused("slow", hold, "cat slow > job.jsonl") == []
 
 
 def test_a_script_that_records_itself_does_not_count_jobmeter():
