@@ -125,4 +125,4 @@ def in_namespaces(*kinds):
 
 
 def with_own_proc():
-    return in_namespaces("--pid", "--fork", "--mount-proc")
+    return in_namespaces("--pid", "--fork", "--kill-child", "--mount-proc")
