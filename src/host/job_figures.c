@@ -154,6 +154,8 @@ void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_membe
     const struct jm_host_process *root = jm_members_root(members);
     int64_t step_ns = figures->last_round_ns ? round->now_ns - figures->last_round_ns : 0;
     jm_sample_start(&figures->sample, JM_SCOPE_JOB, JM_NONE, JM_NONE);
+    if (members->missed)
+        return;
     take_cpu_of_processes(figures, members->table, round->task_clock_ns);
     if (members->slurm.adopted)
         take_cpu_of_steps(figures, members, round->task_clock_ns);

@@ -198,13 +198,15 @@ static void add_root(struct jm_members *members)
 static void update_tree(struct jm_members *members)
 {
     const struct jm_launch *launch = members->target.launch;
-    if (members->descendants.rounds == 0)
+    bool first_round = members->descendants.rounds == 0;
+    if (first_round)
         add_root(members);
     jm_descendants_find(&members->descendants);
     if (members->slurm.census.cgroup.figures.count == 0)
         drop_shared_folders(members);
     const struct jm_host_process *root = jm_members_root(members);
     bool root_ended = !root || !jm_process_alive(root);
+    members->missed |= first_round && root_ended && !launch;
     /* The parent knows how the command ended, so its word is awaited while it lives. */
     members->ended = launch ? launch->parent_gone && root_ended : root_ended;
 }

@@ -16,6 +16,7 @@ struct jm_members {
     struct jm_limits limits;
     int64_t root_start_ticks;
     bool ended;
+    bool missed; /* a named pid ended before the first round, so nothing is known of it */
 };
 
 /* Checks that the target exists and can be read. Close it also after a failure. */

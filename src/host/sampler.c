@@ -168,8 +168,13 @@ void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
 {
     tell_source(host->sink, JM_JOB_CPU_TIME, host->job.cpu_source, &host->cpu_source);
     tell_source(host->sink, JM_JOB_PEAK_MEMORY, host->job.peak_source, &host->peak_source);
-    explain_missing(host);
-    tell_gaps(host, time_ms);
+    if (host->members.missed) {
+        jm_emit_event(host->sink, time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
+                      "the process ended before the first sample, so its figures are missing");
+    } else {
+        explain_missing(host);
+        tell_gaps(host, time_ms);
+    }
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->job.sample);
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->node_sample);
     if (host->records.pause_ms)

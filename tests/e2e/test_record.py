@@ -79,6 +79,8 @@ def test_a_pid_reused_while_the_file_is_slow_to_open_is_another_process():
     # The writer's threads start once the target is known, and wait for the pipe's reader.
     hold = "while grep -qx 'Threads:.1' /proc/$recorder/status; do sleep 0.02; done"
     assert record_while_the_pid_is_reused("slow", hold, "cat slow > job.jsonl") == []
+    assert report("job.jsonl")["cpu"]["time_s"] is None
+    assert "ended before the first sample" in jobmeter("report", "job.jsonl").stdout
 
 
 def test_a_script_that_records_itself_does_not_count_jobmeter():
