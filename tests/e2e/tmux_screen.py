@@ -1,12 +1,16 @@
 """A program on a real terminal: a private tmux server with one pane."""
+import contextlib
 import shlex
 import subprocess
 import uuid
 from pathlib import Path
 
+import psutil
+
 from support import environment, require_program, wait_for
 
 BEFORE = "what the terminal showed before"
+AT_WORK = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 class Screen:
@@ -28,6 +32,7 @@ class Screen:
         self.run("new-session", "-d", "-x", columns, "-y", lines, "-c", self.folder,
                  "bash", "-c", script, ";", "set", "status", "off", ";",
                  "resize-window", "-x", columns, "-y", lines)
+        self.shell = psutil.Process(int(self.state("pane_pid")))
 
     def __enter__(self):
         return self
@@ -40,8 +45,23 @@ class Screen:
             [*self.tmux, *map(str, arguments)], cwd=self.folder, check=True, capture_output=True,
             env=environment({"LC_ALL": "C.UTF-8"}), encoding="utf-8").stdout
 
-    def text(self, styles=False):
+    def capture(self, styles=False):
         return self.run("capture-pane", "-p", *(["-e"] if styles else []))
+
+    def may_be_drawing(self):
+        for process in self.shell.children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.name() == "jobmeter" and process.status() in AT_WORK:
+                    return True
+        return False
+
+    def whole_frame(self, styles=False):
+        """None if it may be torn: ncurses writes a frame line by line, and load can pause it."""
+        text = self.capture(styles)
+        return text if not self.may_be_drawing() and self.capture(styles) == text else None
+
+    def text(self, styles=False):
+        return wait_for(lambda: self.whole_frame(styles), "a whole frame")
 
     def state(self, name):
         """One of tmux's formats, such as alternate_on."""
@@ -54,11 +74,11 @@ class Screen:
         self.run("resize-window", "-x", columns, "-y", lines)
 
     def until(self, condition, what):
-        """Returns the first text that meets the condition."""
+        """Returns the first whole frame that meets the condition."""
         try:
-            return wait_for(lambda: condition(text := self.text()) and text, what)
+            return wait_for(lambda: (text := self.whole_frame()) and condition(text) and text, what)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.text()}") from None
+            raise AssertionError(f"{error}\n{self.capture()}") from None
 
     def shows(self, *parts, without=()):
         return self.until(
