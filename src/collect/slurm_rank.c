@@ -117,12 +117,10 @@ static void tell_of_end(const struct rank *rank)
 {
     const struct jm_launch *launch = rank->witness->launch;
     int64_t reaped_ns = (launch->reaped_user_us + launch->reaped_system_us) * JM_NS_PER_US;
-    int64_t task_clock_ns = jm_task_clock_ns(launch->task_clock_fd);
-    bool by_perf = task_clock_ns > 0 && jm_task_clock_is_better(task_clock_ns, reaped_ns, false);
     tell(rank, &(struct jm_rank_news){.kind = JM_RANK_ENDED,
                                       .number = launch->wait_status,
-                                      .cpu_ns = by_perf ? task_clock_ns : reaped_ns,
-                                      .cpu_by_perf = by_perf,
+                                      .task_clock_ns = jm_task_clock_ns(launch->task_clock_fd),
+                                      .reaped_cpu_ns = reaped_ns,
                                       .peak_rss_kib = launch->reaped_peak_rss_kib});
 }
 

@@ -19,8 +19,7 @@ struct jm_rank_news {
     pid_t parent;                        /* of the command */
     pid_t bystanders[JM_MAX_BYSTANDERS]; /* its other children */
     int number;                          /* the signal, or the wait status */
-    int64_t cpu_ns, peak_rss_kib;
-    bool cpu_by_perf;
+    int64_t task_clock_ns, reaped_cpu_ns, peak_rss_kib;
     char devices[sizeof((struct jm_header *)0)->visible_devices];
 };
 

@@ -10,6 +10,7 @@
 #include "collect/launch_link.h"
 #include "collect/slurm_rank.h"
 #include "host/sampler.h"
+#include "host/task_clock.h"
 
 enum {
     LATE_RANK_MS = 1200,   /* a brief command may end in one rank before it starts in another */
@@ -70,6 +71,20 @@ static void take_signal(struct jm_ranks *ranks, int signal, int64_t time_ms)
     jm_record_signal(ranks->monitor, signal, &ranks->signals_recorded);
 }
 
+static void count_cpu(struct jm_ranks *ranks, struct jm_host_sampler *host,
+                      const struct jm_rank_news *news)
+{
+    jm_node_read_cpu(&host->node);
+    struct jm_cpu_choice choice = jm_choose_cpu_count(
+        (struct jm_cpu_counts){.task_clock_ns = news->task_clock_ns,
+                               .accounts_ns = news->reaped_cpu_ns,
+                               .stolen_share = jm_node_stolen_share(&host->node)});
+    ranks->counted++;
+    ranks->any_by_perf |= choice.by_perf;
+    host->members.slurm.cpu_ns += choice.ns;
+    host->members.slurm.stolen_cpu_ns += choice.stolen_ns;
+}
+
 /* `news` is NULL for a rank that was killed. Its parent's account is read while it still waits. */
 static void take_end(struct jm_ranks *ranks, struct jm_joined_rank *rank,
                      const struct jm_rank_news *news, int64_t time_ms)
@@ -86,9 +101,7 @@ static void take_end(struct jm_ranks *ranks, struct jm_joined_rank *rank,
         ranks->wait_status = news ? news->number : JM_NONE;
     if (!news)
         return;
-    ranks->counted++;
-    ranks->any_by_perf |= news->cpu_by_perf;
-    slurm->cpu_ns += news->cpu_ns;
+    count_cpu(ranks, host, news);
     slurm->peak_rss_kib = JM_MAX(slurm->peak_rss_kib, news->peak_rss_kib);
 }
 

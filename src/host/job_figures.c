@@ -17,34 +17,49 @@ static void set_cpu(struct jm_job_figures *figures, int64_t total_ms, int64_t sy
     set(figures, JM_JOB_CPU_SYSTEM, system_ms);
 }
 
+static struct jm_cpu_choice choose_cpu_count(const struct jm_process_table *table,
+                                             const struct jm_round *round, int64_t accounts_ns)
+{
+    return jm_choose_cpu_count((struct jm_cpu_counts){.task_clock_ns = round->task_clock_ns,
+                                                      .accounts_ns = accounts_ns,
+                                                      .lost_children = table->lost_children,
+                                                      .stolen_share = round->stolen_share});
+}
+
 static void take_cpu_of_processes(struct jm_job_figures *figures,
-                                  const struct jm_process_table *table, int64_t task_clock_ns)
+                                  const struct jm_process_table *table,
+                                  const struct jm_round *round)
 {
     const int64_t *total = table->ledger.total;
     set_cpu(figures, total[JM_TALLY_CPU_NS] / JM_NS_PER_MS,
             total[JM_TALLY_SYSTEM_NS] / JM_NS_PER_MS);
     bool whole = table->launcher && !table->lost_children && !table->launch->parent_gone;
     figures->cpu_source = whole ? "wait4" : "proc";
-    if (task_clock_ns > 0 &&
-        jm_task_clock_is_better(task_clock_ns, total[JM_TALLY_CPU_NS], table->lost_children)) {
-        set(figures, JM_JOB_CPU_TIME, task_clock_ns / JM_NS_PER_MS);
+    struct jm_cpu_choice choice = choose_cpu_count(table, round, total[JM_TALLY_CPU_NS]);
+    figures->stolen_cpu_ns = choice.stolen_ns;
+    if (choice.by_perf) {
+        set(figures, JM_JOB_CPU_TIME, choice.ns / JM_NS_PER_MS);
         figures->cpu_source = "perf";
     }
 }
 
 /* perf and wait4 know only the launched tree, so adopted steps need a count of their own. */
 static void take_cpu_of_steps(struct jm_job_figures *figures, const struct jm_members *members,
-                              int64_t task_clock_ns)
+                              const struct jm_round *round)
 {
     const struct jm_launch *launch = members->target.launch;
     const struct jm_slurm_steps *slurm = &members->slurm;
     int64_t reaped_us = launch ? launch->reaped_user_us + launch->reaped_system_us : 0;
-    int64_t counted_ns = JM_MAX(task_clock_ns, reaped_us * JM_NS_PER_US) + slurm->cpu_ns;
+    struct jm_cpu_choice launched =
+        choose_cpu_count(members->table, round, reaped_us * JM_NS_PER_US);
+    int64_t counted_ns = launched.ns + slurm->cpu_ns;
     int64_t accounts_ns = members->table->ledger.total[JM_TALLY_CPU_NS];
-    bool whole = slurm->cpu_source && jm_task_clock_is_better(counted_ns, accounts_ns, true);
+    bool whole = slurm->cpu_source && !jm_falls_short_of_accounts(counted_ns, accounts_ns);
     set(figures, JM_JOB_CPU_TIME,
         (whole ? counted_ns : JM_MAX(counted_ns, accounts_ns)) / JM_NS_PER_MS);
     figures->cpu_source = whole ? slurm->cpu_source : "proc";
+    figures->stolen_cpu_ns =
+        JM_MIN(launched.stolen_ns + slurm->stolen_cpu_ns, JM_MAX(counted_ns - accounts_ns, 0));
 }
 
 /* A sum that lacks a member would pass for the whole, so it is left out instead. */
@@ -107,8 +122,10 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
         cgroup->lacking[from_processes[i]] = true;
     if (members->cgroup.count > 0)
         jm_cgroup_sample(&members->cgroup, cgroup, &figures->sample);
-    if (members->cgroup_is_target && !cgroup->lacking[JM_JOB_CPU_TIME])
+    if (members->cgroup_is_target && !cgroup->lacking[JM_JOB_CPU_TIME]) {
         figures->cpu_source = "cgroup";
+        figures->stolen_cpu_ns = 0;
+    }
     if (members->slurm.active && members->cgroup.count > 0 && members->slurm.v1_oom_kills >= 0)
         set(figures, JM_JOB_OOM_KILLS, members->slurm.v1_oom_kills);
 }
@@ -156,9 +173,9 @@ void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_membe
     jm_sample_start(&figures->sample, JM_SCOPE_JOB, JM_NONE, JM_NONE);
     if (members->missed)
         return;
-    take_cpu_of_processes(figures, members->table, round->task_clock_ns);
+    take_cpu_of_processes(figures, members->table, round);
     if (members->slurm.adopted)
-        take_cpu_of_steps(figures, members, round->task_clock_ns);
+        take_cpu_of_steps(figures, members, round);
     take_sums(figures, members->table);
     if (jm_present(figures->sample.values[JM_JOB_THREADS]))
         figures->sample.values[JM_JOB_BUSIEST_THREAD] =

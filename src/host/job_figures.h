@@ -10,6 +10,7 @@
 struct jm_job_figures {
     struct jm_sample sample;
     const char *cpu_source, *peak_source;
+    int64_t stolen_cpu_ns; /* an estimate of how much of the CPU time was a hypervisor's */
     struct jm_memory memory;
     struct jm_cgroup_figures cgroup;
     int64_t highest[JM_JOB_METRICS_END]; /* of each counter */
@@ -24,6 +25,7 @@ struct jm_round {
     int64_t task_clock_ns; /* read before the processes were; -1 without one */
     const struct jm_sample *node;
     int64_t node_system_ms;
+    double stolen_share;
 };
 
 /* After the table is settled. */

@@ -22,6 +22,9 @@ void jm_node_open(struct jm_node *node, const struct jm_procfs *procfs)
     node->tick_ms = procfs->tick_ns / JM_NS_PER_MS;
     for (int i = 0; i < JM_NODE_FILE_COUNT; i++)
         node->fds[i] = openat(procfs->fd, files[i].path, O_RDONLY | O_CLOEXEC);
+    jm_node_read_cpu(node);
+    node->busy_at_open_ms = node->busy_ms;
+    node->stolen_at_open_ms = node->stolen_ms;
 }
 
 void jm_node_close(struct jm_node *node)
@@ -36,7 +39,7 @@ static void set(struct jm_sample *sample, enum jm_metric metric, int64_t raw)
     sample->values[metric] = jm_value_raw(metric, raw);
 }
 
-static void sample_cpu(struct jm_node *node, struct jm_sample *sample)
+bool jm_node_read_cpu(struct jm_node *node)
 {
     enum {
         USER,
@@ -46,6 +49,7 @@ static void sample_cpu(struct jm_node *node, struct jm_sample *sample)
         IO_WAIT,
         IRQ,
         SOFT_IRQ,
+        STEAL,
         COUNT
     };
     char text[256];
@@ -54,10 +58,19 @@ static void sample_cpu(struct jm_node *node, struct jm_sample *sample)
     const char *at = jm_line_after(text, "cpu ");
     for (int i = 0; i < COUNT; i++)
         if (!at || (ms[i] = jm_next_number(&at) * node->tick_ms) < 0)
-            return;
+            return false;
     node->system_ms = ms[SYSTEM] + ms[IRQ] + ms[SOFT_IRQ];
-    set(sample, JM_NODE_CPU_TIME, ms[USER] + ms[NICE] + node->system_ms);
-    set(sample, JM_NODE_IO_WAIT, ms[IO_WAIT]);
+    node->busy_ms = ms[USER] + ms[NICE] + node->system_ms;
+    node->io_wait_ms = ms[IO_WAIT];
+    node->stolen_ms = ms[STEAL];
+    return true;
+}
+
+double jm_node_stolen_share(const struct jm_node *node)
+{
+    int64_t stolen_ms = node->stolen_ms - node->stolen_at_open_ms;
+    int64_t busy_ms = JM_MAX(node->busy_ms - node->busy_at_open_ms, 0);
+    return stolen_ms > 0 ? (double)stolen_ms / (double)(stolen_ms + busy_ms) : 0;
 }
 
 static void sample_memory(const struct jm_node *node, struct jm_sample *sample)
@@ -82,7 +95,10 @@ static void sample_memory(const struct jm_node *node, struct jm_sample *sample)
 void jm_node_sample(struct jm_node *node, struct jm_sample *sample)
 {
     jm_sample_start(sample, JM_SCOPE_NODE, JM_NONE, JM_NONE);
-    sample_cpu(node, sample);
+    if (jm_node_read_cpu(node)) {
+        set(sample, JM_NODE_CPU_TIME, node->busy_ms);
+        set(sample, JM_NODE_IO_WAIT, node->io_wait_ms);
+    }
     sample_memory(node, sample);
     for (int i = JM_NODE_FILE_CPU_PRESSURE; i < JM_NODE_FILE_COUNT; i++) {
         char text[256];

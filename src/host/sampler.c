@@ -1,5 +1,7 @@
 #include "host/sampler.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -7,6 +9,9 @@
 
 /* A sweep that is spread out misses the shares of the children forked meanwhile. */
 #define SWEEP_IN_GLANCE_NS (250 * JM_NS_PER_MS)
+
+/* Before then a moment's theft would pass for the rule. */
+#define STOLEN_TIME_JUDGED_AFTER_MS 30000
 
 /* The pause after a glance, as a multiple of its cost. */
 enum {
@@ -118,6 +123,7 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);
     round.node_system_ms = host->node.system_ms;
+    round.stolen_share = jm_node_stolen_share(&host->node);
     jm_job_figures_update(&host->job, &host->members, &round);
     complete_root(host);
 }
@@ -164,6 +170,24 @@ static void tell_gaps(struct jm_host_sampler *host, int64_t time_ms)
              "children's time, and no perf counter is there to catch it");
 }
 
+static void tell_of_stolen_time(struct jm_host_sampler *host, int64_t time_ms)
+{
+    struct jm_value cpu_ms = host->job.sample.values[JM_JOB_CPU_TIME];
+    if (!jm_present(cpu_ms) || host->job.stolen_cpu_ns < host->table.procfs.tick_ns)
+        return;
+    long percent =
+        lround(100 * (double)host->job.stolen_cpu_ns / (double)(cpu_ms.raw * JM_NS_PER_MS));
+    if (percent <= 2 * host->told_stolen_percent)
+        return;
+    char message[160];
+    snprintf(message, sizeof message,
+             "CPU time may be too high: perf also counts time that the hypervisor stole, so far "
+             "about %ld%% of it",
+             percent);
+    jm_emit_event(host->sink, time_ms, JM_EVENT_WARNING, JM_NONE, JM_NONE, message);
+    host->told_stolen_percent = percent;
+}
+
 void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
 {
     tell_source(host->sink, JM_JOB_CPU_TIME, host->job.cpu_source, &host->cpu_source);
@@ -174,6 +198,8 @@ void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
     } else {
         explain_missing(host);
         tell_gaps(host, time_ms);
+        if (last_tick || time_ms >= STOLEN_TIME_JUDGED_AFTER_MS)
+            tell_of_stolen_time(host, time_ms);
     }
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->job.sample);
     jm_emit(host->sink, JM_RECORD_SAMPLE, &host->node_sample);

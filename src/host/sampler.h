@@ -24,6 +24,7 @@ struct jm_host_sampler {
     const char *cpu_source, *peak_source;
     bool explained[JM_METRIC_COUNT];
     bool told_unreadable, told_full, told_lost_children;
+    long told_stolen_percent; /* told again only when it has more than doubled */
 };
 
 /* `start_ns` is time 0 of the records. On failure there is nothing to close. */

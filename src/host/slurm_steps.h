@@ -35,7 +35,7 @@ struct jm_slurm_steps {
 
     /* The adopted's CPU time by a count that misses nothing; NULL and 0 while there is none. */
     const char *cpu_source;
-    int64_t cpu_ns;
+    int64_t cpu_ns, stolen_cpu_ns;
     bool lacks_cgroup_cpu;
     int64_t peak_rss_kib; /* the highest that a reaper has told of */
     int64_t v1_oom_kills; /* -1 where they are not counted that way */

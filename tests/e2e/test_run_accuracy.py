@@ -1,12 +1,14 @@
 """What `run` measures, against what the workload itself reports."""
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
-from live import events, objects, ordinary_user, python, series, ticks
+from live import events, in_namespaces, objects, ordinary_user, python, series, ticks
 from support import BUILD, JOBMETER, MIB, WORKLOAD, jobmeter, report, require
 
 # The workload runs by the wall clock. Starved of CPU, it spends much of what it gets on starting
@@ -14,7 +16,7 @@ from support import BUILD, JOBMETER, MIB, WORKLOAD, jobmeter, report, require
 pytestmark = pytest.mark.alone
 
 WITHOUT_PERF = BUILD / "tests" / "without_perf"
-CPU_MODES = ["burn", "churn", "orphan", "ignchld", "threads 3", "comm"]
+CPU_MODES = ["burn", "churn", "orphan", "threads 3", "comm"]
 
 
 def measure(*command, before=(), options=()):
@@ -27,6 +29,26 @@ def require_perf():
     require("perf is forbidden" not in jobmeter("doctor").stdout, "perf is forbidden here")
 
 
+def stolen_s():
+    return psutil.cpu_times().steal
+
+
+def stolen_shares(result):
+    return [share for event in result["events"]
+            for share in re.findall(r"hypervisor stole.* (\d+%)", event["message"])]
+
+
+def assert_true_but_for_declared_theft(result, truth, stolen):
+    """Only perf sees unwaited children, and its clock runs on while a hypervisor has the CPU.
+
+    The report may be higher only if it says so, and only by what the kernel knows to be stolen.
+    """
+    excuse = stolen if stolen_shares(result) else 0
+    assert 0.98 * truth["cpu_s"] <= result["cpu"]["time_s"] <= 1.02 * truth["cpu_s"] + excuse
+    assert result["cpu"]["source"] == "perf"
+    assert stolen > 0 or not stolen_shares(result)
+
+
 @pytest.mark.parametrize("mode", CPU_MODES)
 def test_cpu_time_is_within_two_percent(mode):
     require_perf()
@@ -35,15 +57,37 @@ def test_cpu_time_is_within_two_percent(mode):
     assert result["cpu"]["source"] in ("perf", "wait4")
 
 
+def test_cpu_time_of_unwaited_children_is_within_two_percent():
+    require_perf()
+    stolen_before = stolen_s()
+    truth, result = measure(WORKLOAD, "ignchld", "2.2")
+    assert_true_but_for_declared_theft(result, truth, stolen_s() - stolen_before)
+
+
+@pytest.mark.parametrize("mode, stolen, told", [("ignchld", 100, ["25%"]), ("ignchld", 0, []),
+                                                ("burn", 100, []), ("churn", 100, [])])
+def test_stolen_time_is_owned_up_to_where_only_perf_has_the_count(mode, stolen, told):
+    require_perf()
+    Path("stat").write_text("cpu  1000 0 0 9000 0 0 0 5000 0 0\n")
+    job = f"""until grep -qs '^."t' job.jsonl; do sleep 0.02; done
+              echo 'cpu  1300 0 0 9000 0 0 0 {5000 + stolen} 0 0' 1<> stat
+              exec {WORKLOAD} {mode} 1"""
+    hypervisor = [*in_namespaces("--mount"), "sh", "-c",
+                  'mount --bind stat /proc/stat && exec "$@"', "sh"]
+    _, result = measure("sh", "-c", job, before=hypervisor, options=["-i", "0.1"])
+    assert stolen_shares(result) == told
+    assert ("may be too high" in jobmeter("report", "job.jsonl").stdout) == bool(told)
+
+
 def test_an_ordinary_user_gets_the_time_of_unwaited_children_and_io():
     require_perf()
+    stolen_before = stolen_s()
     with ordinary_user() as (folder, options):
         run = subprocess.run(["bin/jobmeter", "run", "-o", "job.jsonl", "--", "./workload",
                               "ignchld", "2"], capture_output=True, check=True, **options)
         result = report(folder / "job.jsonl")
         written = series(folder / "job.jsonl", "write_bytes")[-1]
-    assert result["cpu"]["time_s"] == pytest.approx(json.loads(run.stdout)["cpu_s"], rel=0.02)
-    assert result["cpu"]["source"] == "perf"
+    assert_true_but_for_declared_theft(result, json.loads(run.stdout), stolen_s() - stolen_before)
     assert written == len(run.stdout)
 
 

@@ -81,15 +81,35 @@ static void test_totals_never_fall_and_end_at_the_truth(void **state)
     assert_int_equal(ledger.total[FAULTS], truth);
 }
 
+static const int64_t second = 1000000000;
+
+static struct jm_cpu_choice choose(int perf_s, int accounts_s, bool lost_children, double stolen)
+{
+    return jm_choose_cpu_count(
+        (struct jm_cpu_counts){perf_s * second, accounts_s * second, lost_children, stolen});
+}
+
 static void test_perf_is_believed_unless_it_stopped_or_counts_stolen_time(void **state)
 {
     (void)state;
-    const int64_t second = 1000000000;
-    assert_true(jm_task_clock_is_better(99 * second, 100 * second, false));
-    assert_false(jm_task_clock_is_better(50 * second, 100 * second, false));
-    assert_false(jm_task_clock_is_better(108 * second, 100 * second, false));
-    assert_true(jm_task_clock_is_better(108 * second, 100 * second, true));
-    assert_true(jm_task_clock_is_better(100 * second, 1 * second, false));
+    assert_int_equal(choose(99, 100, false, 0).ns, 99 * second);
+    assert_int_equal(choose(50, 100, false, 0).ns, 100 * second);
+    assert_int_equal(choose(108, 100, false, 0).ns, 100 * second);
+    assert_int_equal(choose(108, 100, true, 0).ns, 108 * second);
+    assert_int_equal(choose(100, 1, false, 0).ns, 100 * second);
+    assert_int_equal(choose(130, 100, false, 0).ns, 130 * second);
+    assert_int_equal(choose(130, 100, false, 0.25).ns, 100 * second);
+    assert_int_equal(choose(100, 1, false, 0.25).ns, 100 * second);
+    assert_false(choose(-1, 0, true, 0).by_perf);
+}
+
+static void test_only_what_perf_counts_beyond_the_accounts_can_be_stolen(void **state)
+{
+    (void)state;
+    assert_int_equal(choose(100, 1, true, 0.25).stolen_ns, 25 * second);
+    assert_int_equal(choose(104, 100, true, 0.25).stolen_ns, 4 * second);
+    assert_int_equal(choose(99, 100, true, 0.25).stolen_ns, 0);
+    assert_int_equal(choose(130, 100, false, 0.25).stolen_ns, 0);
 }
 
 int main(void)
@@ -99,6 +119,7 @@ int main(void)
         cmocka_unit_test(test_an_account_that_went_to_an_outsider_hides_no_later_child),
         cmocka_unit_test(test_totals_never_fall_and_end_at_the_truth),
         cmocka_unit_test(test_perf_is_believed_unless_it_stopped_or_counts_stolen_time),
+        cmocka_unit_test(test_only_what_perf_counts_beyond_the_accounts_can_be_stolen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
