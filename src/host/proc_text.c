@@ -19,6 +19,7 @@ enum {
     STAT_REAPED_SYSTEM = 17,
     STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_CODE_ADDRESS = 26,
     STAT_IGNORED_SIGNALS = 33
 };
 
@@ -77,6 +78,7 @@ bool jm_parse_proc_stat(const char *text, struct jm_proc_stat *stat)
         .reaped_user_ticks = fields[STAT_REAPED_USER],
         .reaped_system_ticks = fields[STAT_REAPED_SYSTEM],
         .start_ticks = fields[STAT_START],
+        .code_address = fields[STAT_CODE_ADDRESS],
     };
     memcpy(stat->name, name + 1, name_length);
     return true;

@@ -18,7 +18,8 @@ struct jm_proc_stat {
     bool ignores_children; /* the kernel then discards their accounts when they end */
     int64_t minor_faults, major_faults, reaped_minor_faults, reaped_major_faults;
     int64_t system_ticks, reaped_user_ticks, reaped_system_ticks;
-    int64_t start_ticks; /* since boot */
+    int64_t start_ticks;  /* since boot */
+    int64_t code_address; /* 0 in the middle of an exec, and once its main thread is leaving */
 };
 
 /* Of clock ticks this is 87 years, and of pages a petabyte. Both can be scaled without overflow. */

@@ -13,7 +13,7 @@ enum {
     DEEPEST_ANCESTRY = 64
 };
 
-/* In the middle of an exec a process shows no environment. */
+/* A new process may yet run a program with other variables. */
 #define SETTLES_IN_NS (300 * JM_NS_PER_MS)
 
 #define READ_VARIABLE(name, text) jm_process_variable(procfs, pid, (name), (text), sizeof(text))
@@ -70,12 +70,32 @@ void jm_slurm_own_step(char *step, size_t size)
     jm_procfs_close(&procfs);
 }
 
+/*
+ * Whether what was read of its environment since `before` can be believed. A process shows none in
+ * the middle of an exec or an exit. Nor does one that goes on without its main thread, but for
+ * good.
+ */
+static bool ran_one_program(const struct jm_procfs *procfs, pid_t pid,
+                            const struct jm_proc_stat *before)
+{
+    struct jm_proc_stat now;
+    if (before->code_address == 0)
+        return before->state == 'Z' && !jm_stat_ended(before);
+    return jm_procfs_stat(procfs, pid, &now) && now.code_address == before->code_address &&
+           strcmp(now.name, before->name) == 0;
+}
+
+/* One that has cleared its variables is taken to be. `in_doubt` answers when there is no telling.
+ */
 static bool is_on_node(const struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                       pid_t pid)
+                       pid_t pid, const struct jm_proc_stat *stat, bool in_doubt)
 {
     char node[sizeof census->node];
-    return !*census->node || !READ_VARIABLE("SLURMD_NODENAME", node) ||
-           strcmp(node, census->node) == 0;
+    if (!*census->node)
+        return true;
+    if (READ_VARIABLE("SLURMD_NODENAME", node))
+        return strcmp(node, census->node) == 0;
+    return in_doubt || ran_one_program(procfs, pid, stat);
 }
 
 static bool is_slurms_or_kernels(const struct jm_proc_stat *stat)
@@ -89,6 +109,7 @@ static void identify(const struct jm_slurm_census *census, const struct jm_procf
     struct jm_proc_stat stat;
     char port[8];
     pid_t pid = resident->pid;
+    bool was_in_job = resident->in_job;
     resident->in_job = false;
     if (!jm_procfs_stat(procfs, pid, &stat))
         return;
@@ -98,15 +119,16 @@ static void identify(const struct jm_slurm_census *census, const struct jm_procf
         return;
     struct origin origin = origin_of(procfs, pid, stat.parent);
     resident->in_job =
-        census->cgroup.listing.count > 0 ||
-        (*origin.job && strcmp(origin.job, census->job) == 0 && is_on_node(census, procfs, pid));
+        census->cgroup.listing.count > 0 || (*origin.job && strcmp(origin.job, census->job) == 0 &&
+                                             is_on_node(census, procfs, pid, &stat, was_in_job));
     resident->keeper = origin.keeper;
     JM_TEXT_SET(resident->job, origin.job);
     JM_TEXT_SET(resident->step, origin.step);
     if (resident->in_job && READ_VARIABLE("SLURM_SRUN_COMM_PORT", port))
         resident->port = (int)strtol(port, NULL, 10);
     int64_t age_ns = jm_clock_ns(CLOCK_BOOTTIME) - stat.start_ticks * procfs->tick_ns;
-    resident->settled = resident->port > 0 || age_ns > SETTLES_IN_NS;
+    resident->settled = resident->port > 0 || jm_stat_ended(&stat) ||
+                        (age_ns > SETTLES_IN_NS && ran_one_program(procfs, pid, &stat));
 }
 
 struct roll_call {
@@ -216,7 +238,7 @@ static bool try_process(pid_t pid, void *context)
     struct origin origin = origin_of(procfs, pid, stat.parent);
     bool named = strcmp(origin.job, search->wanted) == 0 ||
                  (*origin.job && is_element(procfs, pid, search->wanted));
-    if (!named || !is_on_node(census, procfs, pid))
+    if (!named || !is_on_node(census, procfs, pid, &stat, true))
         return true;
     int64_t rank = READ_VARIABLE("SLURM_JOB_ID", id) ? stat.start_ticks : JM_HUGE_NUMBER;
     rank += origin.by_variables ? 2 * JM_HUGE_NUMBER : 0;
@@ -238,6 +260,10 @@ pid_t jm_slurm_census_open(struct jm_slurm_census *census, const struct jm_procf
     jm_procfs_list(procfs, ".", try_process, &search);
     if (!search.found)
         return 0;
+    /* Were it the only one, and in an exec at the first census, the job would seem to be over. */
+    struct jm_slurm_resident *first = add_resident(census, search.found);
+    if (first)
+        first->in_job = true;
     if (!*census->node)
         jm_process_variable(procfs, search.found, "SLURMD_NODENAME", census->node,
                             sizeof census->node);

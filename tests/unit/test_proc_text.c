@@ -18,6 +18,7 @@ static void test_stat_fields_count_from_the_last_bracket(void **state)
     assert_int_equal(stat.reaped_user_ticks, 17);
     assert_int_equal(stat.threads, 3);
     assert_int_equal(stat.start_ticks, 9001);
+    assert_int_equal(stat.code_address, 1);
     assert_true(stat.forked_only && stat.ignores_children && !stat.kernel_thread);
 }
 
