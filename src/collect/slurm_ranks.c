@@ -64,10 +64,9 @@ static void take_start(struct jm_ranks *ranks, struct jm_joined_rank *rank,
 
 static void take_signal(struct jm_ranks *ranks, int signal, int64_t time_ms)
 {
-    if (signal == ranks->last_signal && time_ms - ranks->last_signal_ms < SAME_SIGNAL_MS)
+    if (signal <= 0 || signal >= NSIG || time_ms < ranks->same_signal_until_ms[signal])
         return;
-    ranks->last_signal = signal;
-    ranks->last_signal_ms = time_ms;
+    ranks->same_signal_until_ms[signal] = time_ms + SAME_SIGNAL_MS;
     jm_record_signal(ranks->monitor, signal, &ranks->signals_recorded);
 }
 

@@ -6,6 +6,8 @@
 #ifndef JM_COLLECT_SLURM_RANKS_H
 #define JM_COLLECT_SLURM_RANKS_H
 
+#include <signal.h>
+
 #include "base/array.h"
 #include "collect/monitor.h"
 
@@ -24,8 +26,9 @@ struct jm_ranks {
     int joined, counted;
     int wait_status; /* of the first that failed; JM_NONE if one vanished and none failed */
     bool any_by_perf;
-    int last_signal, signals_recorded;
-    int64_t last_signal_ms;
+    int signals_recorded;
+    int64_t
+        same_signal_until_ms[NSIG]; /* of each, since the ranks' reports of two can interleave */
 };
 
 /* Before jm_monitor_run, which then ends with the last rank. False if descriptors ran out. */

@@ -4,12 +4,14 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
+
 from fake_gpu import TRAINING, FakeDriver, h100
 from fake_nsys import FakeNsys
 from live import events, has_ended, running, wait_for_ticks
 from support import report, wait_for
 
-JOB = ["sh", "-c", "echo started; read status; exit $status"]
+JOB = ["sh", "-c", "trap '' USR1 USR2; echo started; read status; exit $status"]
 
 
 @contextlib.contextmanager
@@ -49,6 +51,20 @@ def test_rank_that_is_killed_outright_leaves_the_end_unknown():
         wait_for_ticks("job.jsonl", 3)
         assert "jobmeter itself used" in finish(other, 0)
     assert report("job.jsonl")["job"]["end"]["reason"] == "unknown"
+
+
+@pytest.mark.alone
+def test_signals_that_reach_the_ranks_in_turn_are_each_one_event():
+    sent = [signal.SIGUSR1, signal.SIGUSR2]
+    with ranks(2) as started:
+        for rank in started:
+            for number in sent:
+                rank.send_signal(number)
+            wait_for(lambda: len(events("job.jsonl", "signal")) >= len(sent), "the events")
+        wait_for_ticks("job.jsonl", 3)
+        for rank in started:
+            finish(rank, 0)
+    assert [event["code"] for event in events("job.jsonl", "signal")] == sent
 
 
 def test_profile_captures_one_rank_and_counts_none_of_nsys(tmp_path):
