@@ -5,6 +5,7 @@ project(jobmeter VERSION 0.1.0 LANGUAGES C
 option(JOBMETER_TESTS "Build the tests, the fakes and the workload" OFF)
 option(JOBMETER_SANITIZE "Build with ASan and UBSan" OFF)
 option(JOBMETER_FUZZ "Build tests/fuzz with libFuzzer; needs clang and the two above" OFF)
+option(JOBMETER_ASSERTIONS "Check internal invariants, and abort where one fails" ${JOBMETER_TESTS})
 option(JOBMETER_WERROR "Treat warnings in src/ as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -14,6 +15,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE JM_VERSION="${PROJECT_VERSION}")
+
+# A failed assertion would end a recording, so only test builds have them, whatever the build type.
+add_compile_options($<IF:$<BOOL:${JOBMETER_ASSERTIONS}>,-UNDEBUG,-DNDEBUG>)
 
 # Helpers are found relative to the running program, so the build tree is laid out as an install.
 set(JOBMETER_HELPER_DIR libexec/jobmeter)

@@ -11,7 +11,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "collect/schedule.h"
+#include "monitor/ticks.h"
 #include "stream/encoder.h"
 
 enum {

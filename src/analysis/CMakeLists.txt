@@ -1,1 +1,1 @@
-jobmeter_layer(analysis jm_model)
+jobmeter_layer(analysis jm_sched)

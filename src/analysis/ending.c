@@ -94,7 +94,7 @@ static bool was_cancelled(const struct jm_summary *node, const struct jm_end *en
     (void)end;
     const struct jm_limits *limits = &node->state.limits;
     int64_t warning_ms = limits->time_limit_s * 1000 / 50;
-    return *node->state.header.slurm.id && limits->deadline_ms != 0 && was_terminated(node) &&
+    return *node->state.header.job.id && limits->deadline_ms != 0 && was_terminated(node) &&
            node->terminated_ms.raw < limits->deadline_ms - warning_ms;
 }
 

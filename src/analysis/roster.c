@@ -45,7 +45,7 @@ static void call_name(const char *name, void *context)
 void jm_job_visit_missing_nodes(const struct jm_job *job,
                                 void (*visit)(const char *name, void *context), void *context)
 {
-    const char *list = jm_job_header(job)->slurm.node_list;
+    const char *list = jm_job_header(job)->job.node_list;
     size_t missing = jm_job_expected_nodes(job) - job->node_count;
     struct roll_call count = {.job = job};
     if (missing > 0 && jm_host_list_visit(list, call_name, &count) && count.absent == missing)

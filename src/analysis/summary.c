@@ -21,7 +21,7 @@ static double weight_of_tick(const struct jm_summary *summary)
     int64_t usual_ms = JM_MAX(state->header.interval_ms, summary->last_step_ms);
     bool after_hole = usual_ms > 0 && state->step_ms > HOLE_IN_STEPS * JM_MAX(usual_ms, 1000);
     int64_t weight_ms = state->ticks == 1 || after_hole ? usual_ms : state->step_ms;
-    if (state->header.target != JM_TARGET_LOG)
+    if (!state->header.lacks.start)
         weight_ms = JM_MIN(weight_ms, state->time_ms);
     return (double)JM_MAX(weight_ms, 1);
 }
@@ -76,7 +76,7 @@ static void fold_energy(struct jm_summary *summary)
 /* Where nothing was logged for long, the reader of a log sends a tick without readings. */
 static bool marks_a_gap(const struct jm_state *state)
 {
-    if (state->header.target != JM_TARGET_LOG || jm_present(state->readings[JM_JOB_RSS].value) ||
+    if (!state->header.lacks.continuity || jm_present(state->readings[JM_JOB_RSS].value) ||
         jm_present(state->readings[JM_NODE_MEM_USED].value))
         return false;
     for (size_t id = 0; id < state->gpus.count; id++)

@@ -1,6 +1,6 @@
 include(CMakePackageConfigHelpers)
 
-jobmeter_layer(api jm_analysis jm_collect jm_formats)
+jobmeter_layer(api jm_analysis jm_input jm_monitor)
 target_include_directories(jm_api PUBLIC "${PROJECT_SOURCE_DIR}/include")
 
 # VERSION is that of the interface, as in the symbol map, and not the project's.

@@ -7,8 +7,8 @@
 #include "api/answer.h"
 #include "api/failure.h"
 #include "api/options.h"
-#include "collect/monitor.h"
-#include "formats/input.h"
+#include "input/input.h"
+#include "monitor/monitor.h"
 
 struct jobmeter {
     pthread_mutex_t lock; /* guards the history */
@@ -142,9 +142,9 @@ static int read_file(struct jobmeter *meter, const char *path, char *message)
     int result;
     do
         result = jm_input_step(input, &error);
-    while (result > 0 && header->target != JM_TARGET_LOG);
+    while (result > 0 && !header->lacks.processes);
     jm_input_close(input);
-    if (header->target == JM_TARGET_LOG)
+    if (header->lacks.processes)
         return jm_api_fail(message, EBADMSG,
                            "%s: a log of %s has no processes; 'jobmeter record' records them", path,
                            header->origin);

@@ -6,8 +6,8 @@
 
 #include "api/failure.h"
 #include "base/array.h"
-#include "collect/monitor.h"
-#include "collect/schedule.h"
+#include "monitor/monitor.h"
+#include "monitor/ticks.h"
 
 #define FIRST_SIZE (offsetof(struct jobmeter_watch_options, keep_samples) + sizeof(uint64_t))
 

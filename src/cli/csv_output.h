@@ -2,7 +2,7 @@
 #ifndef JM_CLI_CSV_OUTPUT_H
 #define JM_CLI_CSV_OUTPUT_H
 
-#include "formats/csv.h"
+#include "export/csv.h"
 
 /* It starts as all zeros, but for what comes before `state`. */
 struct jm_csv_output {

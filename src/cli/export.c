@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "cli/commands.h"
 #include "cli/csv_output.h"
-#include "cli/draft.h"
 #include "cli/input_options.h"
 
 enum {

@@ -3,7 +3,7 @@
 #define JM_CLI_HTML_OUTPUT_H
 
 #include "analysis/job.h"
-#include "formats/input_list.h"
+#include "input/input_list.h"
 
 /* Refuses a file that holds something else, as the first of `--html *.jsonl` would. */
 int jm_html_output_check(const char *file, const struct jm_input_list *inputs,

@@ -3,8 +3,8 @@
 #define JM_CLI_INPUT_OPTIONS_H
 
 #include "cli/cli.h"
-#include "formats/input.h"
-#include "formats/input_list.h"
+#include "input/input.h"
+#include "input/input_list.h"
 
 /* It starts as all zeros. Release with jm_input_list_free(&inputs.list). */
 struct jm_cli_inputs {

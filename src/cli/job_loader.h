@@ -3,8 +3,8 @@
 #define JM_CLI_JOB_LOADER_H
 
 #include "analysis/job.h"
-#include "formats/input.h"
-#include "formats/input_list.h"
+#include "input/input.h"
+#include "input/input_list.h"
 
 /* A command embeds one and finds itself with JM_CONTAINER_OF. */
 struct jm_job_loader {

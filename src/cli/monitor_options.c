@@ -40,7 +40,7 @@ static error_t parse_target(int key, char *text, struct argp_state *state)
         *target = (struct jm_target){
             .kind = JM_TARGET_PID, .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
     else if (key == KEY_JOB)
-        *target = (struct jm_target){.kind = JM_TARGET_SLURM_JOB, .slurm_job = job_id(state, text)};
+        *target = (struct jm_target){.kind = JM_TARGET_JOB, .job_id = job_id(state, text)};
     else
         *target = (struct jm_target){.kind = JM_TARGET_CGROUP, .cgroup = text};
     return 0;

@@ -3,7 +3,7 @@
 #define JM_CLI_MONITOR_OPTIONS_H
 
 #include "cli/cli.h"
-#include "collect/monitor.h"
+#include "monitor/monitor.h"
 #include "stream/output_file.h"
 
 #define JM_OUTPUT_HELP                                                                             \

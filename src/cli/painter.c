@@ -13,9 +13,9 @@
 
 #include "base/array.h"
 #include "base/descriptors.h"
+#include "base/draft.h"
 #include "base/install.h"
 #include "cli/cli.h"
-#include "cli/draft.h"
 
 /* A file in memory, so that nobody waits on a pipe. Returns its descriptor, or a negative errno. */
 static int open_description(const json_t *picture)

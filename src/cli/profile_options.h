@@ -3,8 +3,8 @@
 #define JM_CLI_PROFILE_OPTIONS_H
 
 #include "cli/cli.h"
-#include "collect/launcher.h"
-#include "collect/profiler.h"
+#include "launch/launcher.h"
+#include "profile/profiler.h"
 
 /* Starts as all zeros. */
 struct jm_profile_request {

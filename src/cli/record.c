@@ -6,8 +6,8 @@
 #include "base/descriptors.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
-#include "collect/recording.h"
-#include "collect/slurm_deadline.h"
+#include "monitor/recording.h"
+#include "sched/slurm/deadline.h"
 
 #define DISK_PATIENCE_NS (10 * JM_NS_PER_S)
 

@@ -8,9 +8,9 @@
 #include "cli/monitor_options.h"
 #include "cli/run_recorder.h"
 #include "cli/terminal.h"
-#include "collect/launcher.h"
-#include "collect/slurm_outposts.h"
-#include "collect/slurm_rank.h"
+#include "launch/launcher.h"
+#include "run/rank.h"
+#include "run/remote_recorders.h"
 
 static const struct argp_option option_list[] = {
     {"output", 'o', "FILE", 0, JM_OUTPUT_HELP, 0},

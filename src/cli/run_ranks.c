@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "cli/run_recorder.h"
-#include "collect/slurm_ranks.h"
-#include "collect/slurm_roll.h"
 #include "host/sampler.h"
+#include "run/ranks.h"
+#include "run/summary_election.h"
 
 static void write_to_rank(void *ranks, const char *text)
 {
@@ -21,10 +21,10 @@ static void describe_step(struct jm_monitor *monitor)
     int64_t node_count = jm_slurm_number("SLURM_STEP_NUM_NODES");
     header->target = JM_TARGET_COMMAND;
     header->node_count = (int)JM_MIN(JM_MAX(node_count, 1), 1000000);
-    JM_TEXT_SET(header->slurm.node_list, nodes ? nodes : "");
-    jm_text_format(header->job_key, sizeof header->job_key, "slurm-%s.%s-%d-%d-%s",
-                   header->slurm.id, header->slurm.step, header->slurm.restart_count,
-                   (int)jm_slurm_number("SLURM_SRUN_COMM_PORT"), header->slurm.cluster);
+    JM_TEXT_SET(header->job.node_list, nodes ? nodes : "");
+    jm_text_format(header->job_key, sizeof header->job_key, "slurm-%s.%s-%d-%d-%s", header->job.id,
+                   header->job.step, header->job.restart_count,
+                   (int)jm_slurm_number("SLURM_SRUN_COMM_PORT"), header->job.cluster);
     jm_monitor_host(monitor)->members.limits.nodes = header->node_count;
 }
 
@@ -53,7 +53,7 @@ void jm_run_record_ranks(int listener_fd, void *options)
     struct jm_ranks ranks = {.listener_fd = listener_fd};
     struct jm_run_recorder recorder = {
         .options = options, .write = write_to_rank, .context = &ranks};
-    if (!jm_run_recorder_open(&recorder, (struct jm_target){.kind = JM_TARGET_SLURM_JOB}))
+    if (!jm_run_recorder_open(&recorder, (struct jm_target){.kind = JM_TARGET_JOB}))
         return;
     describe_step(recorder.monitor);
     if (jm_ranks_open(&ranks, recorder.monitor) && jm_run_recorder_start(&recorder, getpid()))

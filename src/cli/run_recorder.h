@@ -3,9 +3,9 @@
 #define JM_CLI_RUN_RECORDER_H
 
 #include "cli/profile_options.h"
-#include "collect/recording.h"
-#include "collect/slurm_deadline.h"
+#include "monitor/recording.h"
 #include "report/text.h"
+#include "sched/slurm/deadline.h"
 
 struct jm_run_options {
     struct jm_monitor_options monitor;

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "cli/monitor_options.h"
 #include "cli/run_recorder.h"
-#include "formats/input.h"
+#include "input/input.h"
 
 /* The allocation is held meanwhile, so a long job on many nodes is left to `report`. */
 #define READING_PATIENCE_NS (10 * JM_NS_PER_S)

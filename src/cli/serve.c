@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
-#include "collect/schedule.h"
+#include "monitor/ticks.h"
 #include "serve/server.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9942"

@@ -9,9 +9,9 @@
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
 #include "cli/run_recorder.h"
-#include "collect/slurm_outposts.h"
-#include "collect/witness.h"
 #include "host/sampler.h"
+#include "launch/parent_link.h"
+#include "run/remote_recorders.h"
 
 enum {
     KEY_KEY = 0x400,
@@ -147,7 +147,7 @@ static void take_signals(struct jm_companion *companion, int64_t time_ms)
 static int record(struct outpost *outpost, int signal_fd)
 {
     struct jm_run_recorder *recorder = &outpost->recorder;
-    if (!jm_run_recorder_open(recorder, (struct jm_target){.kind = JM_TARGET_SLURM_JOB}))
+    if (!jm_run_recorder_open(recorder, (struct jm_target){.kind = JM_TARGET_JOB}))
         return JM_EXIT_FAILED;
     struct jm_header *header = jm_monitor_header(recorder->monitor);
     JM_TEXT_SET(header->job_key, outpost->job_key);

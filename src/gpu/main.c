@@ -19,7 +19,7 @@
 
 #include "base/array.h"
 #include "base/descriptors.h"
-#include "gpu/session.h"
+#include "gpu/nvidia/session.h"
 #include "stream/encoder.h"
 
 struct worker {

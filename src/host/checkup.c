@@ -6,8 +6,8 @@
 
 #include "base/descriptors.h"
 #include "base/text.h"
-#include "host/cgroup_figures.h"
-#include "host/task_clock.h"
+#include "host/cgroup/figures.h"
+#include "host/proc/task_clock.h"
 
 static bool is_readable(const char *path)
 {

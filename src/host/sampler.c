@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "host/task_clock.h"
+#include "host/proc/task_clock.h"
 
 /* A sweep that is spread out misses the shares of the children forked meanwhile. */
 #define SWEEP_IN_GLANCE_NS (250 * JM_NS_PER_MS)

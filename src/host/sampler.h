@@ -2,9 +2,9 @@
 #ifndef JM_HOST_SAMPLER_H
 #define JM_HOST_SAMPLER_H
 
-#include "host/gpu_pids.h"
-#include "host/job_figures.h"
-#include "host/node.h"
+#include "host/job/figures.h"
+#include "host/job/gpu_pids.h"
+#include "host/proc/node.h"
 
 /* It points into itself, so it stays where it was opened. */
 struct jm_host_sampler {

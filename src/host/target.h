@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "host/ledger.h"
+#include "host/proc/ledger.h"
 #include "model/record.h"
 
 enum {
@@ -42,8 +42,8 @@ struct jm_target {
     enum jm_target_kind kind;
     pid_t pid;          /* JM_TARGET_PID and JM_TARGET_COMMAND: the root of the tree */
     const char *cgroup; /* JM_TARGET_CGROUP: a folder, or a path as /proc/PID/cgroup gives it */
-    /* JM_TARGET_SLURM_JOB: its id. NULL means what the caller adopts of this process's own job. */
-    const char *slurm_job;
+    /* JM_TARGET_JOB: its id. NULL means what the caller adopts of this process's own job. */
+    const char *job_id;
     const struct jm_launch *launch; /* JM_TARGET_COMMAND */
 };
 

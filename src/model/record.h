@@ -32,7 +32,7 @@ enum jm_target_kind {
     JM_TARGET_COMMAND,
     JM_TARGET_PID,
     JM_TARGET_CGROUP,
-    JM_TARGET_SLURM_JOB,
+    JM_TARGET_JOB,
     JM_TARGET_LOG
 };
 
@@ -55,16 +55,36 @@ struct jm_arguments {
          (argument) < (arguments)->bytes + (arguments)->length;                                    \
          (argument) += __builtin_strlen(argument) + 1)
 
-struct jm_slurm_job {
-    char id[32]; /* empty outside Slurm */
+/* A job as its scheduler names it. Everything is empty outside a scheduler. */
+struct jm_scheduler_job {
+    char scheduler[16]; /* its name in the table of schedulers */
+    char id[32];
     char step[16];
     char name[128];
     char user[64];
     char partition[64];
     char cluster[64];
-    char node_list[1024]; /* as Slurm abbreviates it */
+    char node_list[1024]; /* abbreviated, as in "gpu[01-03]" */
     int restart_count;
 };
+
+/* What a stream cannot tell. jobmeter's own streams lack none of these; other tools' logs do. */
+struct jm_lacks {
+    bool start;        /* time 0 is only the first sample, and the job may have begun at any time */
+    bool end;          /* no end record will come, however the job ends */
+    bool continuity;   /* it may join separate runs, with a tick without readings for each gap */
+    bool processes;    /* so the job's memory is known only as a sum of resident sizes, if at all */
+    bool reasons;      /* it is silent on whole sources that it does not cover, such as the GPUs */
+    bool mig_profiles; /* a MIG instance has only a number, and no name of its own */
+};
+
+#define JM_LOG_LACKS                                                                               \
+    ((struct jm_lacks){.start = true,                                                              \
+                       .end = true,                                                                \
+                       .continuity = true,                                                         \
+                       .processes = true,                                                          \
+                       .reasons = true,                                                            \
+                       .mig_profiles = true})
 
 struct jm_header {
     char origin[48];  /* what wrote the data: "jobmeter 1.0.0", "nvidia-smi dmon" */
@@ -72,6 +92,7 @@ struct jm_header {
     char node[80];
     int node_count; /* how many streams the job should have; 0 when unknown */
     enum jm_target_kind target;
+    struct jm_lacks lacks;
     enum jm_start_kind start_kind;
     int64_t start_unix_ms;
     int utc_offset_s;
@@ -79,7 +100,7 @@ struct jm_header {
     bool interval_assumed; /* a log without a clock: durations and energy rest on a guess */
     struct jm_value first_cpu_permille; /* of a core, up to the first tick, where a log tells */
     struct jm_arguments command;
-    struct jm_slurm_job slurm;
+    struct jm_scheduler_job job;
     char visible_devices[512]; /* CUDA_VISIBLE_DEVICES */
 };
 
@@ -96,10 +117,11 @@ struct jm_limits {
 };
 
 struct jm_gpu {
-    int id;     /* from 0, below JM_MAX_GPUS; names the GPU within this stream */
-    int index;  /* for display; a MIG instance has its parent's */
-    int parent; /* id of the board that a MIG instance is on, else JM_NONE */
-    int mig;    /* a MIG instance's number on its board, else JM_NONE */
+    int id;          /* from 0, below JM_MAX_GPUS; names the GPU within this stream */
+    int index;       /* for display; a MIG instance has its parent's */
+    int parent;      /* id of the board that a MIG instance is on, else JM_NONE */
+    int mig;         /* a MIG instance's number on its board, else JM_NONE */
+    char vendor[16]; /* "nvidia" */
     char uuid[96];
     char name[96];
     char driver[32];
@@ -121,7 +143,7 @@ struct jm_process {
     char name[32];
     char command[512];
     char libraries[96]; /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
-    char slurm_job[32]; /* of a GPU process, where its cgroup or environment tells */
+    char job_id[32];    /* of a GPU process, where its cgroup or environment tells */
 };
 
 struct jm_process_end {

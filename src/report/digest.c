@@ -69,12 +69,12 @@ static struct jm_phrase short_end(const struct jm_job *job)
     int code = end.reason == JM_END_EXIT ? end.exit_code : end.signal;
     if ((end.reason == JM_END_EXIT || end.reason == JM_END_SIGNAL) && code != JM_NONE)
         jm_phrase_add(&text, " ", "%d", code);
-    return jm_job_header(job)->target == JM_TARGET_LOG ? jm_phrase("-") : text;
+    return jm_job_header(job)->lacks.end ? jm_phrase("-") : text;
 }
 
 static struct jm_phrase name_of(const struct jm_job *job, const char *path)
 {
-    const char *id = jm_job_header(job)->slurm.id;
+    const char *id = jm_job_header(job)->job.id;
     return job->node_count > 1 && *id ? jm_phrase("Slurm job %s", id)
                                       : jm_phrase("%s", basename(path));
 }

@@ -48,7 +48,7 @@ static json_t *job_json(const struct jm_job *job)
     jm_job_visit_missing_nodes(job, add_name, missing);
     return JM_JSON_OBJECT(
         {"command", command}, {"origin", jm_json_text(header->origin)},
-        {"slurm_job_id", jm_json_text(header->slurm.id)}, {"nodes", names},
+        {"slurm_job_id", jm_json_text(header->job.id)}, {"nodes", names},
         {"expected_nodes", json_integer((json_int_t)jm_job_expected_nodes(job))},
         {"missing_nodes", missing}, {"start", jm_json_timestamp(earliest_header(job), 0)},
         {"duration_s", jm_json_number(jm_job_duration_s(job))},
@@ -111,8 +111,7 @@ static json_t *gpu_json(const struct jm_job_gpu *gpu)
     const struct jm_gpu *info = gpu->info;
     const struct jm_energy *energy = &gpu->summary->energy;
     double joules = jm_energy_joules(energy);
-    /* A log does not say whose the energy was. */
-    bool is_split = !isnan(joules) && gpu->node->state.header.target != JM_TARGET_LOG;
+    bool is_split = !isnan(joules) && !gpu->node->state.header.lacks.processes;
     double nobody_j = is_split ? jm_unattributed_energy_j(gpu->node, info->id) : NAN;
     double left_out_j = is_split ? jm_left_out_energy_j(gpu->node, info->id) : NAN;
     json_t *object = JM_JSON_OBJECT(

@@ -36,7 +36,7 @@ static struct jm_phrase why_no_gpus(const struct jm_job *job)
                 return jm_event_text(event);
         }
     }
-    if (jm_job_header(job)->target == JM_TARGET_LOG)
+    if (jm_job_header(job)->lacks.reasons)
         return jm_phrase("the log has none");
     return jm_phrase("the driver had not answered by the last sample");
 }
@@ -49,10 +49,9 @@ static bool has_unknown_gpu_user(const struct jm_job *job)
     return false;
 }
 
-/* A log knows a MIG instance only by DCGM's number for it. */
 static const char *model_of(const struct jm_job_gpu *gpu)
 {
-    if (gpu->info->parent != JM_NONE && gpu->node->state.header.target == JM_TARGET_LOG)
+    if (gpu->info->parent != JM_NONE && gpu->node->state.header.lacks.mig_profiles)
         return "MIG instance";
     return *gpu->info->name ? gpu->info->name : "unknown model";
 }

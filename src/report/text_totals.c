@@ -15,8 +15,8 @@ struct jm_phrase jm_job_place_text(const struct jm_job *job)
     const struct jm_header *header = jm_job_header(job);
     size_t nodes = jm_job_expected_nodes(job);
     struct jm_phrase place = {""};
-    if (*header->slurm.id)
-        place = jm_phrase("Slurm job %s", header->slurm.id);
+    if (*header->job.id)
+        place = jm_phrase("Slurm job %s", header->job.id);
     if (nodes > 1)
         jm_phrase_add(&place, " ", "on %zu nodes", nodes);
     else if (*header->node)
@@ -81,7 +81,7 @@ static struct jm_limits limits_of(const struct jm_job *job)
 static void write_unmeasured(struct jm_page *page, const struct jm_job *job, const char *label,
                              enum jm_metric metric)
 {
-    if (jm_job_header(job)->target == JM_TARGET_LOG)
+    if (jm_job_header(job)->lacks.reasons)
         return;
     jm_page_label(page, JM_STRONG, label, JM_LABEL_WIDTH);
     jm_page_write(page, JM_PLAIN, "missing: %s",

@@ -110,8 +110,8 @@ struct jm_phrase jm_job_title(const struct jm_job *job)
         return command_line(&header->command);
     if (header->target == JM_TARGET_NODE)
         return jm_phrase("The whole node");
-    if (*header->slurm.name)
-        return jm_phrase("%s", header->slurm.name);
+    if (*header->job.name)
+        return jm_phrase("%s", header->job.name);
     return jm_phrase("A job");
 }
 
@@ -141,7 +141,7 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
         [JM_END_STOPPED] = "Recording stopped",
     };
     struct jm_end end = jm_job_end(job);
-    if (jm_job_header(job)->target == JM_TARGET_LOG)
+    if (jm_job_header(job)->lacks.end)
         return jm_phrase("The log ends");
     if (end.reason == JM_END_UNKNOWN && !jm_job_has_end(job))
         return jm_phrase("Still running (or killed without notice)");

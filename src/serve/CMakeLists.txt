@@ -2,5 +2,5 @@
 pkg_check_modules(LIBEVENT REQUIRED libevent_core libevent_extra)
 list(FILTER LIBEVENT_LINK_LIBRARIES EXCLUDE REGEX "/libevent\\.[^/]*$")
 
-jobmeter_layer(serve jm_analysis jm_collect jm_formats ${LIBEVENT_LINK_LIBRARIES})
+jobmeter_layer(serve jm_analysis jm_export jm_monitor ${LIBEVENT_LINK_LIBRARIES})
 target_include_directories(jm_serve SYSTEM PUBLIC ${LIBEVENT_INCLUDE_DIRS})

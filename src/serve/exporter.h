@@ -3,7 +3,7 @@
 #define JM_SERVE_EXPORTER_H
 
 #include "base/buffer.h"
-#include "collect/monitor.h"
+#include "monitor/monitor.h"
 
 struct jm_exporter;
 

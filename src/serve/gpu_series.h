@@ -5,7 +5,7 @@
 #ifndef JM_SERVE_GPU_SERIES_H
 #define JM_SERVE_GPU_SERIES_H
 
-#include "formats/prometheus.h"
+#include "export/prometheus.h"
 #include "model/state.h"
 
 struct jm_gpu_health {

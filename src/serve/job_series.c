@@ -70,7 +70,7 @@ static bool add_job(struct jm_job_series *series, const char *id)
     JM_TEXT_SET(job->id, id);
     job->uid = JM_NONE;
     job->start_ns = jm_monotonic_ns();
-    struct jm_target target = {.kind = JM_TARGET_SLURM_JOB, .slurm_job = job->id};
+    struct jm_target target = {.kind = JM_TARGET_JOB, .job_id = job->id};
     if (jm_host_open(&job->host, &target, job->start_ns, NULL, &error) != 0) {
         free(job);
         return false;

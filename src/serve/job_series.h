@@ -2,7 +2,7 @@
 #ifndef JM_SERVE_JOB_SERIES_H
 #define JM_SERVE_JOB_SERIES_H
 
-#include "host/slurm_census.h"
+#include "sched/slurm/processes.h"
 #include "serve/user_labels.h"
 
 struct jm_job_series {

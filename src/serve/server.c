@@ -12,7 +12,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "formats/prometheus.h"
+#include "export/prometheus.h"
 #include "serve/connections.h"
 
 static const int stop_signals[] = {SIGINT, SIGTERM};

@@ -2,7 +2,7 @@
 #ifndef JM_SERVE_USER_LABELS_H
 #define JM_SERVE_USER_LABELS_H
 
-#include "formats/prometheus.h"
+#include "export/prometheus.h"
 
 struct jm_user_labels;
 

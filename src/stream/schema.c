@@ -61,14 +61,15 @@ static const struct field header_fields[] = {
     {NUMBER(interval_ms, 0, 0, JM_MAX_TIME_MS)},
     {FLAG(interval_assumed)},
     {AT("command", command, FIELD_ARGUMENTS)},
-    {AT("slurm_job_id", slurm.id, FIELD_TEXT)},
-    {AT("slurm_step", slurm.step, FIELD_TEXT)},
-    {AT("slurm_job_name", slurm.name, FIELD_TEXT)},
-    {AT("slurm_user", slurm.user, FIELD_TEXT)},
-    {AT("slurm_partition", slurm.partition, FIELD_TEXT)},
-    {AT("slurm_cluster", slurm.cluster, FIELD_TEXT)},
-    {AT("slurm_node_list", slurm.node_list, FIELD_TEXT)},
-    {AT("slurm_restart_count", slurm.restart_count, FIELD_NUMBER), RANGE(0, 0, INT_MAX)},
+    {AT("scheduler", job.scheduler, FIELD_TEXT)},
+    {AT("slurm_job_id", job.id, FIELD_TEXT)},
+    {AT("slurm_step", job.step, FIELD_TEXT)},
+    {AT("slurm_job_name", job.name, FIELD_TEXT)},
+    {AT("slurm_user", job.user, FIELD_TEXT)},
+    {AT("slurm_partition", job.partition, FIELD_TEXT)},
+    {AT("slurm_cluster", job.cluster, FIELD_TEXT)},
+    {AT("slurm_node_list", job.node_list, FIELD_TEXT)},
+    {AT("slurm_restart_count", job.restart_count, FIELD_NUMBER), RANGE(0, 0, INT_MAX)},
     {TEXT(visible_devices)},
     {0},
 };
@@ -94,6 +95,7 @@ static const struct field gpu_fields[] = {
     {NUMBER(index, REQUIRED, JM_NONE, INT_MAX)},
     {GPU_ID(parent)},
     {NUMBER(mig, JM_NONE, JM_NONE, INT_MAX)},
+    {TEXT(vendor)},
     {TEXT(uuid)},
     {TEXT(name)},
     {TEXT(driver)},
@@ -118,7 +120,7 @@ static const struct field process_fields[] = {
     {TEXT(name)},
     {TEXT(command)},
     {TEXT(libraries)},
-    {TEXT(slurm_job)},
+    {AT("slurm_job", job_id, FIELD_TEXT)},
     {0},
 };
 #undef BODY
@@ -302,6 +304,15 @@ static enum jm_object_result read_field(const struct field *field, const json_t 
     return JM_OBJECT_READ;
 }
 
+/* A recording may leave out these two keys, which then have the value that format.md gives. */
+static void fill_in_defaults(enum jm_record_type type, union jm_object_body *body)
+{
+    if (type == JM_RECORD_HEADER && *body->header.job.id && !*body->header.job.scheduler)
+        JM_TEXT_SET(body->header.job.scheduler, "slurm");
+    if (type == JM_RECORD_GPU && !*body->gpu.vendor)
+        JM_TEXT_SET(body->gpu.vendor, "nvidia");
+}
+
 enum jm_object_result jm_record_of_object(const json_t *object, union jm_object_body *body,
                                           struct jm_record *record)
 {
@@ -317,6 +328,7 @@ enum jm_object_result jm_record_of_object(const json_t *object, union jm_object_
         if (result != JM_OBJECT_READ)
             return result;
     }
+    fill_in_defaults((enum jm_record_type)type, body);
     *record = (struct jm_record){.type = (enum jm_record_type)type, .body = body};
     return JM_OBJECT_READ;
 }

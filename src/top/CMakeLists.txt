@@ -2,8 +2,8 @@ pkg_check_modules(NCURSESW REQUIRED IMPORTED_TARGET ncursesw)
 
 jobmeter_layer(top
   jm_analysis
-  jm_collect
-  jm_formats
+  jm_input
+  jm_monitor
   jm_report
   PkgConfig::NCURSESW
   PkgConfig::SMARTCOLS

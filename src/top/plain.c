@@ -5,11 +5,11 @@
 
 #include "analysis/job.h"
 #include "base/text.h"
-#include "top/grids.h"
-#include "top/headline.h"
-#include "top/live.h"
-#include "top/replay.h"
+#include "top/model/live.h"
+#include "top/replay/replay.h"
 #include "top/top.h"
+#include "top/view/grids.h"
+#include "top/view/headline.h"
 
 enum {
     OTHERS_ON_A_TERMINAL = 10,  /* processes on no GPU; more would push the GPUs off the screen */

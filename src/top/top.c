@@ -4,8 +4,8 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "top/feed.h"
-#include "top/screen.h"
+#include "top/model/feed.h"
+#include "top/tui/screen.h"
 
 enum {
     FIRST_FRAME_PATIENCE_MS = 300,

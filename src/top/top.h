@@ -2,8 +2,8 @@
 #ifndef JM_TOP_TOP_H
 #define JM_TOP_TOP_H
 
-#include "top/source.h"
-#include "top/terminal.h"
+#include "top/model/source.h"
+#include "top/tui/terminal.h"
 
 /*
  * Shows the source until the user quits, then releases the terminal, which must have been found.

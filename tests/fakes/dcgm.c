@@ -16,7 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "gpu/dcgm_abi.h"
+#include "gpu/nvidia/dcgm_abi.h"
 #include "scenario.h"
 
 #define DECLARE(name, ...) EXPORT int name(__VA_ARGS__);

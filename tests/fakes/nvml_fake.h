@@ -2,7 +2,7 @@
 #ifndef FAKES_NVML_FAKE_H
 #define FAKES_NVML_FAKE_H
 
-#include "gpu/nvml_abi.h"
+#include "gpu/nvidia/nvml_abi.h"
 #include "scenario.h"
 
 /* The fake takes the product's prototypes, which are checked against the real header. */

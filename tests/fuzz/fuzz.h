@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "formats/input.h"
+#include "input/input.h"
 #include "model/state.h"
 
 /* Each target defines this. */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "host/cgroup_figures.h"
+#include "host/cgroup/figures.h"
 
 /* The first stands for a /proc/PID/cgroup. */
 static const char *const files[] = {"membership",

@@ -1,8 +1,8 @@
 /* The readers of /proc, on a made-up one that holds the node's files and those of process 1. */
 #include "fuzz.h"
-#include "host/memory.h"
-#include "host/node.h"
-#include "host/process_records.h"
+#include "host/job/memory.h"
+#include "host/job/process_records.h"
+#include "host/proc/node.h"
 
 static const char *const files[] = {
     "1/stat", "1/statm",    "1/status", "1/io",    "1/cmdline",    "1/cgroup", "1/environ",

@@ -1,11 +1,11 @@
 /* The readers of Slurm's variables, cgroup paths and process titles, and of its commands' lines. */
 #include <string.h>
 
-#include "collect/slurm_deadline.h"
-#include "collect/slurm_outposts.h"
 #include "fuzz.h"
-#include "host/slurm_allocation.h"
-#include "host/slurm_census.h"
+#include "run/remote_recorders.h"
+#include "sched/slurm/allocation.h"
+#include "sched/slurm/deadline.h"
+#include "sched/slurm/processes.h"
 
 /* A made-up /proc, in which 1 can be a slurmstepd and 2 its task. */
 static const char *const files[] = {"2/environ", "2/cgroup", "2/stat", "1/stat", "1/cmdline", NULL};

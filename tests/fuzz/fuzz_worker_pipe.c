@@ -1,8 +1,8 @@
 /* What a GPU worker may send, on its way into a recording. A form feed starts another worker. */
 #include <string.h>
 
-#include "collect/gpu_reply.h"
 #include "fuzz.h"
+#include "monitor/gpu_reply.h"
 #include "stream/encoder.h"
 
 struct recorder {

@@ -5,7 +5,7 @@
 
 #include "analysis/summary.h"
 #include "base/descriptors.h"
-#include "formats/csv.h"
+#include "export/csv.h"
 #include "fuzz.h"
 #include "report/html/html.h"
 #include "report/json.h"

@@ -40,6 +40,7 @@ void scene_open(struct scene *scene, struct stage stage)
         header.node_count = stage.nodes + stage.missing_nodes;
         header.interval_ms = llround(stage.interval_s * 1000);
         header.target = stage.log ? JM_TARGET_LOG : JM_TARGET_COMMAND;
+        header.lacks = stage.log ? JM_LOG_LACKS : (struct jm_lacks){0};
         play_header(sink, &header);
         jm_emit(sink, JM_RECORD_LIMITS, &stage.limits);
         for (int gpu = 0; gpu < stage.gpus; gpu++)

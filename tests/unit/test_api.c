@@ -8,7 +8,7 @@
 
 #include "api/answer.h"
 #include "api/options.h"
-#include "collect/worker.h"
+#include "monitor/worker.h"
 
 /* What a caller built against a later header would pass. */
 struct later_options {

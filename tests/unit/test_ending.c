@@ -23,7 +23,7 @@ static struct jm_summary *fold(const struct story *story)
     struct jm_summary *summary = jm_summary_open();
     struct jm_sink *sink = &summary->sink;
     struct jm_header header = made_up_header("n1");
-    JM_TEXT_SET(header.slurm.id, story->deadline < 0 ? "" : "4711");
+    JM_TEXT_SET(header.job.id, story->deadline < 0 ? "" : "4711");
     play_header(sink, &header);
     int64_t limit_s = JM_MAX(story->deadline, 0);
     jm_emit(sink, JM_RECORD_LIMITS,

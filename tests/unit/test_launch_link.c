@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "collect/launch_link.h"
+#include "launch/link.h"
 
 static void test_the_last_words_of_a_recorder_that_left_a_message_unread_arrive(void **state)
 {

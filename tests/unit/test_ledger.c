@@ -2,8 +2,8 @@
 
 #include <stdbool.h>
 
-#include "host/ledger.h"
-#include "host/task_clock.h"
+#include "host/proc/ledger.h"
+#include "host/proc/task_clock.h"
 
 enum {
     FAULTS = JM_TALLY_MAJOR_FAULTS,

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
-#include "formats/input.h"
-#include "formats/logs/number.h"
-#include "formats/timestamp.h"
+#include "input/input.h"
+#include "input/logs/number.h"
+#include "input/timestamp.h"
 #include "model/state.h"
 #include "unit.h"
 

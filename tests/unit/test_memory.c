@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "host/memory.h"
+#include "host/job/memory.h"
 
 #define GIB_IN_KIB INT64_C(1048576)
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "host/proc_text.h"
+#include "host/proc/proc_text.h"
 
 static void test_stat_fields_count_from_the_last_bracket(void **state)
 {

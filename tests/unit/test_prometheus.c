@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "formats/prometheus.h"
+#include "export/prometheus.h"
 
 static struct jm_buffer page_of_every_metric(void)
 {

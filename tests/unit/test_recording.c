@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collect/schedule.h"
+#include "monitor/ticks.h"
 #include "stream/decoder.h"
 #include "stream/encoder.h"
 #include "stream/writer.h"

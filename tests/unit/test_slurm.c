@@ -9,12 +9,12 @@
 
 #include "base/array.h"
 #include "base/folders.h"
-#include "collect/job_gpus.h"
-#include "collect/slurm_deadline.h"
-#include "collect/slurm_outposts.h"
-#include "host/cgroup_figures.h"
-#include "host/slurm_allocation.h"
-#include "host/slurm_cgroup.h"
+#include "host/cgroup/figures.h"
+#include "monitor/job_gpus.h"
+#include "run/remote_recorders.h"
+#include "sched/slurm/allocation.h"
+#include "sched/slurm/cgroup.h"
+#include "sched/slurm/deadline.h"
 #include "unit.h"
 
 #define MIB (INT64_C(1) << 20)

@@ -6,11 +6,11 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "top/gate.h"
-#include "top/glyphs.h"
-#include "top/history.h"
-#include "top/layout.h"
-#include "top/playhead.h"
+#include "top/model/history.h"
+#include "top/replay/gate.h"
+#include "top/replay/playhead.h"
+#include "top/tui/layout.h"
+#include "top/view/glyphs.h"
 
 static void add(struct jm_history *history, int64_t start_ms, int64_t end_ms, float value)
 {

@@ -24,7 +24,7 @@ bool jm_case_open(struct jm_case *the_case, const struct jm_job *job)
         .end = jm_job_end(job),
     };
     the_case->may_go_on = the_case->end.reason == JM_END_UNKNOWN && !jm_job_has_end(job) &&
-                          jm_job_header(job)->target != JM_TARGET_LOG;
+                          !jm_job_header(job)->lacks.end;
     for (struct jm_job_gpu at = {0}; jm_job_next_gpu(job, &at);) {
         const struct jm_findings_fold *fold = &at.node->findings;
         if (!at.info->in_job || (size_t)at.info->id >= fold->gpus.count)

@@ -63,7 +63,7 @@ static void fold_memory(struct jm_findings_fold *fold, const struct jm_state *st
     double anon = jm_tick_gauge(readings, JM_JOB_ANON_RSS);
     fold->most_mapped_bytes = jm_larger(fold->most_mapped_bytes, rss - anon);
     /* Summed RSS stands in only where the truer figure never comes, as in a log. */
-    if (isnan(bytes) && state->header.target == JM_TARGET_LOG)
+    if (isnan(bytes) && state->header.lacks.processes)
         bytes = rss;
     /* A cgroup's figure leaves out mapped files, which can be reclaimed. One from PSS does not. */
     if (anon < bytes && !jm_present(readings[JM_JOB_CGROUP_MEMORY].value))

@@ -95,9 +95,10 @@ static void claim_wait(struct jm_claim *claim, const struct jm_case_gpu *gpu,
     else if (!isnan(jm_stretch_cores(idle)))
         jm_say(claim, ", while the job used %.1f cores", jm_stretch_cores(idle));
     jm_say(claim, ".");
-    /* A log of the node does not show when the job began or ended. */
-    enum jm_target_kind target = gpu->node->state.header.target;
-    if (target == JM_TARGET_LOG || (target == JM_TARGET_NODE && gpu->node->state.ended))
+    const struct jm_state *state = &gpu->node->state;
+    bool watched_whole_node = state->header.target == JM_TARGET_NODE && state->ended;
+    bool job_bounds_unknown = state->header.lacks.start || watched_whole_node;
+    if (job_bounds_unknown)
         jm_advise(claim, "%s If no job was running then, leave that time out with %s.", advice,
                   option);
     else

@@ -1,1 +1,0 @@
-jobmeter_layer(collect jm_host jm_stream)

@@ -1,0 +1,1 @@
+jobmeter_layer(compat jm_cli)

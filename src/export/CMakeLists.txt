@@ -1,0 +1,1 @@
+jobmeter_layer(export jm_model)

@@ -1,1 +1,0 @@
-jobmeter_layer(formats jm_stream jm_analysis)

@@ -1,0 +1,23 @@
+/* The metrics that come from activity counters, and what GPM and DCGM each call them. */
+#ifndef JM_GPU_NVIDIA_ACTIVITY_H
+#define JM_GPU_NVIDIA_ACTIVITY_H
+
+#include <stdbool.h>
+
+#include "model/catalogue.h"
+
+struct jm_activity {
+    enum jm_metric metric;
+    unsigned gpm_id;
+    unsigned short dcgm_id;
+    bool is_rate; /* MiB/s from GPM and bytes/s from DCGM; else percent and a ratio */
+};
+
+enum {
+    JM_ACTIVITY_COUNT = 15
+};
+
+/* The most telling come first, for when DCGM cannot watch them all. */
+extern const struct jm_activity jm_activities[JM_ACTIVITY_COUNT];
+
+#endif

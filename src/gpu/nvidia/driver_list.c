@@ -1,0 +1,33 @@
+#include "gpu/nvidia/driver_list.h"
+
+#include <string.h>
+
+#include "model/record.h"
+
+enum {
+    FIRST_ROOM = 128,
+    MOST_ATTEMPTS = 6,
+    /* More than any entry needs: early 535 drivers wrote 32 bytes where 24 were agreed. */
+    WORDS_PER_ENTRY = 5
+};
+
+enum jm_nvml_result jm_driver_list_read(struct jm_driver_list *list, jm_driver_list_filler *fill,
+                                        const void *context)
+{
+    size_t fits = JM_MAX(list->room.count / WORDS_PER_ENTRY, FIRST_ROOM);
+    list->count = 0;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (!JM_ARRAY_EXTEND(&list->room, fits * WORDS_PER_ENTRY))
+            return JM_NVML_ERROR_MEMORY;
+        /* A driver may claim more entries than it wrote. */
+        memset(list->room.items, 0, list->room.count * sizeof *list->room.items);
+        unsigned claimed = (unsigned)fits;
+        enum jm_nvml_result result = fill(context, &claimed, list->room.items);
+        if (result == JM_NVML_SUCCESS)
+            list->count = JM_MIN(claimed, fits);
+        if (result != JM_NVML_ERROR_INSUFFICIENT_SIZE || fits == JM_MAX_LIVE_PROCESSES)
+            return result;
+        fits = JM_MIN(2 * JM_MAX((size_t)claimed, fits), JM_MAX_LIVE_PROCESSES);
+    }
+    return JM_NVML_ERROR_INSUFFICIENT_SIZE;
+}

@@ -1,0 +1,35 @@
+/* The job's sample: totals over its processes, or its cgroup's or the node's where those are it. */
+#ifndef JM_HOST_JOB_FIGURES_H
+#define JM_HOST_JOB_FIGURES_H
+
+#include "host/cgroup/figures.h"
+#include "host/job/members.h"
+#include "host/job/memory.h"
+
+/* Starts as all zeros. */
+struct jm_job_figures {
+    struct jm_sample sample;
+    const char *cpu_source, *peak_source;
+    int64_t stolen_cpu_ns; /* an estimate of how much of the CPU time was a hypervisor's */
+    struct jm_memory memory;
+    struct jm_cgroup_figures cgroup;
+    int64_t highest[JM_JOB_METRICS_END]; /* of each counter */
+    int64_t node_cpu_at_start_ms, node_system_at_start_ms;
+    int64_t last_round_ns; /* 0 before the first */
+    size_t unreadable;     /* live members of which /proc shows nothing */
+};
+
+struct jm_round {
+    int64_t now_ns, time_ms;
+    int64_t pause_ns;      /* when work that can wait should stop */
+    int64_t task_clock_ns; /* read before the processes were; -1 without one */
+    const struct jm_sample *node;
+    int64_t node_system_ms;
+    double stolen_share;
+};
+
+/* After the table is settled. */
+void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_members *members,
+                           const struct jm_round *round);
+
+#endif

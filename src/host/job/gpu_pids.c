@@ -1,0 +1,120 @@
+#include "host/job/gpu_pids.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_UNKNOWN = 1024,
+    LINGER_MS = 30000
+};
+
+/* The one member that has this pid in a pid namespace of its own. */
+static struct jm_host_process *find_by_namespace(const struct jm_process_table *table, pid_t pid)
+{
+    struct jm_host_process *found = NULL;
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!jm_live_member(process) || process->namespace_pid != pid)
+            continue;
+        if (found)
+            return NULL;
+        found = process;
+    }
+    return found;
+}
+
+static struct jm_host_process *find_process(struct jm_members *members, pid_t pid)
+{
+    struct jm_process_table *table = members->table;
+    struct jm_host_process *process = jm_table_find(table, pid);
+    struct jm_proc_stat stat;
+    if (process)
+        return process;
+    if (!jm_procfs_stat(&table->procfs, pid, &stat) || stat.kernel_thread)
+        return find_by_namespace(table, pid);
+    process = jm_table_add(table, pid, &stat, jm_members_include(members, pid));
+    /* This round is settled, so the next must book it whether or not it runs. */
+    if (process)
+        process->stale = true;
+    return process;
+}
+
+static bool has_just_left(const struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms)
+{
+    for (size_t i = 0; i < JM_DEPARTED_GPU_PIDS; i++)
+        if (pids->departed[i].pid == pid && time_ms - pids->departed[i].time_ms < LINGER_MS)
+            return true;
+    return false;
+}
+
+static int id_of_unknown(struct jm_gpu_pids *pids, pid_t pid, bool in_job, int64_t time_ms)
+{
+    for (size_t i = 0; i < pids->unknown.count; i++) {
+        if (pids->unknown.items[i].pid == pid) {
+            pids->unknown.items[i].seen_ms = time_ms;
+            return pids->unknown.items[i].id;
+        }
+    }
+    struct jm_unknown_pid *added =
+        pids->unknown.count < MOST_UNKNOWN ? JM_ARRAY_PUSH(&pids->unknown) : NULL;
+    if (!added)
+        return JM_NONE;
+    *added = (struct jm_unknown_pid){pid, pids->records->next_id++, time_ms};
+    struct jm_process process = {
+        .id = added->id, .pid = pid, .uid = JM_NONE, .start_ms = time_ms, .in_job = in_job};
+    jm_emit(pids->records->sink, JM_RECORD_PROCESS, &process);
+    return added->id;
+}
+
+struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms)
+{
+    struct jm_host_process *process = find_process(pids->members, pid);
+    if (process && jm_process_alive(process))
+        return (struct jm_gpu_pid_match){
+            jm_process_records_on_gpu(pids->records, pids->members->table, process, time_ms),
+            process->in_job};
+    if (process || has_just_left(pids, pid, time_ms))
+        return (struct jm_gpu_pid_match){JM_NONE, false};
+    bool in_job = pids->members->target.kind == JM_TARGET_NODE;
+    return (struct jm_gpu_pid_match){id_of_unknown(pids, pid, in_job, time_ms), in_job};
+}
+
+int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid)
+{
+    for (size_t i = 0; i < pids->unknown.count; i++)
+        if (pids->unknown.items[i].pid == pid)
+            return pids->unknown.items[i].id;
+    JM_FOR_EACH_PROCESS (process, pids->members->table)
+        if (process->on_gpu && !process->end_reported &&
+            (process->pid == pid || process->namespace_pid == pid))
+            return process->id;
+    return JM_NONE;
+}
+
+void jm_gpu_pids_note_departures(struct jm_gpu_pids *pids, int64_t time_ms)
+{
+    JM_FOR_EACH_PROCESS (process, pids->members->table) {
+        if (!process->gone || (!process->on_gpu && process->pid != pids->members->target.pid))
+            continue;
+        size_t at = pids->departures++ % JM_DEPARTED_GPU_PIDS;
+        pids->departed[at].pid = process->pid;
+        pids->departed[at].time_ms = time_ms;
+    }
+}
+
+void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, int64_t time_ms)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pids->unknown.count; i++) {
+        const struct jm_unknown_pid *unknown = &pids->unknown.items[i];
+        if (unknown->seen_ms == time_ms)
+            pids->unknown.items[kept++] = *unknown;
+        else
+            jm_emit(pids->records->sink, JM_RECORD_PROCESS_END,
+                    &(struct jm_process_end){unknown->id, time_ms});
+    }
+    pids->unknown.count = kept;
+}
+
+void jm_gpu_pids_free(struct jm_gpu_pids *pids)
+{
+    free(pids->unknown.items);
+}

@@ -1,0 +1,249 @@
+#include "host/job/members.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_CPUS = 8192,
+    DEEPEST_ANCESTRY = 64
+};
+
+static int refuse_pid(pid_t pid, const char *cause, struct jm_error *error)
+{
+    jm_fail(error, "process %d is not ours to read: %s", pid, cause);
+    return jm_hint(error, "Run jobmeter as that process's user, or record the whole node.");
+}
+
+/* Where /proc hides other users' processes, it cannot tell them from those that have ended. */
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+static int check_pid(const struct jm_procfs *procfs, pid_t pid, struct jm_error *error)
+{
+    struct jm_proc_stat stat;
+    char text[4096];
+    if (!jm_procfs_stat(procfs, pid, &stat)) {
+        if (!is_gone(pid))
+            return refuse_pid(pid, "/proc hides it", error);
+        return jm_fail(error, "there is no process %d", pid);
+    }
+    if (jm_stat_ended(&stat))
+        return jm_fail(error, "process %d has already ended", pid);
+    jm_procfs_read(procfs, pid, "status", text, sizeof text);
+    int64_t leader = jm_number_after(text, "Tgid:");
+    if (leader > 0 && leader != pid)
+        return jm_fail(error, "%d is a thread; its process is %d", pid, (int)leader);
+    if (jm_procfs_read(procfs, pid, "io", text, sizeof text) == -EACCES)
+        return refuse_pid(pid, "permission denied", error);
+    return 0;
+}
+
+static int64_t millicpus_of(pid_t pid)
+{
+    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(pid, sizeof cpus, cpus) != 0)
+        return 0;
+    return CPU_COUNT_S(sizeof cpus, cpus) * 1000;
+}
+
+/* A launched command may be gone already, but this process was started just as it was. */
+static void open_tree(struct jm_members *members)
+{
+    const struct jm_procfs *procfs = &members->table->procfs;
+    pid_t like_root = members->target.launch ? getpid() : members->target.pid;
+    struct jm_proc_stat stat;
+    char membership[8192];
+    if (jm_procfs_stat(procfs, members->target.pid, &stat))
+        members->root_start_ticks = stat.start_ticks;
+    jm_procfs_read(procfs, like_root, "cgroup", membership, sizeof membership);
+    jm_cgroup_add_membership(&members->cgroup, JM_CGROUP_MOUNT, membership);
+    members->limits.millicpus = millicpus_of(like_root);
+}
+
+/* The job's own folders hold all its steps, where a process's hold only one. */
+static int open_slurm(struct jm_members *members, struct jm_error *error)
+{
+    const struct jm_cgroup *figures = &members->slurm.census.cgroup.figures;
+    const char *job = members->target.job_id;
+    if (jm_slurm_steps_open(&members->slurm, members->table, JM_CGROUP_MOUNT, job, error) != 0)
+        return -1;
+    members->table->counts_past = !job;
+    members->limits.nodes = job ? members->slurm.allocation.nodes : 0;
+    if (figures->count == 0)
+        return 0;
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+    jm_cgroup_close(&members->cgroup);
+    for (size_t i = 0; i < figures->count; i++)
+        jm_cgroup_add_folder(&members->cgroup, figures->folders[i], ".");
+    members->cgroup_is_target = job != NULL;
+    return 0;
+}
+
+int jm_members_open(struct jm_members *members, const struct jm_target *target,
+                    struct jm_process_table *table, struct jm_error *error)
+{
+    *members = (struct jm_members){.target = *target, .table = table};
+    members->limits.node_cpus = (int)JM_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0);
+    jm_descendants_open(&members->descendants, table, target->kind == JM_TARGET_NODE);
+    if (target->kind == JM_TARGET_PID && check_pid(&table->procfs, target->pid, error) != 0)
+        return -1;
+    if (target->kind == JM_TARGET_CGROUP) {
+        members->cgroup_is_target = true;
+        if (jm_cgroup_open_path(&members->cgroup, JM_CGROUP_MOUNT, target->cgroup, error) != 0)
+            return -1;
+    }
+    if (target->pid)
+        open_tree(members);
+    if ((target->launch || target->kind == JM_TARGET_JOB) && open_slurm(members, error) != 0)
+        return -1;
+    if (members->limits.millicpus == 0)
+        members->limits.millicpus = (int64_t)members->limits.node_cpus * 1000;
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+    return 0;
+}
+
+void jm_members_close(struct jm_members *members)
+{
+    jm_descendants_close(&members->descendants);
+    jm_slurm_steps_close(&members->slurm);
+    jm_cgroup_close(&members->cgroup);
+}
+
+struct jm_host_process *jm_members_root(const struct jm_members *members)
+{
+    struct jm_host_process *root = jm_table_find(members->table, members->target.pid);
+    return root && root->stat.start_ticks == members->root_start_ticks ? root : NULL;
+}
+
+bool jm_members_root_ended(const struct jm_members *members)
+{
+    struct jm_proc_stat stat;
+    if (!jm_procfs_stat(&members->table->procfs, members->target.pid, &stat))
+        return is_gone(members->target.pid);
+    return stat.start_ticks != members->root_start_ticks || jm_stat_ended(&stat);
+}
+
+static bool add_member(pid_t pid, void *context)
+{
+    struct jm_members *members = context;
+    struct jm_proc_stat stat;
+    if (!jm_table_find(members->table, pid) && jm_procfs_stat(&members->table->procfs, pid, &stat))
+        jm_table_add(members->table, pid, &stat, true);
+    return true;
+}
+
+/* The shells above the job only wait for it, and jobmeter's own processes hardly work. */
+static bool only_attends(const struct jm_members *members, pid_t pid)
+{
+    const struct jm_procfs *procfs = &members->table->procfs;
+    const struct jm_launch *launch = members->target.launch;
+    pid_t self = members->descendants.self;
+    struct jm_proc_stat stat;
+    if (!jm_procfs_stat(procfs, pid, &stat))
+        return false;
+    if (pid == self || stat.parent == self)
+        return true;
+    pid_t ancestor = launch ? launch->parent : members->target.pid;
+    for (int depth = 0; ancestor != pid && depth < DEEPEST_ANCESTRY; depth++) {
+        struct jm_proc_stat above;
+        if (!jm_procfs_stat(procfs, ancestor, &above))
+            return false;
+        ancestor = above.parent;
+    }
+    return ancestor == pid && stat.threads == 1;
+}
+
+/* The job's own short processes may end while they are being looked up, so that is asked last. */
+static bool is_no_stranger(pid_t pid, void *context)
+{
+    const struct jm_members *members = context;
+    const struct jm_host_process *process = jm_table_find(members->table, pid);
+    if (process)
+        return process->in_job;
+    return jm_descendants_include(&members->descendants, pid) || only_attends(members, pid) ||
+           is_gone(pid);
+}
+
+/* It has the kernel's threads, and to list it the kernel would sort every pid on the node. */
+static bool is_v1_root(int folder_fd)
+{
+    return faccessat(folder_fd, "release_agent", F_OK, 0) == 0;
+}
+
+/* Once a stranger has been in a folder, its figures are no longer the job's. */
+static void drop_shared_folders(struct jm_members *members)
+{
+    for (size_t i = members->cgroup.count; i-- > 0;)
+        if (is_v1_root(members->cgroup.folders[i]) ||
+            !jm_cgroup_list(members->cgroup.folders[i], is_no_stranger, members))
+            jm_cgroup_drop_folder(&members->cgroup, i);
+}
+
+/* A slow disk holds up the first round, and by then the pid may be another process's. */
+static void add_root(struct jm_members *members)
+{
+    pid_t pid = members->target.pid;
+    struct jm_proc_stat stat;
+    if (!jm_table_find(members->table, pid) &&
+        jm_procfs_stat(&members->table->procfs, pid, &stat) &&
+        stat.start_ticks == members->root_start_ticks)
+        jm_table_add(members->table, pid, &stat, true);
+}
+
+static void update_tree(struct jm_members *members)
+{
+    const struct jm_launch *launch = members->target.launch;
+    bool first_round = members->descendants.rounds == 0;
+    if (first_round)
+        add_root(members);
+    jm_descendants_find(&members->descendants);
+    if (members->slurm.census.cgroup.figures.count == 0)
+        drop_shared_folders(members);
+    const struct jm_host_process *root = jm_members_root(members);
+    bool root_ended = !root || !jm_process_alive(root);
+    members->missed |= first_round && root_ended && !launch;
+    /* The parent knows how the command ended, so its word is awaited while it lives. */
+    members->ended = launch ? launch->parent_gone && root_ended : root_ended;
+}
+
+static void update_slurm(struct jm_members *members, int64_t time_ms)
+{
+    jm_slurm_steps_update(&members->slurm, members->table, time_ms);
+    if (members->slurm.shared)
+        jm_cgroup_close(&members->cgroup);
+    if (members->slurm.whole_job)
+        members->ended = members->slurm.job_ended;
+}
+
+void jm_members_update(struct jm_members *members, int64_t time_ms)
+{
+    if (members->target.kind == JM_TARGET_CGROUP)
+        members->ended = !jm_cgroup_list(members->cgroup.folders[0], add_member, members);
+    else if (members->target.pid)
+        update_tree(members);
+    else
+        jm_descendants_find(&members->descendants);
+    if (members->slurm.active)
+        update_slurm(members, time_ms);
+}
+
+static bool is_another(pid_t pid, void *wanted)
+{
+    pid_t *sought = wanted;
+    if (pid == *sought)
+        *sought = 0;
+    return *sought != 0;
+}
+
+bool jm_members_include(const struct jm_members *members, pid_t pid)
+{
+    if (!members->cgroup_is_target)
+        return jm_descendants_include(&members->descendants, pid);
+    jm_cgroup_list(members->cgroup.folders[0], is_another, &pid);
+    return pid == 0;
+}

@@ -1,0 +1,290 @@
+#include "host/job/memory.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+/* A quarter of a percent of a core, with enough in hand for one sweep of 10 GiB at the start. */
+#define BUDGET_NS_PER_MS (JM_NS_PER_MS / 400)
+#define ALLOWANCE_NS (200 * JM_NS_PER_MS)
+
+enum {
+    USUAL_NS_PER_KIB = 18,
+    NS_PER_PROCESS = 20000,
+    NOISE_DIVISOR = 50, /* a change of under 2% is not worth a sweep */
+    NOISE_KIB = 1024,
+    GROWING_PAUSE_MS = 400, /* so that short ticks do not spend the budget on the way up */
+    LEAST_PAUSE_MS = 900,
+    AGE_PER_PAUSE = 20 /* a job that is not growing is swept ever more rarely */
+};
+
+struct estimate {
+    int64_t kib, rss_kib;
+    int64_t most_file_kib; /* of any one process */
+    size_t processes;
+    bool spread; /* else one process holds nearly all, and a sweep could not tell more */
+};
+
+/*
+ * A new program shares little but files. A bare fork shares all that its parent has too, until a
+ * sweep shows otherwise: a peak can be raised later, but not taken back.
+ */
+static struct jm_memory_basis first_basis(const struct jm_process_table *table,
+                                          const struct jm_host_process *process)
+{
+    const struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
+    if (!process->stat.forked_only)
+        return (struct jm_memory_basis){0};
+    int64_t own_kib =
+        parent && parent->in_job ? process->resident.anon_kib - parent->resident.anon_kib : 0;
+    return (struct jm_memory_basis){JM_MAX(own_kib, 0), process->resident};
+}
+
+static void note_changes(struct jm_memory *memory, struct jm_process_table *table)
+{
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!process->in_job)
+            continue;
+        bool executed = process->had_only_forked && !process->stat.forked_only;
+        if (!process->has_basis || executed)
+            process->basis = first_basis(table, process);
+        /* If it was forked during the sweep, it took a part of its parent's PSS with it unseen. */
+        memory->spoiled |= !process->has_basis && process->stat.forked_only &&
+                           (memory->sweeping || memory->swept_ms == memory->updated_ms) &&
+                           process->resident.anon_kib > memory->now_kib / NOISE_DIVISOR;
+        process->has_basis = true;
+        process->had_only_forked = process->stat.forked_only;
+        memory->churn_kib +=
+            process->gone ? jm_rss_kib(process->resident) : process->memory_churn_kib;
+    }
+}
+
+static int64_t file_rise_kib(const struct jm_host_process *process)
+{
+    return process->resident.file_kib - process->basis.resident.file_kib;
+}
+
+/* Below 0 for a process that has let go of pages that were counted with others. */
+static int64_t followed_share_kib(const struct jm_host_process *process)
+{
+    const struct jm_memory_basis *basis = &process->basis;
+    return basis->share_kib + process->resident.anon_kib - basis->resident.anon_kib +
+           JM_MIN(file_rise_kib(process), 0);
+}
+
+static int64_t share_of(const struct jm_host_process *process)
+{
+    return JM_MIN(JM_MAX(followed_share_kib(process), 0), jm_rss_kib(process->resident));
+}
+
+/*
+ * File pages and shared memory that a process has taken up since the sweep may be the same in every
+ * process, or counted already. Only what one process has beyond all those counted is surely new.
+ */
+static struct estimate estimate(const struct jm_process_table *table)
+{
+    struct estimate sum = {0};
+    int64_t new_file_kib = 0;
+    int64_t counted_file_kib = 0;
+    int64_t largest_kib = 0;
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!jm_live_member(process))
+            continue;
+        int64_t rise_kib = JM_MAX(file_rise_kib(process), 0);
+        new_file_kib = JM_MAX(new_file_kib, rise_kib);
+        counted_file_kib += JM_MIN(process->resident.file_kib - rise_kib, process->basis.share_kib);
+        sum.kib += share_of(process);
+        sum.rss_kib += jm_rss_kib(process->resident);
+        sum.most_file_kib = JM_MAX(sum.most_file_kib, process->resident.file_kib);
+        largest_kib = JM_MAX(largest_kib, jm_rss_kib(process->resident));
+        sum.processes++;
+    }
+    new_file_kib = JM_MIN(new_file_kib, JM_MAX(sum.most_file_kib - counted_file_kib, 0));
+    sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib);
+    sum.spread = sum.rss_kib - largest_kib > largest_kib / NOISE_DIVISOR;
+    return sum;
+}
+
+static int64_t noise_kib(int64_t kib)
+{
+    return JM_MAX(kib / NOISE_DIVISOR, NOISE_KIB);
+}
+
+static int64_t predicted_cost_ns(const struct jm_memory *memory, struct estimate now)
+{
+    /* Huge pages make a sweep far cheaper, but a small sweep tells nothing about a large one. */
+    bool comparable = memory->sweep_kib > now.rss_kib / 2;
+    if (comparable)
+        return (int64_t)((double)memory->sweep_ns * (double)now.rss_kib /
+                         (double)memory->sweep_kib);
+    return now.rss_kib * USUAL_NS_PER_KIB + (int64_t)now.processes * NS_PER_PROCESS;
+}
+
+/* Whether a sweep is wanted and paid for. One that costs more than usual is saved up for. */
+static bool sweep_is_due(struct jm_memory *memory, struct estimate now, int64_t time_ms)
+{
+    int64_t cost_ns = predicted_cost_ns(memory, now);
+    memory->spent_ns -= (time_ms - memory->updated_ms) * BUDGET_NS_PER_MS;
+    memory->spent_ns = JM_MAX(memory->spent_ns, JM_MIN(ALLOWANCE_NS - cost_ns, 0));
+    bool new_peak = now.kib > memory->peak_kib + noise_kib(memory->peak_kib);
+    int64_t pause_ms =
+        new_peak ? GROWING_PAUSE_MS : JM_MAX(time_ms / AGE_PER_PAUSE, LEAST_PAUSE_MS);
+    bool rested = time_ms - memory->swept_ms >= pause_ms || memory->spoiled;
+    bool wanted = now.spread && memory->churn_kib > noise_kib(now.kib) && rested;
+    bool affordable = memory->spent_ns + cost_ns <= ALLOWANCE_NS;
+    /* Pages that forks have copied since the last sweep may have made a new peak. */
+    if (wanted && !affordable &&
+        JM_MIN(now.kib + memory->churn_kib, now.rss_kib) > memory->peak_kib)
+        memory->in_doubt = true;
+    return wanted && affordable;
+}
+
+static void start_sweep(struct jm_memory *memory, struct jm_process_table *table, int64_t rss_kib)
+{
+    JM_FOR_EACH_PROCESS (process, table)
+        process->sweep = jm_live_member(process) ? JM_SWEEP_WAITING : JM_SWEEP_NONE;
+    memory->sweeping = true;
+    memory->spoiled = false;
+    memory->churn_kib = memory->sweep_ns = 0;
+    memory->sweep_kib = rss_kib;
+}
+
+/*
+ * Until it execs, a child of vfork or posix_spawn lives in its parent's memory, and /proc shows all
+ * of that as the PSS of both. A true fork differs from the start: it has not touched most files.
+ */
+static bool borrows_memory(struct jm_process_table *table, struct jm_host_process *process)
+{
+    struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
+    struct jm_resident *own = &process->swept.resident;
+    struct jm_resident lent;
+    return process->stat.forked_only && parent && parent->in_job &&
+           jm_process_read_resident(&table->procfs, parent, &lent) &&
+           jm_process_read_resident(&table->procfs, process, own) &&
+           own->file_kib == lent.file_kib && own->anon_kib == lent.anon_kib;
+}
+
+static void read_pss(struct jm_process_table *table, struct jm_host_process *process)
+{
+    struct jm_procfs *procfs = &table->procfs;
+    char text[2048];
+    if (borrows_memory(table, process)) {
+        process->swept.share_kib = 0;
+        process->sweep = JM_SWEEP_READ;
+        return;
+    }
+    jm_procfs_read(procfs, process->pid, "smaps_rollup", text, sizeof text);
+    process->swept.share_kib = jm_number_after(text, "Pss:");
+    bool read = process->swept.share_kib >= 0 &&
+                jm_process_read_resident(procfs, process, &process->swept.resident);
+    process->sweep = read ? JM_SWEEP_READ : JM_SWEEP_FAILED;
+}
+
+/* Returns whether the sweep is complete. */
+static bool continue_sweep(struct jm_memory *memory, struct jm_process_table *table,
+                           int64_t pause_ns)
+{
+    int64_t before_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool complete = true;
+    bool paused = false;
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (process->sweep != JM_SWEEP_WAITING || process->gone)
+            continue;
+        if (paused) {
+            complete = false;
+            break;
+        }
+        read_pss(table, process);
+        paused = jm_monotonic_ns() > pause_ns;
+    }
+    int64_t cost_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    memory->spent_ns += cost_ns;
+    memory->sweep_ns += cost_ns;
+    return complete;
+}
+
+/*
+ * When sharers leave during a sweep, those read later are given the leavers' pages as well. Looking
+ * at everyone once more takes the leavers out again. Returns whether every PSS could be read.
+ */
+static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms)
+{
+    bool whole = true;
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (process->sweep == JM_SWEEP_NONE || process->gone)
+            continue;
+        if (!jm_process_read_resident(&table->procfs, process, &process->resident) &&
+            !process->hidden)
+            process->resident = (struct jm_resident){0};
+        bool read = process->sweep == JM_SWEEP_READ;
+        whole &= read || jm_rss_kib(process->resident) == 0;
+        process->basis = read ? process->swept : process->basis;
+        process->pss_kib = read ? process->swept.share_kib : -1;
+        process->unreported = true;
+        process->sweep = JM_SWEEP_NONE;
+    }
+    memory->sweeping = memory->in_doubt = false;
+    memory->swept_ms = time_ms;
+    return whole;
+}
+
+void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *source)
+{
+    memory->peak_kib = JM_MAX(memory->peak_kib, kib);
+    if (!source)
+        return;
+    /* One process's RSS can pass the PSS of all by the libraries that it shares with outsiders. */
+    int64_t margin_kib = strcmp(source, "rss") == 0 ? noise_kib(kib) : -noise_kib(kib);
+    if (kib > 0 && (kib > memory->measured_kib + margin_kib || !memory->measured_by))
+        memory->measured_by = source;
+    memory->measured_kib = JM_MAX(memory->measured_kib, kib);
+}
+
+const char *jm_memory_peak_source(const struct jm_memory *memory)
+{
+    bool measured = memory->peak_kib <= memory->measured_kib + noise_kib(memory->measured_kib);
+    return measured && !memory->in_doubt && memory->measured_by ? memory->measured_by : "estimate";
+}
+
+/*
+ * A process's high-water mark shows a spike between ticks. The others are taken at the smaller of
+ * their sizes before and after, since one may have grown only once this one had shrunk. A spike may
+ * also have been a look at shared memory that another holds.
+ */
+static void catch_spikes(struct jm_memory *memory, struct jm_process_table *table, int64_t last_kib,
+                         struct estimate now)
+{
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!jm_live_member(process))
+            continue;
+        int64_t last_share_kib = process->share_kib;
+        process->share_kib = share_of(process);
+        if (!process->peak_rose)
+            continue;
+        jm_memory_raise_peak(memory, process->peak_rss_kib, "rss");
+        int64_t others_kib = JM_MIN(last_kib - last_share_kib, now.kib - process->share_kib);
+        int64_t own_kib = JM_MIN(followed_share_kib(process), process->share_kib) +
+                          process->spike_kib - (now.most_file_kib - process->resident.file_kib);
+        if (process->spike_kib > 0)
+            jm_memory_raise_peak(memory, others_kib + own_kib, NULL);
+    }
+}
+
+void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms,
+                      int64_t pause_ns)
+{
+    note_changes(memory, table);
+    struct estimate now = estimate(table);
+    const char *source = now.spread ? NULL : "rss";
+    if (sweep_is_due(memory, now, time_ms) && !memory->sweeping)
+        start_sweep(memory, table, now.rss_kib);
+    if (memory->sweeping && continue_sweep(memory, table, pause_ns)) {
+        source = finish_sweep(memory, table, time_ms) ? "pss" : source;
+        now = estimate(table);
+    }
+    int64_t last_kib = memory->now_kib;
+    memory->now_kib = now.kib;
+    memory->updated_ms = time_ms;
+    jm_memory_raise_peak(memory, now.kib, source);
+    catch_spikes(memory, table, last_kib, now);
+}

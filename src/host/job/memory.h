@@ -1,0 +1,36 @@
+/*
+ * The memory of a job's processes, with shared pages counted once.
+ *
+ * Only PSS gives that, and reading it stalls the process. So all processes are swept now and then,
+ * on a budget, and in between each one's share follows its resident size.
+ */
+#ifndef JM_HOST_JOB_MEMORY_H
+#define JM_HOST_JOB_MEMORY_H
+
+#include "host/proc/process_table.h"
+
+/* Starts as all zeros. */
+struct jm_memory {
+    int64_t now_kib, peak_kib;
+    int64_t measured_kib; /* the highest size that was no estimate */
+    const char *measured_by;
+    int64_t churn_kib; /* since the last sweep */
+    int64_t spent_ns;  /* on sweeps, less what the budget has paid back */
+    int64_t updated_ms, swept_ms;
+    int64_t sweep_ns, sweep_kib; /* the cost and size of the latest sweep */
+    bool sweeping;
+    bool spoiled;  /* the latest sweep may have missed a sharer, so another is due at once */
+    bool in_doubt; /* a sweep is overdue */
+};
+
+/* After a round of the table. A sweep pauses at `pause_ns`, and goes on in the next call. */
+void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms,
+                      int64_t pause_ns);
+
+/* Raises the peak to a size that the job has reached. `source` is NULL for an estimate. */
+void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *source);
+
+/* How the peak is known: "estimate" unless a measurement came within 2% of it. */
+const char *jm_memory_peak_source(const struct jm_memory *memory);
+
+#endif

@@ -1,0 +1,24 @@
+/* Turns watched processes into records, sparingly: a job may start millions. */
+#ifndef JM_HOST_JOB_PROCESS_RECORDS_H
+#define JM_HOST_JOB_PROCESS_RECORDS_H
+
+#include "host/proc/process_table.h"
+
+/* Starts as all zeros, but for the sink and the pause. */
+struct jm_process_records {
+    struct jm_sink *sink;
+    int64_t pause_ms; /* the least time between two samples of one process */
+    int next_id;
+    int64_t brief_declared; /* processes that were declared while still young */
+};
+
+/* Within a tick: declares new processes, samples those that changed, and ends those that ended. */
+void jm_process_records_emit(struct jm_process_records *records, struct jm_process_table *table,
+                             int64_t time_ms, bool last_tick);
+
+/* Declares a process that was found on a GPU, if need be, and returns its id. */
+int jm_process_records_on_gpu(struct jm_process_records *records,
+                              const struct jm_process_table *table, struct jm_host_process *process,
+                              int64_t time_ms);
+
+#endif

@@ -1,0 +1,1 @@
+jobmeter_layer(input jm_analysis jm_stream)

@@ -1,0 +1,118 @@
+#include "input/input.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/logs/reader.h"
+#include "input/window.h"
+#include "stream/decoder.h"
+#include "stream/lines.h"
+
+struct jm_input {
+    const char *path;
+    struct jm_input_options options;
+    struct jm_lines *lines;
+    struct jm_window *window; /* NULL for the whole input */
+    struct jm_sink *sink;
+    struct jm_decoder *decoder; /* the first line that has text decides between these two */
+    struct jm_log_reader *log;
+    bool finished;
+    struct jm_line line;
+};
+
+static int name_the_file(const char *path, struct jm_error *error)
+{
+    struct jm_error cause = *error;
+    jm_fail(error, "%s: %s", path, cause.message);
+    return jm_hint(error, "%s", cause.hint);
+}
+
+struct jm_input *jm_input_open(const char *path, const struct jm_input_options *options,
+                               struct jm_sink *sink, struct jm_error *error)
+{
+    bool is_whole = !options->window.from.kind && !options->window.to.kind;
+    struct jm_input *input = calloc(1, sizeof *input);
+    jm_fail(error, "out of memory");
+    if (input && (is_whole || (input->window = jm_window_open(&options->window, sink))) &&
+        (input->lines = jm_lines_open(path, options->follow, error))) {
+        input->path = path;
+        input->options = *options;
+        input->sink = is_whole ? sink : jm_window_sink(input->window);
+        return input;
+    }
+    jm_input_close(input);
+    name_the_file(path, error);
+    return NULL;
+}
+
+void jm_input_close(struct jm_input *input)
+{
+    if (!input)
+        return;
+    jm_lines_close(input->lines);
+    jm_decoder_close(input->decoder);
+    jm_log_reader_close(input->log);
+    jm_window_close(input->window);
+    free(input);
+}
+
+static int read_recording(struct jm_input *input, struct jm_error *error)
+{
+    struct jm_line *line = &input->line;
+    int result = jm_lines_next(input->lines, line, error);
+    if (result > 0)
+        return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;
+    if (result == 0)
+        jm_decoder_end_tick(input->decoder);
+    return result;
+}
+
+static int choose_reader(struct jm_input *input, struct jm_error *error)
+{
+    struct jm_line *line = &input->line;
+    int result = jm_lines_next(input->lines, line, error);
+    if (result == 0 && !input->options.follow)
+        return jm_fail(error, "the file is empty");
+    if (result <= 0 || strspn(line->text, " \t") == line->length)
+        return result;
+    /* A job's output, with a log further down, may start with JSON of its own. */
+    bool is_other_json = line->text[line->length - 1] == '}' && !strstr(line->text, "jobmeter");
+    if (!jm_looks_like_recording(line->text) || is_other_json)
+        input->log = jm_log_reader_open(input->lines, line, &input->options, input->sink);
+    else if ((input->decoder = jm_decoder_open(input->sink)))
+        return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;
+    return input->log ? 1 : jm_fail(error, "out of memory");
+}
+
+static int finish(struct jm_input *input, struct jm_error *error)
+{
+    input->finished = true;
+    if (input->log)
+        jm_log_reader_finish(input->log);
+    else
+        jm_decoder_finish(input->decoder, input->line.torn);
+    return input->window ? jm_window_finish(input->window, error) : 0;
+}
+
+static int step(struct jm_input *input, struct jm_error *error)
+{
+    if (input->finished)
+        return 0;
+    if (input->window && jm_window_is_past(input->window))
+        return finish(input, error);
+    int result = input->log       ? jm_log_reader_step(input->log, error)
+                 : input->decoder ? read_recording(input, error)
+                                  : choose_reader(input, error);
+    return result != 0 || input->options.follow ? result : finish(input, error);
+}
+
+int jm_input_step(struct jm_input *input, struct jm_error *error)
+{
+    int result = step(input, error);
+    return result < 0 ? name_the_file(input->path, error) : result;
+}
+
+double jm_input_progress(const struct jm_input *input)
+{
+    return jm_lines_progress(input->lines);
+}

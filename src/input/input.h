@@ -1,0 +1,30 @@
+/* One INPUT, a recording or a foreign log, read as records. */
+#ifndef JM_INPUT_INPUT_H
+#define JM_INPUT_INPUT_H
+
+#include "base/error.h"
+#include "input/span.h"
+#include "model/record.h"
+
+struct jm_input;
+
+/* All zeros reads the whole input, once. */
+struct jm_input_options {
+    bool follow;         /* the file is still being written, so its end is only the end for now */
+    const char *columns; /* names, with commas between, for a log that has no header */
+    int64_t interval_ms; /* between the samples of a log that has no clock */
+    struct jm_span window;
+};
+
+/* `path` and the options' strings must outlive the input. Every error names the path. */
+struct jm_input *jm_input_open(const char *path, const struct jm_input_options *options,
+                               struct jm_sink *sink, struct jm_error *error);
+void jm_input_close(struct jm_input *input);
+
+/* Reads about a line into the sink. Returns 1 while there is more, 0 at the end, or -1. */
+int jm_input_step(struct jm_input *input, struct jm_error *error);
+
+/* From 0 to 1, or negative where the size is not known. */
+double jm_input_progress(const struct jm_input *input);
+
+#endif

@@ -1,0 +1,150 @@
+#include "input/input_list.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "input/input.h"
+#include "stream/decoder.h"
+#include "stream/lines.h"
+
+/* Takes over `path`, which is NULL when memory ran out. */
+static int add_file(struct jm_input_list *list, char *path, struct jm_error *error)
+{
+    struct jm_input_path *file = path ? JM_ARRAY_PUSH(&list->files) : NULL;
+    if (!file) {
+        free(path);
+        return jm_fail(error, "out of memory");
+    }
+    *file = (struct jm_input_path){path, list->argument_count};
+    return 0;
+}
+
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A job's folder holds its scripts and output too, and often JSON Lines of its own. */
+bool jm_is_recording(const char *path)
+{
+    if (!is_plain_file(path))
+        return false;
+    struct jm_error ignored;
+    struct jm_lines *lines = jm_lines_open(path, false, &ignored);
+    if (!lines)
+        return strstr(path, ".jsonl") != NULL;
+    struct jm_line line;
+    bool found = jm_lines_next(lines, &line, &ignored) > 0 && jm_looks_like_recording(line.text) &&
+                 strstr(line.text, "\"jobmeter\"") && strstr(line.text, "\"format_version\"");
+    jm_lines_close(lines);
+    return found;
+}
+
+struct probe {
+    struct jm_sink sink;
+    bool has_records;
+};
+
+static void note_record(struct jm_sink *sink, const struct jm_record *record)
+{
+    (void)record;
+    JM_CONTAINER_OF(sink, struct probe, sink)->has_records = true;
+}
+
+/* Looks only so far, since the folder may hold data sets too. */
+static bool is_log(const char *path)
+{
+    enum {
+        MOST_LINES = 20000
+    };
+    struct probe probe = {.sink.put = note_record};
+    struct jm_error ignored;
+    struct jm_input *input =
+        is_plain_file(path)
+            ? jm_input_open(path, &(struct jm_input_options){0}, &probe.sink, &ignored)
+            : NULL;
+    for (int line = 0; input && !probe.has_records && line < MOST_LINES; line++)
+        if (jm_input_step(input, &ignored) <= 0)
+            break;
+    jm_input_close(input);
+    return probe.has_records;
+}
+
+static int add_if(bool (*is_wanted)(const char *path), struct jm_input_list *list,
+                  const char *folder, const char *name, struct jm_error *error)
+{
+    char *path;
+    if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name) < 0)
+        return jm_fail(error, "out of memory");
+    if (is_wanted(path))
+        return add_file(list, path, error);
+    free(path);
+    return 0;
+}
+
+static int add_folder(struct jm_input_list *list, const char *folder, struct jm_error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return jm_fail(error, "%s: %s", folder, strerror(errno));
+    size_t before = list->files.count;
+    int result = 0;
+    /* Logs beside recordings are likely of the same jobs, which would then count twice. */
+    for (int i = 0; i < count && result == 0; i++)
+        result = add_if(jm_is_recording, list, folder, entries[i]->d_name, error);
+    bool of_logs = list->files.count == before;
+    for (int i = 0; i < count && result == 0 && of_logs; i++) {
+        size_t listed = list->files.count;
+        result = add_if(is_log, list, folder, entries[i]->d_name, error);
+        list->passed_over += list->files.count == listed && entries[i]->d_type == DT_REG;
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    if (result != 0 || list->files.count > before)
+        return result;
+    jm_fail(error, "%s: the folder holds no recording, and no log that can be read", folder);
+    return jm_hint(error,
+                   "Name a file itself to learn why it is not read, or to give it --columns.");
+}
+
+int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error)
+{
+    struct stat status;
+    bool is_folder =
+        strcmp(argument, "-") != 0 && stat(argument, &status) == 0 && S_ISDIR(status.st_mode);
+    int result =
+        is_folder ? add_folder(list, argument, error) : add_file(list, strdup(argument), error);
+    list->argument_count++;
+    return result;
+}
+
+void jm_input_list_free(struct jm_input_list *list)
+{
+    for (size_t i = 0; i < list->files.count; i++)
+        free(list->files.items[i].path);
+    free(list->files.items);
+    *list = (struct jm_input_list){0};
+}
+
+bool jm_input_list_holds(const struct jm_input_list *list, const char *path)
+{
+    struct stat output;
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return false;
+    for (size_t i = 0; i < list->files.count; i++) {
+        const char *name = list->files.items[i].path;
+        struct stat input;
+        int result = strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input);
+        if (result == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return true;
+    }
+    return false;
+}

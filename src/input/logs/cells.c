@@ -1,0 +1,104 @@
+#include "input/logs/cells.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+struct jm_cell jm_cell_trimmed(const char *start, const char *end)
+{
+    while (start < end && is_blank(*start))
+        start++;
+    while (end > start && is_blank(end[-1]))
+        end--;
+    return (struct jm_cell){start, (size_t)(end - start)};
+}
+
+static void split_words(struct jm_cells *cells, const char *at, const char *end)
+{
+    while (cells->count < JM_COUNT_OF(cells->items)) {
+        while (at < end && is_blank(*at))
+            at++;
+        if (at == end)
+            return;
+        const char *start = at;
+        while (at < end && !is_blank(*at))
+            at++;
+        cells->items[cells->count++] = (struct jm_cell){start, (size_t)(at - start)};
+    }
+}
+
+/* The quote that closes the one at `open`, or NULL. Two in a row are one of the text. */
+static const char *closing_quote(const char *open, const char *end)
+{
+    for (const char *at = open + 1; at < end; at++)
+        if (*at == '"' && (++at == end || *at != '"'))
+            return at - 1;
+    return NULL;
+}
+
+static void split_fields(struct jm_cells *cells, const char *at, const char *end, char separator)
+{
+    for (; at <= end && cells->count < JM_COUNT_OF(cells->items); at++) {
+        while (at < end && *at == ' ')
+            at++;
+        const char *start = at;
+        const char *quote = at < end && *at == '"' ? closing_quote(at, end) : NULL;
+        for (at = quote ? quote : at; at < end && *at != separator;)
+            at++;
+        cells->items[cells->count++] =
+            quote ? jm_cell_trimmed(start + 1, quote) : jm_cell_trimmed(start, at);
+    }
+}
+
+void jm_cells_split(struct jm_cells *cells, const char *line, char separator)
+{
+    const char *end = line + strlen(line);
+    /* A spreadsheet that did not know the separator pads lines with its own, and may quote them. */
+    while (end > line && end[-1] != separator &&
+           (end[-1] == ';' || (end[-1] == ',' && separator == ' ')))
+        end--;
+    if (*line == '"' && closing_quote(line, end) == end - 1) {
+        line++;
+        end--;
+    }
+    cells->count = 0;
+    if (separator == ' ')
+        split_words(cells, line, end);
+    else
+        split_fields(cells, line, end, separator);
+}
+
+void jm_cells_remove(struct jm_cells *cells, size_t first, size_t count)
+{
+    cells->count -= count;
+    memmove(&cells->items[first], &cells->items[first + count],
+            (cells->count - first) * sizeof *cells->items);
+}
+
+void jm_cells_join(struct jm_cells *cells, size_t first, size_t count)
+{
+    const struct jm_cell *last = &cells->items[first + count - 1];
+    cells->items[first].length = (size_t)(last->text - cells->items[first].text) + last->length;
+    jm_cells_remove(cells, first + 1, count - 1);
+}
+
+bool jm_cell_is(struct jm_cell cell, const char *word)
+{
+    return strlen(word) == cell.length && strncasecmp(cell.text, word, cell.length) == 0;
+}
+
+void jm_cell_copy(char *out, size_t size, struct jm_cell cell)
+{
+    size_t length = JM_MIN(cell.length, size - 1);
+    if (length)
+        memcpy(out, cell.text, length);
+    out[length] = '\0';
+    jm_text_copy(out, size, out);
+}

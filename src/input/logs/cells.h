@@ -1,0 +1,39 @@
+/* Splits a line of a log into cells. */
+#ifndef JM_INPUT_LOGS_CELLS_H
+#define JM_INPUT_LOGS_CELLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "stream/schema.h"
+
+/* Part of a line, without the spaces and quotes around it. It does not end with a NUL. */
+struct jm_cell {
+    const char *text;
+    size_t length;
+};
+
+struct jm_cells {
+    struct jm_cell items[JM_MAX_COLUMNS + 1]; /* one too many stands for any number too many */
+    size_t count;
+};
+
+/* With ' ' as the separator, any run of spaces and tabs separates. */
+void jm_cells_split(struct jm_cells *cells, const char *line, char separator);
+
+/* Makes one cell of the `count` from `first` on, with what lay between them. */
+void jm_cells_join(struct jm_cells *cells, size_t first, size_t count);
+
+void jm_cells_remove(struct jm_cells *cells, size_t first, size_t count);
+
+struct jm_cell jm_cell_trimmed(const char *start, const char *end);
+
+/* Whether the cell is that word, in any letter case. */
+bool jm_cell_is(struct jm_cell cell, const char *word);
+
+/* As jm_text_copy. */
+void jm_cell_copy(char *out, size_t size, struct jm_cell cell);
+
+#define JM_CELL_SET(field, cell) jm_cell_copy((field), sizeof(field), (cell))
+
+#endif

@@ -1,0 +1,243 @@
+#include "input/logs/columns.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+const char *const jm_log_format_names[JM_LOG_FORMAT_COUNT] = {
+    [JM_LOG_DMON] = "nvidia-smi dmon",
+    [JM_LOG_QUERY] = "nvidia-smi --query-gpu",
+    [JM_LOG_DCGMI] = "dcgmi dmon",
+    [JM_LOG_GPU_COLLECT] = "gpu_collect.py",
+    [JM_LOG_RESOURCE_MONITOR] = "resource_monitor.py",
+};
+
+enum {
+    DMON = 1 << JM_LOG_DMON,
+    QUERY = 1 << JM_LOG_QUERY,
+    DCGMI = 1 << JM_LOG_DCGMI,
+    COLLECT = 1 << JM_LOG_GPU_COLLECT,
+    RESOURCE = 1 << JM_LOG_RESOURCE_MONITOR
+};
+
+#define VALUE(metric, unit) JM_LOG_VALUE, metric, 0, unit
+#define REASON(bit) JM_LOG_CLOCK_REASON, JM_GPU_CLOCK_REASONS, bit, "count"
+
+static const struct jm_log_meaning meanings[] = {
+    /* nvidia-smi --query-gpu, by the names that it prints and those that it takes */
+    {"timestamp", QUERY | COLLECT | RESOURCE, .role = JM_LOG_TIME},
+    {"index", QUERY, .role = JM_LOG_ENTITY},
+    {"uuid", QUERY | COLLECT | DCGMI, .role = JM_LOG_UUID},
+    {"gpu_uuid", QUERY, .role = JM_LOG_UUID},
+    {"pci.bus_id", QUERY, .role = JM_LOG_BUS},
+    {"gpu_bus_id", QUERY, .role = JM_LOG_BUS},
+    {"name", QUERY, .role = JM_LOG_NAME},
+    {"gpu_name", QUERY, .role = JM_LOG_NAME},
+    {"driver_version", QUERY, .role = JM_LOG_DRIVER},
+    {"compute_cap", QUERY, .role = JM_LOG_CAPABILITY},
+    {"hostname", QUERY, .role = JM_LOG_HOST},
+    {"pid", QUERY | DMON, .role = JM_LOG_PID},
+    {"memory.total", QUERY, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "MiB"},
+    {"utilization.gpu", QUERY, VALUE(JM_GPU_UTIL, "%")},
+    {"utilization.memory", QUERY, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"utilization.encoder", QUERY, VALUE(JM_GPU_ENCODER, "%")},
+    {"utilization.decoder", QUERY, VALUE(JM_GPU_DECODER, "%")},
+    {"utilization.jpeg", QUERY, VALUE(JM_GPU_JPEG, "%")},
+    {"utilization.ofa", QUERY, VALUE(JM_GPU_OFA, "%")},
+    {"memory.used", QUERY, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"memory.free", QUERY, VALUE(JM_GPU_MEM_FREE, "MiB")},
+    {"memory.reserved", QUERY, VALUE(JM_GPU_MEM_RESERVED, "MiB")},
+    {"power.draw", QUERY, VALUE(JM_GPU_POWER, "W")},
+    {"power.draw.average", QUERY, VALUE(JM_GPU_POWER, "W")},
+    {"power.draw.instant", QUERY, VALUE(JM_GPU_POWER, "W")},
+    {"enforced.power.limit", QUERY, VALUE(JM_GPU_POWER_LIMIT, "W")},
+    {"power.limit", QUERY, VALUE(JM_GPU_POWER_LIMIT, "W")},
+    {"temperature.gpu", QUERY, VALUE(JM_GPU_TEMP, "C")},
+    {"temperature.memory", QUERY, VALUE(JM_GPU_MEM_TEMP, "C")},
+    {"clocks.current.sm", QUERY, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"clocks.sm", QUERY, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"clocks.current.graphics", QUERY, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"clocks.gr", QUERY, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"clocks.current.memory", QUERY, VALUE(JM_GPU_MEM_CLOCK, "MHz")},
+    {"clocks.mem", QUERY, VALUE(JM_GPU_MEM_CLOCK, "MHz")},
+    {"ecc.errors.corrected.volatile.total", QUERY, VALUE(JM_GPU_ECC_SINGLE_BIT, "count")},
+    {"ecc.errors.uncorrected.volatile.total", QUERY, VALUE(JM_GPU_ECC_DOUBLE_BIT, "count")},
+    {"clocks_event_reasons_counters.sw_power_cap", QUERY, VALUE(JM_GPU_POWER_VIOLATION, "us")},
+    {"clocks_event_reasons_counters.sw_thermal_slowdown", QUERY,
+     VALUE(JM_GPU_THERMAL_VIOLATION, "us")},
+    {"clocks_event_reasons_counters.sync_boost", QUERY, VALUE(JM_GPU_SYNC_BOOST_VIOLATION, "us")},
+    {"clocks_event_reasons.active", QUERY, VALUE(JM_GPU_CLOCK_REASONS, "count")},
+    {"clocks_event_reasons.gpu_idle", QUERY, REASON(JM_CLOCK_IDLE)},
+    {"clocks_event_reasons.applications_clocks_setting", QUERY,
+     REASON(JM_CLOCK_APPLICATION_SETTING)},
+    {"clocks_event_reasons.sw_power_cap", QUERY, REASON(JM_CLOCK_POWER_CAP)},
+    {"clocks_event_reasons.hw_slowdown", QUERY, REASON(JM_CLOCK_HARDWARE_SLOWDOWN)},
+    {"clocks_event_reasons.hw_thermal_slowdown", QUERY, REASON(JM_CLOCK_HARDWARE_THERMAL)},
+    {"clocks_event_reasons.hw_power_brake_slowdown", QUERY, REASON(JM_CLOCK_POWER_BRAKE)},
+    {"clocks_event_reasons.sw_thermal_slowdown", QUERY, REASON(JM_CLOCK_SOFTWARE_THERMAL)},
+    {"clocks_event_reasons.sync_boost", QUERY, REASON(JM_CLOCK_SYNC_BOOST)},
+
+    /* nvidia-smi dmon, and what gpu_collect.py keeps of it */
+    {"date", DMON, .role = JM_LOG_DATE},
+    {"time", DMON, .role = JM_LOG_TIME},
+    {"gpu", DMON | COLLECT | DCGMI, .role = JM_LOG_ENTITY},
+    {"pwr", DMON | COLLECT, VALUE(JM_GPU_POWER, "W")},
+    {"gtemp", DMON | COLLECT, VALUE(JM_GPU_TEMP, "C")},
+    {"temp", DMON, VALUE(JM_GPU_TEMP, "C")},
+    {"mtemp", DMON, VALUE(JM_GPU_MEM_TEMP, "C")},
+    {"sm", DMON | COLLECT, VALUE(JM_GPU_UTIL, "%")},
+    {"mem", DMON | COLLECT, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"enc", DMON | COLLECT, VALUE(JM_GPU_ENCODER, "%")},
+    {"dec", DMON | COLLECT, VALUE(JM_GPU_DECODER, "%")},
+    {"jpg", DMON, VALUE(JM_GPU_JPEG, "%")},
+    {"ofa", DMON, VALUE(JM_GPU_OFA, "%")},
+    {"mclk", DMON | COLLECT, VALUE(JM_GPU_MEM_CLOCK, "MHz")},
+    {"pclk", DMON | COLLECT, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"fb", DMON, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"sbecc", DMON, VALUE(JM_GPU_ECC_SINGLE_BIT, "count")},
+    {"dbecc", DMON, VALUE(JM_GPU_ECC_DOUBLE_BIT, "count")},
+    {"pci", DMON, VALUE(JM_GPU_PCIE_REPLAYS, "count")},
+    {"gract", DMON, VALUE(JM_GPU_GRAPHICS_ACTIVE, "%")},
+    {"smutil", DMON, VALUE(JM_GPU_SM_ACTIVE, "%")},
+    {"smocc", DMON, VALUE(JM_GPU_SM_OCCUPANCY, "%")},
+    {"mmaact", DMON, VALUE(JM_GPU_TENSOR_ACTIVE, "%")},
+    {"hmmat", DMON, VALUE(JM_GPU_TENSOR_HMMA, "%")},
+    {"immat", DMON, VALUE(JM_GPU_TENSOR_IMMA, "%")},
+    {"dfmat", DMON, VALUE(JM_GPU_TENSOR_DFMA, "%")},
+    {"dram", DMON, VALUE(JM_GPU_DRAM_ACTIVE, "%")},
+    {"fp16", DMON, VALUE(JM_GPU_FP16_ACTIVE, "%")},
+    {"fp32", DMON, VALUE(JM_GPU_FP32_ACTIVE, "%")},
+    {"fp64", DMON, VALUE(JM_GPU_FP64_ACTIVE, "%")},
+    {"pcitx", DMON, VALUE(JM_GPU_PCIE_TX, "MiB/s")},
+    {"pcirx", DMON, VALUE(JM_GPU_PCIE_RX, "MiB/s")},
+    {"txpci", DMON, VALUE(JM_GPU_PCIE_TX, "MiB/s")},
+    {"rxpci", DMON, VALUE(JM_GPU_PCIE_RX, "MiB/s")},
+    {"nvltx", DMON, VALUE(JM_GPU_NVLINK_TX, "MiB/s")},
+    {"nvlrx", DMON, VALUE(JM_GPU_NVLINK_RX, "MiB/s")},
+    {"pviol", DMON, JM_LOG_TIME_SHARE, JM_GPU_POWER_VIOLATION, 0, "%"},
+    {"tviol", DMON, REASON(JM_CLOCK_SOFTWARE_THERMAL)},
+
+    /* dcgmi dmon */
+    {"Entity", DCGMI, .role = JM_LOG_ENTITY},
+    {"DVNAM", DCGMI, .role = JM_LOG_NAME},
+    {"DRVER", DCGMI, .role = JM_LOG_DRIVER},
+    {"FBTTL", DCGMI, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "MiB"},
+    {"XIDER", DCGMI, JM_LOG_XID, JM_METRIC_COUNT, 0, "count"},
+    {"GPUTL", DCGMI, VALUE(JM_GPU_UTIL, "%")},
+    {"MCUTL", DCGMI, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"ECUTL", DCGMI, VALUE(JM_GPU_ENCODER, "%")},
+    {"DCUTL", DCGMI, VALUE(JM_GPU_DECODER, "%")},
+    {"POWER", DCGMI, VALUE(JM_GPU_POWER, "W")},
+    {"EPLMT", DCGMI, VALUE(JM_GPU_POWER_LIMIT, "W")},
+    {"PMLMT", DCGMI, VALUE(JM_GPU_POWER_LIMIT, "W")},
+    {"TOTEC", DCGMI, VALUE(JM_GPU_ENERGY, "mJ")},
+    {"TMPTR", DCGMI, VALUE(JM_GPU_TEMP, "C")},
+    {"MMTMP", DCGMI, VALUE(JM_GPU_MEM_TEMP, "C")},
+    {"SMCLK", DCGMI, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"MMCLK", DCGMI, VALUE(JM_GPU_MEM_CLOCK, "MHz")},
+    {"DVCCTR", DCGMI, VALUE(JM_GPU_CLOCK_REASONS, "count")},
+    {"FBUSD", DCGMI, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"FBFRE", DCGMI, VALUE(JM_GPU_MEM_FREE, "MiB")},
+    {"FBRSV", DCGMI, VALUE(JM_GPU_MEM_RESERVED, "MiB")},
+    {"ESVTL", DCGMI, VALUE(JM_GPU_ECC_SINGLE_BIT, "count")},
+    {"EDVTL", DCGMI, VALUE(JM_GPU_ECC_DOUBLE_BIT, "count")},
+    {"RPCTR", DCGMI, VALUE(JM_GPU_PCIE_REPLAYS, "count")},
+    {"PVIOL", DCGMI, VALUE(JM_GPU_POWER_VIOLATION, "ns")},
+    {"TVIOL", DCGMI, VALUE(JM_GPU_THERMAL_VIOLATION, "ns")},
+    {"SBVIO", DCGMI, VALUE(JM_GPU_SYNC_BOOST_VIOLATION, "ns")},
+    {"BLVIO", DCGMI, VALUE(JM_GPU_BOARD_LIMIT_VIOLATION, "ns")},
+    {"LUVIO", DCGMI, VALUE(JM_GPU_LOW_UTILIZATION_VIOLATION, "ns")},
+    {"RVIOL", DCGMI, VALUE(JM_GPU_RELIABILITY_VIOLATION, "ns")},
+    {"GRACT", DCGMI, VALUE(JM_GPU_GRAPHICS_ACTIVE, "ratio")},
+    {"SMACT", DCGMI, VALUE(JM_GPU_SM_ACTIVE, "ratio")},
+    {"SMOCC", DCGMI, VALUE(JM_GPU_SM_OCCUPANCY, "ratio")},
+    {"TENSO", DCGMI, VALUE(JM_GPU_TENSOR_ACTIVE, "ratio")},
+    {"THMMA", DCGMI, VALUE(JM_GPU_TENSOR_HMMA, "ratio")},
+    {"TIMMA", DCGMI, VALUE(JM_GPU_TENSOR_IMMA, "ratio")},
+    {"TDFMA", DCGMI, VALUE(JM_GPU_TENSOR_DFMA, "ratio")},
+    {"DRAMA", DCGMI, VALUE(JM_GPU_DRAM_ACTIVE, "ratio")},
+    {"FP16A", DCGMI, VALUE(JM_GPU_FP16_ACTIVE, "ratio")},
+    {"FP32A", DCGMI, VALUE(JM_GPU_FP32_ACTIVE, "ratio")},
+    {"FP64A", DCGMI, VALUE(JM_GPU_FP64_ACTIVE, "ratio")},
+    {"PCITX", DCGMI, VALUE(JM_GPU_PCIE_TX, "B/s")},
+    {"PCIRX", DCGMI, VALUE(JM_GPU_PCIE_RX, "B/s")},
+    {"TXTPT", DCGMI, VALUE(JM_GPU_PCIE_TX, "KB/s")},
+    {"RXTPT", DCGMI, VALUE(JM_GPU_PCIE_RX, "KB/s")},
+    {"NVLTX", DCGMI, VALUE(JM_GPU_NVLINK_TX, "B/s")},
+    {"NVLRX", DCGMI, VALUE(JM_GPU_NVLINK_RX, "B/s")},
+
+    /* resource_monitor.py */
+    {"gpu_ids", RESOURCE, .role = JM_LOG_GPU_LIST},
+    {"process_cpu_percent", RESOURCE, JM_LOG_TIME_SHARE, JM_JOB_CPU_TIME, 0, "%"},
+    {"system_memory_percent", RESOURCE, JM_LOG_NODE_MEMORY_SHARE, JM_NODE_MEM_TOTAL, 0, "%"},
+    {"process_memory_mb", RESOURCE, VALUE(JM_JOB_RSS, "MiB")},
+    {"process_threads", RESOURCE, VALUE(JM_JOB_ROOT_THREADS, "count")},
+    {"system_memory_used_mb", RESOURCE, VALUE(JM_NODE_MEM_USED, "MiB")},
+    {"system_memory_available_mb", RESOURCE, VALUE(JM_NODE_MEM_AVAILABLE, "MiB")},
+    {"gpu_memory_used_mb", RESOURCE, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"gpu_memory_free_mb", RESOURCE, VALUE(JM_GPU_MEM_FREE, "MiB")},
+    {"gpu_utilization_percent", RESOURCE, VALUE(JM_GPU_UTIL, "%")},
+
+    /* Hand-written headers. A name with two likely meanings, such as mem_util, is left out. */
+    {"datetime", 0, .role = JM_LOG_TIME},
+    {"epoch", 0, .role = JM_LOG_TIME},
+    {"ts", 0, .role = JM_LOG_TIME},
+    {"elapsed", 0, .role = JM_LOG_TIME},
+    {"gpu_index", 0, .role = JM_LOG_ENTITY},
+    {"gpu_id", 0, .role = JM_LOG_ENTITY},
+    {"idx", 0, .role = JM_LOG_ENTITY},
+    {"host", 0, .role = JM_LOG_HOST},
+    {"node", 0, .role = JM_LOG_HOST},
+    {"mem_total", 0, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "MiB"},
+    {"gpu_utilization", 0, VALUE(JM_GPU_UTIL, "%")},
+    {"gpu_util", 0, VALUE(JM_GPU_UTIL, "%")},
+    {"util_gpu", 0, VALUE(JM_GPU_UTIL, "%")},
+    {"utilization", 0, VALUE(JM_GPU_UTIL, "%")},
+    {"util", 0, VALUE(JM_GPU_UTIL, "%")},
+    {"mem_used", 0, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"gpu_mem_used", 0, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"gpu_memory_used", 0, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"mem_free", 0, VALUE(JM_GPU_MEM_FREE, "MiB")},
+    {"temperature", 0, VALUE(JM_GPU_TEMP, "C")},
+    {"gpu_temp", 0, VALUE(JM_GPU_TEMP, "C")},
+    {"sm_clock", 0, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"mem_clock", 0, VALUE(JM_GPU_MEM_CLOCK, "MHz")},
+};
+
+/* A letter in lower case or a digit; else 0. */
+static char folded(char c)
+{
+    if (c >= 'A' && c <= 'Z')
+        return (char)(c - 'A' + 'a');
+    return (char)((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : 0);
+}
+
+static bool is_spelled(const char *name, const char *key)
+{
+    for (; *name; name++)
+        if (folded(*name) && folded(*name) != *key++)
+            return false;
+    return *key == '\0';
+}
+
+const struct jm_log_meaning *jm_log_meaning_find(struct jm_cell name, enum jm_log_format format)
+{
+    static const char old_start[] = "clocksthrottle";
+    static const char new_start[] = "clocksevent";
+    char letters[64] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < name.length && length + 1 < sizeof letters; i++)
+        if (folded(name.text[i]))
+            letters[length++] = folded(name.text[i]);
+    /* Drivers before 535 say clocks_throttle_reasons. */
+    char *key = letters;
+    if (strncmp(letters, old_start, strlen(old_start)) == 0)
+        key =
+            memcpy(letters + sizeof old_start - sizeof new_start, new_start, sizeof new_start - 1);
+    const struct jm_log_meaning *found = NULL;
+    for (size_t i = 0; *key && i < JM_COUNT_OF(meanings); i++)
+        if ((*meanings[i].name | 0x20) == *key && is_spelled(meanings[i].name, key) &&
+            (!found || meanings[i].formats & 1U << format))
+            found = &meanings[i];
+    return found;
+}

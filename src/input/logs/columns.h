@@ -1,0 +1,56 @@
+/* The one table that says what each column of each log format means. */
+#ifndef JM_INPUT_LOGS_COLUMNS_H
+#define JM_INPUT_LOGS_COLUMNS_H
+
+#include "input/logs/number.h"
+#include "model/catalogue.h"
+
+enum jm_log_format {
+    JM_LOG_DMON,
+    JM_LOG_QUERY,
+    JM_LOG_DCGMI,
+    JM_LOG_GPU_COLLECT,
+    JM_LOG_RESOURCE_MONITOR,
+    JM_LOG_FORMAT_COUNT
+};
+
+extern const char *const jm_log_format_names[JM_LOG_FORMAT_COUNT];
+
+enum jm_log_role {
+    JM_LOG_DATE,
+    JM_LOG_TIME,
+    JM_LOG_ENTITY,   /* "0", "GPU 0" or "GPU-I 0" */
+    JM_LOG_GPU_LIST, /* "0;1": every GPU cell of the row is then such a list */
+    JM_LOG_UUID,
+    JM_LOG_BUS,
+    JM_LOG_NAME,
+    JM_LOG_DRIVER,
+    JM_LOG_CAPABILITY,
+    JM_LOG_HOST,
+    JM_LOG_PID, /* the rows are processes, which is not read */
+    JM_LOG_LABELS_END,
+
+    JM_LOG_GPU_MEMORY = JM_LOG_LABELS_END, /* how much there is */
+    JM_LOG_NODE_MEMORY_SHARE,              /* in percent, of what is not available */
+    JM_LOG_XID,                            /* the latest error */
+    JM_LOG_VALUE,                          /* of `metric`. This and the next are readings */
+    JM_LOG_TIME_SHARE,                     /* the percentage of time in which `metric` rose */
+    JM_LOG_CLOCK_REASON                    /* whether `bit` is set */
+};
+
+struct jm_log_meaning {
+    const char *name;
+    unsigned formats; /* a bit for each that prints it; 0 for what people call it in own headers */
+    enum jm_log_role role;
+    enum jm_metric metric;
+    enum jm_clock_reason bit;
+    const char *unit; /* where neither the header nor the cell gives one */
+};
+
+/*
+ * What a column of that name means, in that format if it has one, or NULL. Letter case and
+ * punctuation do not count. Of two meanings for one metric, the earlier in the table is the better.
+ */
+const struct jm_log_meaning *jm_log_meaning_find(struct jm_cell name, enum jm_log_format format);
+
+#endif

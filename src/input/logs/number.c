@@ -1,0 +1,162 @@
+#include "input/logs/number.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/array.h"
+
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* NVIDIA's tools and both scripts write MB for MiB. */
+static const struct jm_log_unit units[] = {
+    {"%", "percent", 1, false},       {"W", "watts", 1, false},
+    {"MiB", "bytes", MIB, true},      {"MHz", "MHz", 1, true},
+    {"pct", "percent", 1, false},     {"percent", "percent", 1, false},
+    {"ratio", "percent", 100, false}, {"watts", "watts", 1, false},
+    {"mW", "watts", 1e-3, true},      {"kW", "watts", 1e3, false},
+    {"B", "bytes", 1, true},          {"bytes", "bytes", 1, true},
+    {"KiB", "bytes", KIB, true},      {"KB", "bytes", KIB, true},
+    {"MB", "bytes", MIB, true},       {"GiB", "bytes", GIB, false},
+    {"GB", "bytes", GIB, false},      {"GHz", "MHz", 1e3, false},
+    {"C", "celsius", 1, false},       {"°C", "celsius", 1, false},
+    {"J", "joules", 1, false},        {"mJ", "joules", 1e-3, true},
+    {"s", "seconds", 1, false},       {"ms", "seconds", 1e-3, true},
+    {"us", "seconds", 1e-6, true},    {"ns", "seconds", 1e-9, true},
+    {"B/s", "bytes/s", 1, true},      {"KB/s", "bytes/s", KIB, true},
+    {"MB/s", "bytes/s", MIB, true},   {"MiB/s", "bytes/s", MIB, true},
+    {"count", "", 1, true},
+};
+
+const struct jm_log_unit *jm_log_unit_find(struct jm_cell name)
+{
+    if (name.length > 4 && jm_cell_is((struct jm_cell){name.text, 4}, "GPM:"))
+        name = (struct jm_cell){name.text + 4, name.length - 4};
+    for (size_t i = 0; i < JM_COUNT_OF(units); i++)
+        if (jm_cell_is(name, units[i].name))
+            return &units[i];
+    return NULL;
+}
+
+/* nvidia-smi puts every reason in brackets, and spreadsheets start theirs with '#'. */
+static bool stands_for_no_value(struct jm_cell cell)
+{
+    static const char *const markers[] = {
+        "-", "N/A", "N/W", "NA", "NaN", "None", "null", "Not Supported", "Not Specified", "ERR!"};
+    if (cell.length == 0 || (cell.text[0] == '#' && !memchr(cell.text, ' ', cell.length)) ||
+        (cell.text[0] == '[' && cell.text[cell.length - 1] == ']'))
+        return true;
+    for (size_t i = 0; i < JM_COUNT_OF(markers); i++)
+        if (jm_cell_is(cell, markers[i]))
+            return true;
+    return false;
+}
+
+static bool is_digit_at(const char *at, const char *end)
+{
+    return at < end && *at >= '0' && *at <= '9';
+}
+
+/* Runs of digits with a mark between them, before it is known what the marks mean. */
+struct figures {
+    double digits; /* all of them, as one whole number */
+    int first_run, last_run;
+    int marks;
+    char first_mark, last_mark;
+    bool grouped; /* each inner run has three digits, and the same mark before it */
+};
+
+static const char *scan_figures(const char *at, const char *end, struct figures *figures)
+{
+    *figures = (struct figures){.grouped = true};
+    for (;; at++) {
+        for (figures->last_run = 0; is_digit_at(at, end); at++, figures->last_run++)
+            figures->digits = figures->digits * 10 + (*at - '0');
+        if (figures->marks == 0)
+            figures->first_run = figures->last_run;
+        if (!is_digit_at(at + 1, end) || !strchr(".,' ", *at))
+            return at;
+        if (figures->marks++ == 0)
+            figures->first_mark = *at;
+        else if (figures->last_run != 3 || figures->last_mark != figures->first_mark)
+            figures->grouped = false;
+        figures->last_mark = *at;
+    }
+}
+
+static struct jm_log_number read_marks(const struct figures *figures, bool leading_zero)
+{
+    struct jm_log_number number = {JM_LOG_NUMBER, figures->digits, 0, NULL};
+    if (figures->marks == 0)
+        return number;
+    char last = figures->last_mark;
+    bool may_be_decimal = last == '.' || last == ',';
+    bool may_group = figures->first_run >= 1 && figures->first_run <= 3 && !leading_zero;
+    bool is_decimal = may_be_decimal && (figures->marks == 1 || last != figures->first_mark);
+    if (is_decimal) {
+        number.mark = last;
+        number.value /= pow(10, figures->last_run);
+    } else if (may_be_decimal) {
+        number.mark = last == '.' ? ',' : '.';
+    }
+    bool groups_fit = may_group && figures->grouped &&
+                      (is_decimal || (figures->last_run == 3 && last == figures->first_mark));
+    if (is_decimal && figures->marks == 1)
+        number.kind =
+            may_group && figures->last_run == 3 ? JM_LOG_NUMBER_OR_THOUSANDS : number.kind;
+    else if (!groups_fit)
+        number.kind = JM_LOG_NOT_A_NUMBER;
+    return number;
+}
+
+static const char *scan_exponent(const char *at, const char *end, struct jm_log_number *number)
+{
+    if (at == end || (*at | 0x20) != 'e')
+        return at;
+    const char *digit = at + 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-'));
+    if (!is_digit_at(digit, end))
+        return at;
+    double exponent = 0;
+    for (; is_digit_at(digit, end); digit++)
+        exponent = exponent * 10 + (*digit - '0');
+    number->value *= pow(10, at[1] == '-' ? -exponent : exponent);
+    if (number->kind == JM_LOG_NUMBER_OR_THOUSANDS)
+        number->kind = JM_LOG_NUMBER;
+    return digit;
+}
+
+static struct jm_log_number read_hexadecimal(const char *at, const char *end)
+{
+    static const char digits[] = "0123456789abcdef";
+    struct jm_log_number number = {.kind = JM_LOG_NUMBER};
+    for (; at < end; at++) {
+        const char *digit = strchr(digits, *at | 0x20);
+        if (!digit)
+            return (struct jm_log_number){.kind = JM_LOG_NOT_A_NUMBER};
+        number.value = number.value * 16 + (double)(digit - digits);
+    }
+    return number;
+}
+
+/* strtod knows one decimal mark and no thousands, and would be half the time of reading a log. */
+struct jm_log_number jm_log_number_of(struct jm_cell cell)
+{
+    const char *end = cell.text + cell.length;
+    if (cell.length > 2 && cell.text[0] == '0' && (cell.text[1] | 0x20) == 'x')
+        return read_hexadecimal(cell.text + 2, end);
+    bool negative = cell.length > 0 && *cell.text == '-';
+    const char *start = cell.text + (negative || (cell.length > 0 && *cell.text == '+'));
+    struct figures figures;
+    const char *at = scan_figures(start, end, &figures);
+    if (at == start)
+        return (struct jm_log_number){.kind = stands_for_no_value(cell) ? JM_LOG_NO_VALUE
+                                                                        : JM_LOG_NOT_A_NUMBER};
+    struct jm_log_number number = read_marks(&figures, *start == '0');
+    at = scan_exponent(at, end, &number);
+    if (negative)
+        number.value = -number.value;
+    if (at < end && !(number.unit = jm_log_unit_find(jm_cell_trimmed(at, end))))
+        number.kind = JM_LOG_NOT_A_NUMBER;
+    return number;
+}

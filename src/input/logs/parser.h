@@ -1,0 +1,62 @@
+/* Sorts the lines of a log into headers, rows, times and other text. */
+#ifndef JM_INPUT_LOGS_PARSER_H
+#define JM_INPUT_LOGS_PARSER_H
+
+#include "input/logs/row.h"
+#include "stream/lines.h"
+
+/* How often something was wrong, and the first case. */
+struct jm_log_tally {
+    int64_t count;
+    int64_t line;
+    char text[64];
+};
+
+struct jm_log_row_sink {
+    void (*put)(struct jm_log_row_sink *sink, const struct jm_log_row *row);
+};
+
+/* Before the first row: the skipped line that is most like one, by its count of digits. */
+struct jm_log_misfit {
+    int64_t line;
+    size_t digits;
+    char fault[sizeof((struct jm_log_row *)0)->fault];
+};
+
+/* A way to read a log. */
+struct jm_log_dialect {
+    struct jm_log_layout layout;
+    struct jm_log_notation notation;
+    bool follows_headers; /* else the layout stands, whatever headers come */
+    bool labelled;        /* lines start with "NAME: ", as srun --label and pdsh write them */
+};
+
+struct jm_log_parser {
+    struct jm_log_dialect dialect;
+    int64_t rows;
+    struct jm_log_tally skipped, flaws[JM_LOG_FLAW_COUNT];
+    struct jm_log_misfit misfit;
+
+    struct jm_log_layout next_layout; /* of a header that no row has yet borne out */
+    bool has_next_layout;
+    bool seen_header;
+    int64_t skipped_at_header; /* the count at the latest one */
+    bool borne_out;            /* a row of numbers has come straight after a header */
+    uint64_t header_hash;      /* a shell loop repeats the header before every sample */
+    struct jm_log_place next;  /* what the lines since the last row say about the next */
+    size_t last_length;        /* of the last row, up to the end of its last cell */
+    bool last_ended_with_unit;
+    struct jm_log_layout scratch;
+    struct jm_cells cells;
+    struct jm_log_row row;
+};
+
+/* False when the line is no header, whatever stands in front of it. `cells` is scratch space. */
+bool jm_log_dialect_of_header(struct jm_log_dialect *dialect, const char *line,
+                              struct jm_cells *cells);
+
+void jm_log_parser_start(struct jm_log_parser *parser, const struct jm_log_dialect *dialect);
+void jm_log_parser_line(struct jm_log_parser *parser, const struct jm_line *line,
+                        struct jm_log_row_sink *sink);
+
+#endif

@@ -1,0 +1,227 @@
+#include "input/logs/recognise.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Ends the header of `export --format csv`, which has a pid column but is no log of processes. */
+#define EXPORT_SIGN "in_job,metric,value"
+
+/* The best way found so far to read the lines. */
+struct search {
+    const struct jm_log_source *source;
+    const struct jm_input_options *options;
+    struct jm_log_parser *parser;
+    struct jm_log_dialect *best;
+    int64_t rows; /* -1 until a way was tried */
+    struct jm_log_misfit misfit;
+    const char *process_log; /* the tool, if a header is that of a list of processes */
+};
+
+static void ignore_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
+{
+    (void)sink;
+    (void)row;
+}
+
+void jm_log_rehearse(const struct jm_log_source *source, const struct jm_log_dialect *dialect,
+                     struct jm_log_parser *parser, struct jm_log_row_sink *sink)
+{
+    jm_log_parser_start(parser, dialect);
+    for (size_t i = 0; i < source->held.count; i++) {
+        struct jm_line line = jm_log_source_held(source, i);
+        jm_log_parser_line(parser, &line, sink);
+    }
+}
+
+/* In any long file some line reads as a header, and a few stray others as its rows. */
+static bool fits_by_chance(const struct jm_log_parser *parser)
+{
+    enum {
+        ROWS_BEYOND_CHANCE = 20
+    };
+    return parser->dialect.follows_headers && !parser->borne_out && parser->rows > 0 &&
+           parser->rows < ROWS_BEYOND_CHANCE && parser->skipped.count > 5 * parser->rows;
+}
+
+static void try_dialect(struct search *search, struct jm_log_dialect *dialect)
+{
+    struct jm_log_parser *parser = search->parser;
+    struct jm_log_row_sink nowhere = {ignore_row};
+    jm_log_rehearse(search->source, dialect, parser, &nowhere);
+    if (parser->rows == 0 && search->options->interval_ms) {
+        dialect->notation.ignores_times = true;
+        jm_log_rehearse(search->source, dialect, parser, &nowhere);
+    }
+    if (parser->rows <= search->rows || fits_by_chance(parser))
+        return;
+    search->rows = parser->rows;
+    search->misfit = parser->misfit;
+    *search->best = *dialect;
+    search->best->notation = parser->dialect.notation;
+}
+
+/* A job's output may hold the logs of several tools, and a title may look like a header. */
+static void try_headers(struct search *search)
+{
+    bool tried[JM_LOG_FORMAT_COUNT] = {0};
+    struct jm_log_dialect dialect;
+    for (size_t i = 0; i < search->source->held.count; i++) {
+        const char *text = jm_log_source_held(search->source, i).text;
+        if (!jm_log_dialect_of_header(&dialect, text, &search->parser->cells) ||
+            strstr(text, EXPORT_SIGN))
+            continue;
+        enum jm_log_format format = dialect.layout.format;
+        if (jm_log_layout_has(&dialect.layout, JM_LOG_PID)) {
+            search->process_log =
+                format == JM_LOG_DMON ? "nvidia-smi pmon" : "nvidia-smi --query-compute-apps";
+        } else if (!tried[format]) {
+            tried[format] = true;
+            try_dialect(search, &dialect);
+        }
+    }
+}
+
+/* --columns is for a log without a header, or with one that tells less. */
+static int try_names(struct search *search, struct jm_error *error)
+{
+    struct jm_log_dialect dialect = {0};
+    for (const char *separator = JM_LOG_SEPARATORS; *separator; separator++) {
+        if (!jm_log_layout_of_names(&dialect.layout, search->options->columns, *separator,
+                                    &search->parser->cells)) {
+            jm_fail(error, "--columns names no reading that jobmeter knows");
+            return jm_hint(error, "Use the names of nvidia-smi --query-gpu, such as "
+                                  "timestamp,index,utilization.gpu, or those of a dmon header.");
+        }
+        if (search->best->follows_headers && search->rows > 0 &&
+            search->best->layout.known_count >= dialect.layout.known_count)
+            return 0;
+        if (search->best->follows_headers) {
+            search->best->follows_headers = false;
+            search->rows = -1;
+        }
+        dialect.notation = (struct jm_log_notation){0};
+        if (memchr(search->source->text.bytes, *separator, search->source->text.length) ||
+            (*separator == ' ' && search->rows < 0))
+            try_dialect(search, &dialect);
+    }
+    return 0;
+}
+
+static bool is_mostly_figures(const char *text, size_t length)
+{
+    size_t figures = 0;
+    for (size_t i = 0; i < length; i++)
+        figures += (text[i] >= '0' && text[i] <= '9') || strchr(" \t,;.%", text[i]);
+    return figures * 2 > length && strpbrk(text, "0123456789");
+}
+
+/* The number of the first line of a table of numbers, or 0 when that is not what the lines are. */
+static int64_t first_line_of_table(const struct jm_log_source *source)
+{
+    size_t rows = 0;
+    size_t others = 0;
+    int64_t first = 0;
+    for (size_t i = 0; i < source->held.count; i++) {
+        struct jm_line line = jm_log_source_held(source, i);
+        bool is_row = is_mostly_figures(line.text, line.length) || strstr(line.text, " MiB,") ||
+                      strstr(line.text, " %,");
+        rows += is_row;
+        others += !is_row && line.length > 0;
+        first = is_row && !first ? line.number : first;
+    }
+    return rows >= others ? first : 0;
+}
+
+bool jm_log_may_start_later(const struct jm_log_source *source)
+{
+    bool is_binary = memchr(source->text.bytes, '\003', source->text.length) != NULL;
+    return !is_binary && first_line_of_table(source) == 0;
+}
+
+/* What people have beside their logs, and may take for one. */
+static int refuse_by_name(const struct jm_log_source *source, struct jm_error *error)
+{
+    static const struct {
+        const char *sign, *cause, *way_out;
+    } others[] = {
+        {"Error setting watches",
+         "dcgmi dmon failed to start ('Error setting watches'), and logged no rows",
+         "'jobmeter doctor' tells what can be measured on that node."},
+        {"Successfully retrieved statistics for job",
+         "this is the output of dcgmi stats, which holds totals and no samples",
+         "Log the job with dcgmi dmon, or run it under 'jobmeter run'."},
+        {"| NVIDIA-SMI ", "this is the table that plain nvidia-smi prints, not a log",
+         "Log with nvidia-smi dmon or --query-gpu, or use 'jobmeter record'."},
+        {EXPORT_SIGN, "this is a table from jobmeter export, which is for other tools",
+         "Name the recording or log that it was made from."},
+        {"PK\003\004", "this is a zip archive, such as a spreadsheet's workbook",
+         "Save or unpack it as CSV."},
+    };
+    for (size_t i = 0; i < JM_COUNT_OF(others); i++)
+        if (memmem(source->text.bytes, source->text.length, others[i].sign,
+                   strlen(others[i].sign))) {
+            jm_fail(error, "%s", others[i].cause);
+            return jm_hint(error, "%s", others[i].way_out);
+        }
+    return 0;
+}
+
+static int refuse_rows(const struct search *search, struct jm_error *error)
+{
+    const struct jm_log_misfit *misfit = &search->misfit;
+    bool by_header = search->best->follows_headers;
+    if (!misfit->line)
+        return jm_fail(error, "the log has %sno rows", by_header ? "a header but " : "");
+    jm_fail(error, "no row fits %s; at line %" PRId64 ", %s",
+            by_header ? "the header" : "--columns", misfit->line, misfit->fault);
+    if (strstr(misfit->fault, "a time"))
+        return jm_hint(error,
+                       "Save the times as YYYY-MM-DD HH:MM:SS, or do without them by --interval.");
+    return jm_hint(error, by_header ? "Mend the header, or name the columns with --columns."
+                                    : "Name every column, in the order of the cells.");
+}
+
+static int refuse(const struct search *search, struct jm_error *error)
+{
+    const struct jm_log_source *source = search->source;
+    if (search->process_log) {
+        jm_fail(error, "its rows are processes, not GPUs, as in a log of %s", search->process_log);
+        return jm_hint(error, "Use a log of nvidia-smi dmon or --query-gpu; 'jobmeter record' "
+                              "records processes too.");
+    }
+    if (refuse_by_name(source, error) != 0)
+        return -1;
+    if (search->rows == 0)
+        return refuse_rows(search, error);
+    for (size_t i = 0; i < source->held.count; i++) {
+        struct jm_line line = jm_log_source_held(source, i);
+        jm_cells_split(&search->parser->cells, line.text, ',');
+        if (search->parser->cells.count > JM_MAX_COLUMNS)
+            return jm_fail(error, "line %" PRId64 " has more columns than the limit of %d",
+                           line.number, JM_MAX_COLUMNS);
+    }
+    int64_t line = first_line_of_table(source);
+    if (line) {
+        jm_fail(error, "the rows from line %" PRId64 " on have no header that names their columns",
+                line);
+        return jm_hint(
+            error,
+            "Name the columns with --columns, as they were given to nvidia-smi --query-gpu.");
+    }
+    jm_fail(error, "not a jobmeter recording, nor a log with a header that jobmeter knows");
+    return jm_hint(error,
+                   "It reads nvidia-smi dmon and --query-gpu, dcgmi dmon, gpu_collect.py and "
+                   "resource_monitor.py. For a log without a header, give --columns.");
+}
+
+int jm_log_recognise(const struct jm_log_source *source, const struct jm_input_options *options,
+                     struct jm_log_parser *parser, struct jm_log_dialect *dialect,
+                     struct jm_error *error)
+{
+    struct search search = {source, options, parser, dialect, .rows = -1};
+    dialect->follows_headers = false;
+    try_headers(&search);
+    if (options->columns && try_names(&search, error) != 0)
+        return -1;
+    return search.rows > 0 ? 0 : refuse(&search, error);
+}

@@ -1,0 +1,113 @@
+#include "input/logs/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The length of a colour code, a byte-order mark or a NUL at `text`; else 0. */
+static size_t noise_length(const char *text)
+{
+    static const char *const marks[] = {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"};
+    if (*text == '\0')
+        return 1;
+    if (text[0] == '\033' && text[1] == '[') {
+        size_t length = 2 + strspn(text + 2, "0123456789;?");
+        return length + (text[length] != '\0');
+    }
+    for (size_t i = 0; i < JM_COUNT_OF(marks); i++)
+        if (strncmp(text, marks[i], strlen(marks[i])) == 0)
+            return strlen(marks[i]);
+    return 0;
+}
+
+static size_t no_break_space_length(const char *text)
+{
+    return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : strncmp(text, "\xe2\x80\xaf", 3) == 0 ? 3 : 0;
+}
+
+/* Takes out what terminals, editors and crashes leave between the characters of a log. */
+static void clean(struct jm_line *line)
+{
+    char *text = line->text;
+    size_t kept = 0;
+    for (size_t at = 0; at < line->length;) {
+        bool plain = (unsigned char)text[at] >= ' ' && (unsigned char)text[at] < 0x80;
+        size_t noise = plain ? 0 : noise_length(text + at);
+        size_t space = plain ? 0 : no_break_space_length(text + at);
+        if (space)
+            text[kept++] = ' ';
+        else if (!noise)
+            text[kept++] = text[at];
+        at += JM_MAX(noise + space, 1);
+    }
+    text[kept] = '\0';
+    line->length = kept;
+}
+
+static int read_line(struct jm_log_source *source, struct jm_line *line, struct jm_error *error)
+{
+    struct jm_line *rest = &source->rest;
+    int result = rest->text ? 1 : jm_lines_next(source->lines, rest, error);
+    if (result <= 0)
+        return result;
+    *line = *rest;
+    line->number += source->extra_lines;
+    char *end = memchr(rest->text, '\r', rest->length);
+    rest->text = end ? end + 1 : NULL;
+    if (end) {
+        *end = '\0';
+        line->length = (size_t)(end - line->text);
+        line->torn = false;
+        rest->length -= line->length + 1;
+        source->extra_lines += end[1] != '\0';
+    }
+    clean(line);
+    return 1;
+}
+
+int jm_log_source_hold(struct jm_log_source *source, struct jm_error *error)
+{
+    struct jm_line line;
+    int result = read_line(source, &line, error);
+    if (result <= 0)
+        return result;
+    size_t offset = source->text.length;
+    jm_buffer_add(&source->text, line.text, line.length + 1);
+    struct jm_log_held_line *held = source->text.failed ? NULL : JM_ARRAY_PUSH(&source->held);
+    if (!held)
+        return jm_fail(error, "out of memory");
+    *held = (struct jm_log_held_line){offset, line.length, line.number, line.torn};
+    return 1;
+}
+
+struct jm_line jm_log_source_held(const struct jm_log_source *source, size_t index)
+{
+    const struct jm_log_held_line *held = &source->held.items[index];
+    return (struct jm_line){source->text.bytes + held->offset, held->length, held->number,
+                            held->torn};
+}
+
+void jm_log_source_drop(struct jm_log_source *source, size_t count)
+{
+    struct jm_log_held_line *held = source->held.items;
+    size_t bytes = count < source->held.count ? held[count].offset : source->text.length;
+    jm_buffer_drop(&source->text, bytes);
+    source->held.count -= count;
+    for (size_t i = 0; i < source->held.count; i++) {
+        held[i] = held[i + count];
+        held[i].offset -= bytes;
+    }
+}
+
+int jm_log_source_next(struct jm_log_source *source, struct jm_line *line, struct jm_error *error)
+{
+    if (source->replayed == source->held.count)
+        return read_line(source, line, error);
+    *line = jm_log_source_held(source, source->replayed++);
+    return 1;
+}
+
+void jm_log_source_free(struct jm_log_source *source)
+{
+    jm_buffer_free(&source->text);
+    free(source->held.items);
+}

@@ -1,0 +1,233 @@
+#include "input/logs/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+    MOST_ROWS = 32768,
+    MOST_UNNAMED_GPUS = 32,
+    LONGEST_PAUSE_IN_ROUND_MS = 900,
+    ASSUMED_INTERVAL_MS = 1000
+};
+
+/* Scratch space, with room for a number for each row. */
+struct numbers {
+    int64_t *items;
+    size_t count;
+};
+
+void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *row)
+{
+    struct jm_log_survey *survey = JM_CONTAINER_OF(sink, struct jm_log_survey, sink);
+    struct jm_log_surveyed_row *kept =
+        survey->rows.count < MOST_ROWS ? JM_ARRAY_PUSH(&survey->rows) : NULL;
+    if (!kept)
+        return;
+    bool named = jm_log_row_names_its_gpu(row) && row->entity != JM_LOG_NO_GPU;
+    *kept = (struct jm_log_surveyed_row){
+        row->place, named ? jm_log_roster_find(&survey->roster, row, 0) : JM_NONE};
+    if (survey->rows.count == 1 && row->share_of == JM_JOB_CPU_TIME)
+        survey->plan.first_cpu_permille = (struct jm_value){llround(row->share * 1000), JM_OK};
+    if (survey->rows.count == 1)
+        JM_CELL_SET(survey->plan.node, row->labels[JM_LOG_HOST]);
+    else if (!jm_cell_is(row->labels[JM_LOG_HOST], survey->plan.node))
+        survey->plan.node[0] = '\0';
+}
+
+void jm_log_survey_free(struct jm_log_survey *survey)
+{
+    free(survey->rows.items);
+    free(survey->roster.gpus.items);
+}
+
+static int compare(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* 0 when there are none. Of two, the median is the lower, as the higher may be a gap. */
+static int64_t percentile(struct numbers *numbers, size_t percent)
+{
+    qsort(numbers->items, numbers->count, sizeof *numbers->items, compare);
+    return numbers->count ? numbers->items[(numbers->count * percent - 1) / 100] : 0;
+}
+
+static int64_t step_to(const struct jm_log_survey *survey, size_t row)
+{
+    const struct jm_log_surveyed_row *rows = survey->rows.items;
+    return jm_log_step_ms(&rows[row - 1].place.stamp, &rows[row].place.stamp);
+}
+
+/* How many rows lie between breaks, or with `pause_ms` between pauses. 0 unless that is steady. */
+static int steady_run_length(const struct jm_log_survey *survey, int64_t pause_ms,
+                             struct numbers *runs)
+{
+    runs->count = 0;
+    int64_t length = 1;
+    for (size_t i = 1; i < survey->rows.count; i++, length++)
+        if (pause_ms ? step_to(survey, i) >= pause_ms : survey->rows.items[i].place.after_break) {
+            runs->items[runs->count++] = length;
+            length = 0;
+        }
+    int64_t usual = percentile(runs, 51);
+    size_t alike = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        alike += runs->items[i] == usual;
+    return usual <= MOST_UNNAMED_GPUS && length <= usual && alike * 3 >= runs->count * 2
+               ? (int)usual
+               : 0;
+}
+
+/* A few rows within a few milliseconds are one call of nvidia-smi, and not a log of one GPU. */
+static bool is_one_sample(const struct jm_log_survey *survey)
+{
+    enum {
+        MOST_GPUS = 8,
+        LONGEST_MS = 50
+    };
+    const struct jm_log_place *first = &survey->rows.items[0].place;
+    const struct jm_log_place *last = &survey->rows.items[survey->rows.count - 1].place;
+    return survey->rows.count <= MOST_GPUS && first->own_stamp && first->stamp.resolution_ms == 1 &&
+           llabs(jm_log_step_ms(&first->stamp, &last->stamp)) < LONGEST_MS;
+}
+
+static void group_unnamed_rows(const struct jm_log_survey *survey, struct numbers *scratch,
+                               struct jm_log_plan *plan)
+{
+    const struct jm_log_place *first = &survey->rows.items[0].place;
+    plan->grouping.gpus = 1;
+    if (survey->rows.items[0].gpu != JM_NONE || first->starts_sample || survey->rows.count == 1)
+        return;
+    int64_t long_step_ms = 0;
+    if (first->own_stamp && first->stamp.resolution_ms <= 1000) {
+        scratch->count = 0;
+        for (size_t i = 1; i < survey->rows.count; i++)
+            scratch->items[scratch->count++] = step_to(survey, i);
+        long_step_ms = percentile(scratch, 98);
+    }
+    int64_t pause_ms = JM_MIN(long_step_ms / 4, LONGEST_PAUSE_IN_ROUND_MS);
+    int by_times = pause_ms > 0 ? steady_run_length(survey, pause_ms, scratch) : 0;
+    int by_breaks = steady_run_length(survey, 0, scratch);
+    if (by_times && by_times != by_breaks && !is_one_sample(survey)) {
+        plan->grouping = (struct jm_log_grouping){by_times, pause_ms};
+        plan->grouping_guessed = by_times > 1 && long_step_ms <= first->stamp.resolution_ms;
+    } else {
+        plan->grouping.gpus = by_breaks               ? by_breaks
+                              : is_one_sample(survey) ? (int)survey->rows.count
+                                                      : 1;
+        plan->grouping_guessed = !by_breaks;
+    }
+}
+
+/* Leaves in the survey only the first row of each round. False when memory ran out. */
+static bool keep_rounds(struct jm_log_survey *survey, struct jm_log_grouping grouping)
+{
+    struct jm_log_rounds *rounds = calloc(1, sizeof *rounds);
+    if (!rounds)
+        return false;
+    rounds->grouping = grouping;
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->rows.count; i++) {
+        struct jm_log_surveyed_row row = survey->rows.items[i];
+        if (jm_log_rounds_add(rounds, &row.place, row.gpu, survey->roster.index_is_shared))
+            survey->rows.items[kept++] = row;
+    }
+    survey->rows.count = kept;
+    free(rounds);
+    return true;
+}
+
+/* Each step of the clock, whole or divided among the rounds that it covers. */
+static void list_steps(const struct jm_log_survey *survey, bool per_round, struct numbers *steps)
+{
+    steps->count = 0;
+    int64_t rounds = 1;
+    for (size_t i = 1; i < survey->rows.count; i++, rounds++) {
+        int64_t step_ms = step_to(survey, i);
+        if (step_ms > 0)
+            steps->items[steps->count++] = per_round ? (step_ms + rounds / 2) / rounds : step_ms;
+        if (step_ms != 0)
+            rounds = 0;
+    }
+}
+
+static void find_pace(const struct jm_log_survey *survey, int64_t given_ms, struct numbers *steps,
+                      struct jm_log_plan *plan)
+{
+    const struct jm_log_place *first = &survey->rows.items[0].place;
+    size_t rounds = survey->rows.count;
+    size_t back = 0;
+    size_t sharing_first = 1;
+    for (size_t i = 1; i < rounds; i++) {
+        back += step_to(survey, i) < 0;
+        sharing_first += sharing_first == i && step_to(survey, i) == 0;
+    }
+    struct jm_log_pace *pace = &plan->pace;
+    list_steps(survey, false, steps);
+    pace->span_ms = percentile(steps, 50);
+    plan->newest_first = back >= 2 && back > steps->count * 4;
+    /* A date that is printed once in a while, as at the start and the end, is no clock. */
+    pace->has_clock =
+        rounds == 1 ? jm_timestamp_is_set(&first->stamp)
+                    : steps->count > 0 && (first->own_stamp || (steps->count + 1) * 2 >= rounds);
+    list_steps(survey, true, steps);
+    int64_t measured_ms = pace->has_clock ? percentile(steps, 50) : 0;
+    /* Times that several rounds share give the interval only roughly. */
+    if (given_ms && (!measured_ms || measured_ms * 2 <= pace->span_ms))
+        measured_ms = given_ms;
+    pace->interval_ms = measured_ms ? JM_MIN(measured_ms, JM_MAX_TIME_MS) : ASSUMED_INTERVAL_MS;
+    plan->interval_assumed = !given_ms && !pace->has_clock;
+    if (pace->has_clock && pace->span_ms <= first->stamp.resolution_ms)
+        pace->lead_ms = JM_MAX(pace->span_ms - (int64_t)sharing_first * pace->interval_ms, 0);
+}
+
+/* Whether 01/02 is in January shows when the day changes. */
+static void find_start(const struct jm_log_survey *survey, struct jm_log_plan *plan)
+{
+    const struct jm_log_surveyed_row *rows = survey->rows.items;
+    size_t first = 0;
+    while (first < survey->rows.count && !jm_timestamp_is_set(&rows[first].place.stamp))
+        first++;
+    if (first == survey->rows.count || (first > 0 && !plan->pace.has_clock))
+        return;
+    struct jm_timestamp *start = &plan->start;
+    *start = rows[first].place.stamp;
+    for (size_t i = first + 1; i < survey->rows.count && start->ms != start->swapped_ms; i++) {
+        const struct jm_timestamp *later = &rows[i].place.stamp;
+        int64_t step_ms = jm_log_step_ms(start, later);
+        if (later->ms - start->ms != step_ms)
+            start->ms = start->swapped_ms;
+        else if (later->swapped_ms - start->swapped_ms != step_ms)
+            start->swapped_ms = start->ms;
+    }
+    plan->date_ambiguous = start->ms != start->swapped_ms;
+    if (plan->date_ambiguous) {
+        int64_t local_ms = start->ms + (int64_t)start->utc_offset_s * 1000;
+        start->ms = local_ms % JM_MS_PER_DAY;
+        start->kind = JM_START_TIME_OF_DAY;
+        start->utc_offset_s = 0;
+    }
+    start->ms = JM_MAX(start->ms + plan->pace.lead_ms - (int64_t)first * plan->pace.interval_ms, 0);
+}
+
+bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms)
+{
+    struct jm_log_plan *plan = &survey->plan;
+    struct numbers scratch = {
+        survey->rows.count ? calloc(survey->rows.count, sizeof(int64_t)) : NULL, 0};
+    if (!scratch.items)
+        return false;
+    group_unnamed_rows(survey, &scratch, plan);
+    bool done = keep_rounds(survey, plan->grouping);
+    if (done) {
+        find_pace(survey, interval_ms, &scratch, plan);
+        find_start(survey, plan);
+    }
+    free(scratch.items);
+    return done;
+}

@@ -1,0 +1,43 @@
+/* What the first rows of a log tell about all of it: its rounds, its interval and its start. */
+#ifndef JM_INPUT_LOGS_SURVEY_H
+#define JM_INPUT_LOGS_SURVEY_H
+
+#include "input/logs/clock.h"
+#include "input/logs/parser.h"
+#include "input/logs/roster.h"
+#include "input/logs/rounds.h"
+
+struct jm_log_surveyed_row {
+    struct jm_log_place place;
+    int gpu;
+};
+
+/* What a survey concludes. */
+struct jm_log_plan {
+    struct jm_log_grouping grouping;
+    bool grouping_guessed;
+    struct jm_log_pace pace;
+    bool interval_assumed;
+    bool newest_first;
+    struct jm_timestamp start;
+    bool date_ambiguous; /* so the start is only a time of day */
+    char node[80];
+    struct jm_value first_cpu_permille;
+};
+
+/* Set `sink.put` to jm_log_survey_add; the rest starts as all zeros. */
+struct jm_log_survey {
+    struct jm_log_row_sink sink;
+    struct jm_log_roster roster;
+    JM_ARRAY(struct jm_log_surveyed_row) rows;
+    struct jm_log_plan plan;
+};
+
+void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *row);
+
+/* Completes `plan`. `interval_ms` is the user's, or 0. False when memory ran out. */
+bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms);
+
+void jm_log_survey_free(struct jm_log_survey *survey);
+
+#endif

@@ -1,0 +1,20 @@
+/* Tells what was assumed or left out in reading a log, so that nothing is guessed in silence. */
+#ifndef JM_INPUT_LOGS_WARNINGS_H
+#define JM_INPUT_LOGS_WARNINGS_H
+
+#include "input/input.h"
+#include "input/logs/ticks.h"
+
+/* What is known before the first tick. */
+void jm_log_warn_of_plan(struct jm_sink *sink, const struct jm_log_plan *plan);
+
+/* Of --columns and --interval, what was not used, and what stood in for a unit. `cells` is scratch
+ * space. */
+void jm_log_warn_of_options(struct jm_sink *sink, const struct jm_input_options *options,
+                            const struct jm_log_dialect *dialect, const struct jm_log_plan *plan,
+                            struct jm_cells *cells);
+
+/* What is known after the last. */
+void jm_log_warn_at_end(const struct jm_log_parser *parser, const struct jm_log_ticks *ticks);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * Job and process samples as they read inside a window: counters hold only what was counted there,
+ * and running peaks only what peaked there.
+ */
+#ifndef JM_INPUT_REBASE_H
+#define JM_INPUT_REBASE_H
+
+#include "model/state.h"
+
+/* A tick, by its time and by the work that the job had done by then. */
+struct jm_mark {
+    double ms, work;
+};
+
+/* It starts as all zeros. */
+struct jm_rebase {
+    bool started, stopped;
+    struct jm_mark now, start, stop;
+    struct jm_value job[JM_JOB_METRICS_END];
+    int64_t job_peaks[JM_JOB_METRICS_END]; /* as the stream last gave them */
+    struct jm_map processes_by_id;
+    bool estimated; /* a process's rise straddled an edge, and was shared out */
+};
+
+/* Takes each tick of the whole stream. `inside` is for the window's. False when memory ran out. */
+bool jm_rebase_add_tick(struct jm_rebase *rebase, const struct jm_state *state, bool inside);
+
+void jm_rebase_job(const struct jm_rebase *rebase, struct jm_sample *sample);
+
+/* False when the tick brought nothing new of that process into the window. */
+bool jm_rebase_process(const struct jm_rebase *rebase, int id, struct jm_sample *sample);
+
+/* Before the state lets go of a process. */
+void jm_rebase_forget(struct jm_rebase *rebase, int id);
+
+#endif

@@ -1,0 +1,36 @@
+/* A stretch of time as people give it: from the start of a stream, or by the clock. */
+#ifndef JM_INPUT_SPAN_H
+#define JM_INPUT_SPAN_H
+
+#include "base/error.h"
+#include "model/record.h"
+
+enum jm_moment_kind {
+    JM_MOMENT_NONE,
+    JM_MOMENT_ELAPSED,
+    JM_MOMENT_TIME_OF_DAY,
+    JM_MOMENT_LOCAL, /* in the stream's own zone; `ms` reads it as UTC */
+    JM_MOMENT_UNIX
+};
+
+struct jm_moment {
+    enum jm_moment_kind kind;
+    int64_t ms;
+};
+
+/* Both ends belong to it. All zeros is all of time. */
+struct jm_span {
+    struct jm_moment from, to;
+};
+
+/* "90", "1h30m", "15:30", or a date and time as in jm_timestamp_scan. */
+bool jm_moment_parse(const char *text, struct jm_moment *moment);
+
+/* Whether it ends before it starts, in any stream. */
+bool jm_span_is_backwards(const struct jm_span *span);
+
+/* Its ends as times in that stream. Fails when the stream's clock does not tell. */
+int jm_span_resolve(const struct jm_span *span, const struct jm_header *header, int64_t *from_ms,
+                    int64_t *to_ms, struct jm_error *error);
+
+#endif

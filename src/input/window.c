@@ -1,0 +1,340 @@
+#include "input/window.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "input/backlog.h"
+#include "input/rebase.h"
+#include "model/time_text.h"
+
+enum phase {
+    BEFORE,
+    INSIDE,
+    TRAILING, /* the next samples of the processes still tell of the window's last seconds */
+    PAST
+};
+
+/* Ticks are folded into `state`, and sent from there when they end. */
+struct jm_window {
+    struct jm_sink sink;
+    struct jm_sink *out;
+    struct jm_span span;
+    int64_t from_ms, to_ms;
+    enum phase phase;
+    bool opened;
+    bool in_tick;              /* the last tick that was sent has not been ended */
+    int64_t start_ms, time_ms; /* of the first and the latest tick inside */
+    bool failed;
+    struct jm_error error;
+    struct jm_state state;
+    struct jm_backlog backlog;
+    struct jm_rebase rebase;
+    struct jm_sample sample;
+};
+
+static int64_t shifted(const struct jm_window *window, int64_t time_ms)
+{
+    return JM_MAX(time_ms, window->start_ms) - window->start_ms;
+}
+
+/* Some events are no moment in the job, but explain all that follows. */
+static bool is_timeless(const struct jm_event *event)
+{
+    return !strcmp(event->kind, JM_EVENT_WARNING) || !strcmp(event->kind, JM_EVENT_NO_GPU) ||
+           !strcmp(event->kind, JM_EVENT_COUNTERS);
+}
+
+static void send_event(struct jm_window *window, struct jm_event event)
+{
+    bool is_later = event.time_ms > window->to_ms;
+    if (is_later && strcmp(event.kind, JM_EVENT_WARNING) != 0)
+        return;
+    event.time_ms = shifted(window, is_later ? window->time_ms : event.time_ms);
+    jm_emit(window->out, JM_RECORD_EVENT, &event);
+}
+
+/* What a part of a job used is no ground for advice on what the whole should ask for. */
+static void send_limits(struct jm_window *window, struct jm_limits limits)
+{
+    if (limits.deadline_ms > 0)
+        limits.deadline_ms = JM_MAX(shifted(window, limits.deadline_ms), 1);
+    limits.time_limit_s = 0;
+    limits.requested = false;
+    jm_emit(window->out, JM_RECORD_LIMITS, &limits);
+}
+
+static void send_process(struct jm_window *window, struct jm_process process)
+{
+    process.start_ms = JM_MAX(process.start_ms, -JM_MAX_TIME_MS) - window->start_ms;
+    jm_emit(window->out, JM_RECORD_PROCESS, &process);
+}
+
+static void send_process_end(struct jm_window *window, int id, int64_t time_ms)
+{
+    jm_emit(window->out, JM_RECORD_PROCESS_END,
+            &(struct jm_process_end){id, shifted(window, time_ms)});
+}
+
+static void send_header(struct jm_window *window)
+{
+    const struct jm_state *state = &window->state;
+    struct jm_header header = state->header;
+    double cores;
+    if (state->ticks > 1) {
+        header.first_cpu_permille = jm_reading_number(state->readings, JM_JOB_CPU_TIME, &cores)
+                                        ? (struct jm_value){llround(fmin(cores, 1e6) * 1000), JM_OK}
+                                        : (struct jm_value){0};
+        /* An interval stretches to ten times its length. A longer step is a gap. */
+        if (state->step_ms > header.interval_ms && state->step_ms / 11 <= header.interval_ms)
+            header.interval_ms = state->step_ms;
+    }
+    header.start_unix_ms += window->start_ms;
+    jm_emit(window->out, JM_RECORD_HEADER, &header);
+    send_limits(window, state->limits);
+}
+
+/* Sends what stands at the first tick, as the start of a stream. */
+static void open_window(struct jm_window *window)
+{
+    const struct jm_state *state = &window->state;
+    window->start_ms = state->ticks > 1 ? state->time_ms : 0;
+    window->opened = true;
+    window->phase = INSIDE;
+    send_header(window);
+    for (size_t id = 0; id < state->gpus.count; id++)
+        if (state->gpus.items[id].declared)
+            jm_emit(window->out, JM_RECORD_GPU, &state->gpus.items[id].info);
+    for (size_t i = 0; i < state->processes.count; i++)
+        send_process(window, state->processes.items[i]->info);
+    jm_backlog_send(&window->backlog, &window->sink);
+}
+
+static void send_unless_empty(struct jm_window *window)
+{
+    JM_FOR_EACH_METRIC (metric, window->sample.scope)
+        if (jm_present(window->sample.values[metric])) {
+            jm_emit(window->out, JM_RECORD_SAMPLE, &window->sample);
+            return;
+        }
+}
+
+static void take_readings(struct jm_sample *sample, const struct jm_reading *readings,
+                          enum jm_scope scope, int gpu)
+{
+    jm_sample_start(sample, scope, gpu, JM_NONE);
+    JM_FOR_EACH_METRIC (metric, scope)
+        sample->values[metric] = readings[metric].value;
+}
+
+static void send_gpu_samples(struct jm_window *window, const struct jm_gpu_state *gpu)
+{
+    struct jm_sample *sample = &window->sample;
+    if (gpu->sampled) {
+        take_readings(sample, gpu->readings, JM_SCOPE_GPU, gpu->info.id);
+        jm_emit(window->out, JM_RECORD_SAMPLE, sample);
+    }
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_process *process = &gpu->users.items[i].process->info;
+        jm_sample_start(sample, JM_SCOPE_GPU_PROCESS, gpu->info.id, process->id);
+        memcpy(sample->values, gpu->users.items[i].values, sizeof gpu->users.items[i].values);
+        /* The driver's peak is of the process's whole life. */
+        if (window->start_ms > 0 && (!process->known || process->start_ms < window->start_ms))
+            sample->values[JM_GPU_PROCESS_PEAK_MEMORY] = (struct jm_value){0};
+        jm_emit(window->out, JM_RECORD_SAMPLE, sample);
+    }
+}
+
+static void send_process_samples(struct jm_window *window)
+{
+    for (size_t i = 0; i < window->state.processes.count; i++) {
+        const struct jm_process_state *process = window->state.processes.items[i];
+        if (jm_rebase_process(&window->rebase, process->info.id, &window->sample))
+            jm_emit(window->out, JM_RECORD_SAMPLE, &window->sample);
+        if (process->ended && window->phase == INSIDE)
+            send_process_end(window, process->info.id, window->time_ms);
+    }
+}
+
+static void end_tick(struct jm_window *window)
+{
+    if (window->in_tick)
+        jm_emit(window->out, JM_RECORD_TICK_END, NULL);
+    window->in_tick = false;
+}
+
+static void send_tick(struct jm_window *window)
+{
+    const struct jm_state *state = &window->state;
+    window->time_ms = state->time_ms;
+    window->in_tick = true;
+    jm_emit(window->out, JM_RECORD_TICK, &(int64_t){shifted(window, window->time_ms)});
+    for (size_t id = 0; id < state->gpus.count; id++)
+        send_gpu_samples(window, &state->gpus.items[id]);
+    take_readings(&window->sample, state->readings, JM_SCOPE_NODE, JM_NONE);
+    send_unless_empty(window);
+    jm_rebase_job(&window->rebase, &window->sample);
+    send_unless_empty(window);
+    send_process_samples(window);
+    /* Else this may be the last tick, which trailing samples join. */
+    if (window->to_ms == INT64_MAX || state->processes.count == 0)
+        end_tick(window);
+}
+
+static bool take_tick_end(struct jm_window *window)
+{
+    const struct jm_state *state = &window->state;
+    bool inside = state->time_ms >= window->from_ms && state->time_ms <= window->to_ms;
+    if (!jm_rebase_add_tick(&window->rebase, state, inside))
+        return false;
+    if (inside && !window->opened)
+        open_window(window);
+    if (inside)
+        send_tick(window);
+    if (window->phase != TRAILING)
+        return true;
+    send_process_samples(window);
+    if (state->time_ms - window->time_ms > jm_process_pause_ms(state->step_ms))
+        window->phase = PAST;
+    return true;
+}
+
+static void forget_processes(struct jm_window *window, bool all)
+{
+    for (size_t i = 0; i < window->state.processes.count; i++)
+        if (all || window->state.processes.items[i]->ended)
+            jm_rebase_forget(&window->rebase, window->state.processes.items[i]->info.id);
+}
+
+static void take_tick(struct jm_window *window, int64_t time_ms)
+{
+    forget_processes(window, false);
+    if (time_ms <= window->to_ms)
+        end_tick(window);
+    else
+        window->phase = window->in_tick ? TRAILING : PAST;
+}
+
+static void send_end(struct jm_window *window, struct jm_end end)
+{
+    end_tick(window);
+    if (end.time_ms > window->to_ms) {
+        window->phase = PAST;
+        return;
+    }
+    end.time_ms = shifted(window, JM_MAX(end.time_ms, window->time_ms));
+    jm_emit(window->out, JM_RECORD_END, &end);
+}
+
+/* What is not part of a tick's samples goes straight on. */
+static void pass_on(struct jm_window *window, const struct jm_record *record)
+{
+    if (record->type == JM_RECORD_LIMITS)
+        send_limits(window, *record->limits);
+    else if (record->type == JM_RECORD_PROCESS)
+        send_process(window, *record->process);
+    else if (record->type == JM_RECORD_END)
+        send_end(window, *record->end);
+    else if (record->type == JM_RECORD_GPU || record->type == JM_RECORD_MISSING ||
+             record->type == JM_RECORD_SOURCE || record->type == JM_RECORD_KERNEL)
+        window->out->put(window->out, record);
+}
+
+static bool belongs_in_backlog(const struct jm_window *window, const struct jm_record *record)
+{
+    if (record->type == JM_RECORD_EVENT)
+        return record->event->time_ms >= window->from_ms || is_timeless(record->event);
+    return record->type == JM_RECORD_MISSING || record->type == JM_RECORD_SOURCE;
+}
+
+/* False when memory ran out. */
+static bool take(struct jm_window *window, const struct jm_record *record)
+{
+    if (record->type == JM_RECORD_TICK)
+        take_tick(window, *record->time_ms);
+    jm_state_apply(&window->state, record);
+    if (record->type == JM_RECORD_HEADER)
+        window->failed = jm_span_resolve(&window->span, record->header, &window->from_ms,
+                                         &window->to_ms, &window->error) != 0;
+    else if (record->type == JM_RECORD_TICK_END)
+        return take_tick_end(window);
+    else if (window->phase == BEFORE && belongs_in_backlog(window, record))
+        return jm_backlog_add(&window->backlog, record);
+    else if (window->phase == INSIDE)
+        pass_on(window, record);
+    return true;
+}
+
+static void put(struct jm_sink *sink, const struct jm_record *record)
+{
+    struct jm_window *window = JM_CONTAINER_OF(sink, struct jm_window, sink);
+    if (window->opened && record->type == JM_RECORD_EVENT) {
+        send_event(window, *record->event);
+    } else if (!jm_window_is_past(window) && (!take(window, record) || window->state.out_of_room)) {
+        window->failed = true;
+        jm_fail(&window->error, "out of memory, or past the limit of GPUs or processes");
+    }
+}
+
+struct jm_window *jm_window_open(const struct jm_span *span, struct jm_sink *out)
+{
+    struct jm_window *window = calloc(1, sizeof *window);
+    if (window) {
+        window->sink.put = put;
+        window->out = out;
+        window->span = *span;
+    }
+    return window;
+}
+
+void jm_window_close(struct jm_window *window)
+{
+    if (!window)
+        return;
+    forget_processes(window, true);
+    jm_map_free(&window->rebase.processes_by_id);
+    jm_backlog_free(&window->backlog);
+    jm_state_free(&window->state);
+    free(window);
+}
+
+struct jm_sink *jm_window_sink(struct jm_window *window)
+{
+    return &window->sink;
+}
+
+bool jm_window_is_past(const struct jm_window *window)
+{
+    return window->failed || window->phase == PAST;
+}
+
+static int refuse_as_empty(const struct jm_window *window, struct jm_error *error)
+{
+    const struct jm_state *state = &window->state;
+    struct jm_time_text start = jm_time_text(&state->header, 0, JM_TIME_ISO);
+    jm_fail(error, "no sample lies in the window of --from and --to");
+    return jm_hint(error, "It starts at %s, and its %s is %s in.", *start.text ? start.text : "0",
+                   window->phase == PAST ? "first sample after the window" : "last sample",
+                   jm_duration_text((double)state->time_ms / 1000).text);
+}
+
+int jm_window_finish(struct jm_window *window, struct jm_error *error)
+{
+    if (window->failed) {
+        *error = window->error;
+        return -1;
+    }
+    if (!window->opened)
+        return refuse_as_empty(window, error);
+    end_tick(window);
+    int64_t end_ms = shifted(window, window->time_ms);
+    if (window->rebase.estimated)
+        jm_emit_event(window->out, end_ms, JM_EVENT_WARNING, JM_NONE, JM_NONE,
+                      "processes are not sampled on every tick, so what each used at the window's "
+                      "edges is an estimate; the job's totals are exact");
+    if (window->phase != INSIDE)
+        jm_emit(window->out, JM_RECORD_END,
+                &(struct jm_end){end_ms, JM_END_STOPPED, JM_NONE, JM_NONE});
+    return 0;
+}

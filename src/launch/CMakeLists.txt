@@ -1,0 +1,1 @@
+jobmeter_layer(launch jm_monitor)

@@ -1,0 +1,19 @@
+/*
+ * Keeps the terminal with a job that makes its own process group, as timeout(1) does. Started by
+ * the shell itself, it would have led the foreground group already, and so have stayed in it.
+ */
+#ifndef JM_LAUNCH_FOREGROUND_H
+#define JM_LAUNCH_FOREGROUND_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The terminal, or -1 if there is none or it is not ours alone to give. Needs the job's streams. */
+int jm_foreground_open(void);
+
+/* Returns whether the job needed the terminal and now has it. SIGTTOU must be blocked. */
+bool jm_foreground_lend(int terminal_fd, pid_t job);
+
+void jm_foreground_take_back(int terminal_fd, pid_t job);
+
+#endif

@@ -1,0 +1,170 @@
+#include "launch/launcher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "host/proc/process.h"
+#include "host/proc/task_clock.h"
+#include "launch/foreground.h"
+#include "launch/parent.h"
+
+/* What the parent changes for itself, and the job must have as it was. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction on_child;
+};
+
+static void take_over_signals(struct inheritance *inheritance)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inheritance->mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
+}
+
+static bool note_bystander(pid_t pid, void *context)
+{
+    struct jm_launch *launch = context;
+    /* One place is kept for the recorder. */
+    if (launch->bystander_count < JM_MAX_BYSTANDERS - 1)
+        launch->bystanders[launch->bystander_count++] = pid;
+    return true;
+}
+
+/* A shell that execs jobmeter leaves it its children, and its own record of I/O. */
+static void note_the_past(struct jm_launch *launch)
+{
+    char text[512];
+    jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", note_bystander, launch);
+    ssize_t length = jm_read_file(AT_FDCWD, "/proc/self/io", text, sizeof text);
+    if (length > 0) {
+        jm_parse_io(text, launch->parent_io);
+        launch->parent_io[JM_TALLY_READ] += length;
+    }
+}
+
+/* The job waits at a gate until its CPU counter is in place, then says through it if exec failed.
+ */
+static _Noreturn void become_job(const struct jm_launch_plan *plan,
+                                 const struct inheritance *inheritance, int gate)
+{
+    char nothing;
+    if (recv(gate, &nothing, 1, 0) < 0)
+        _exit(JM_EXIT_OWN_FAULT);
+    sigaction(SIGCHLD, &inheritance->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+    execvpe(plan->argv[0], plan->argv, plan->environment ? plan->environment : environ);
+    int cause = errno;
+    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(JM_EXIT_NOT_FOUND);
+}
+
+static int start_job(struct jm_parent *parent, const struct jm_launch_plan *plan,
+                     const struct inheritance *inheritance, struct jm_error *error)
+{
+    struct jm_launch *launch = parent->launch;
+    int gate[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
+        (parent->job = fork()) < 0) {
+        jm_fail(error, "cannot start %s: %s", plan->argv[0], strerror(errno));
+        return JM_EXIT_OWN_FAULT;
+    }
+    if (parent->job == 0) {
+        close(gate[0]);
+        become_job(plan, inheritance, gate[1]);
+    }
+    close(gate[1]);
+    launch->task_clock_fd = jm_task_clock_open(parent->job);
+    launch->start_unix_ms = jm_unix_ms();
+    launch->start_ns = jm_monotonic_ns();
+    shutdown(gate[0], SHUT_WR);
+    int cause = 0;
+    recv(gate[0], &cause, sizeof cause, 0);
+    close(gate[0]);
+    if (cause == 0)
+        return 0;
+    waitpid(parent->job, NULL, 0);
+    jm_fail(error, "cannot run %s: %s", plan->argv[0], strerror(cause));
+    return cause == ENOENT ? JM_EXIT_NOT_FOUND : JM_EXIT_CANNOT_RUN;
+}
+
+/* It holds none of the job's descriptors, so that if it hangs no reader of the job's output does.
+ */
+static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
+                                      const struct jm_parent *parent, int link_fd)
+{
+    const int kept[] = {link_fd, parent->launch->task_clock_fd, plan->recorder_fd};
+    jm_close_from(0, kept, JM_COUNT_OF(kept));
+    jm_plug_closed_streams();
+    /* `pkill jobmeter` must not look like a signal to the whole process group. */
+    prctl(PR_SET_NAME, "jm-recorder");
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    struct jm_witness witness = {.launch = parent->launch, .job = parent->job, .link_fd = link_fd};
+    plan->record(&witness, plan->context);
+    jm_link_send(link_fd, &(struct jm_link_message){.kind = JM_LINK_DONE});
+    _exit(0);
+}
+
+static void start_recorder(struct jm_parent *parent, const struct jm_launch_plan *plan)
+{
+    int link[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) != 0 ||
+        (parent->recorder = fork()) < 0) {
+        parent->recorder = 0;
+        jm_parent_say(parent, "jobmeter: cannot start the recorder; the job runs unrecorded\n");
+        return;
+    }
+    if (parent->recorder == 0)
+        become_recorder(plan, parent, link[1]);
+    parent->link_fd = link[0];
+    fcntl(parent->link_fd, F_SETFL, O_NONBLOCK);
+}
+
+int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_error *error)
+{
+    struct inheritance inheritance;
+    struct jm_parent parent = {.link_fd = -1};
+    jm_plug_closed_streams();
+    take_over_signals(&inheritance);
+    parent.launch = mmap(NULL, sizeof *parent.launch, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (parent.launch == MAP_FAILED) {
+        jm_fail(error, "out of memory");
+        return JM_EXIT_OWN_FAULT;
+    }
+    parent.launch->parent = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    note_the_past(parent.launch);
+    int failure = start_job(&parent, plan, &inheritance, error);
+    if (failure)
+        return failure;
+    start_recorder(&parent, plan);
+    parent.terminal_fd = jm_foreground_open();
+    /* When the job closes a pipe, the other end must notice. */
+    const int kept[] = {STDERR_FILENO, parent.link_fd, parent.terminal_fd};
+    jm_close_from(0, kept, JM_COUNT_OF(kept));
+    jm_parent_attend(&parent);
+    *wait_status = parent.launch->wait_status;
+    return 0;
+}
+
+int jm_end_like(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    /* A core of jobmeter's could overwrite the job's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    jm_raise_plainly(WTERMSIG(wait_status));
+    return 128 + WTERMSIG(wait_status);
+}

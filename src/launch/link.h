@@ -1,0 +1,42 @@
+/*
+ * What a launched job's parent and its recorder say to each other, over a socket that keeps
+ * messages apart. The parent never depends on an answer.
+ */
+#ifndef JM_LAUNCH_LINK_H
+#define JM_LAUNCH_LINK_H
+
+#include <sys/types.h>
+
+enum jm_link_kind {
+    /* From the parent. */
+    JM_LINK_SIGNAL,   /* it got `signal` from `sender`: did the recorder too? */
+    JM_LINK_STOPPING, /* it stops because the job has: wake it if the job goes on alone */
+    JM_LINK_ENDED,
+    /* From the recorder. */
+    JM_LINK_HEARD_TOO,
+    JM_LINK_NOT_HEARD,
+    JM_LINK_TEXT, /* for stderr, which only the parent holds; it also shows a sign of life */
+    JM_LINK_DONE
+};
+
+enum {
+    JM_LINK_TEXT_BYTES = 2048
+};
+
+struct jm_link_message {
+    enum jm_link_kind kind;
+    int signal;
+    pid_t sender;
+    char text[JM_LINK_TEXT_BYTES]; /* ended by NUL, and sent only that far */
+};
+
+/* The parent's end does not block, so there a message to a stuck recorder is dropped. */
+void jm_link_send(int fd, const struct jm_link_message *message);
+
+/* Sends text of any length, even none. */
+void jm_link_say(int fd, const char *text);
+
+/* Returns 1 with a message, 0 when the other side is gone, or -1 when none is waiting. */
+int jm_link_receive(int fd, struct jm_link_message *message);
+
+#endif

@@ -1,0 +1,112 @@
+#include "launch/parent_link.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "host/proc/proc_text.h"
+#include "launch/link.h"
+
+/* Slurm and systemd signal a job's processes one by one, so the second may come a little later. */
+#define SAME_SIGNAL_NS (15 * JM_NS_PER_MS)
+
+enum {
+    LOOK_AT_JOB_MS = 100,
+    MOST_SIGNAL_EVENTS = 100
+};
+
+void jm_witness_say(const struct jm_witness *witness, const char *text)
+{
+    jm_link_say(witness->link_fd, text);
+}
+
+static bool heard_too(const struct jm_link_message *question)
+{
+    sigset_t one;
+    siginfo_t info;
+    sigemptyset(&one);
+    sigaddset(&one, question->signal);
+    return sigtimedwait(&one, &info, &(struct timespec){.tv_nsec = SAME_SIGNAL_NS}) > 0 &&
+           info.si_pid == question->sender;
+}
+
+/* SIGKILL may follow soon, and this is then the only trace of why the job ended. */
+void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded)
+{
+    bool routine = signal == SIGWINCH || signal == SIGURG || signal == SIGTTIN ||
+                   signal == SIGTTOU || signal == SIGTSTP || signal == SIGCONT;
+    if (routine || (*recorded >= MOST_SIGNAL_EVENTS && signal != SIGTERM))
+        return;
+    struct jm_event event = {.kind = JM_EVENT_SIGNAL, .gpu = JM_NONE, .code = signal};
+    jm_text_format(event.message, sizeof event.message, "the job was sent signal %d (%s)", signal,
+                   strsignal(signal));
+    jm_monitor_post(monitor, &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event});
+    ++*recorded;
+}
+
+static bool is_stopped(pid_t pid)
+{
+    char path[32];
+    char text[1024];
+    struct jm_proc_stat stat;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    jm_read_file(AT_FDCWD, path, text, sizeof text);
+    return jm_parse_proc_stat(text, &stat) && (stat.state == 'T' || stat.state == 't');
+}
+
+/* Someone may continue or kill the job alone, and a stopped parent would never notice. */
+static bool wake_parent_if_job_goes_on(const struct jm_witness *witness)
+{
+    pid_t parent = witness->launch->parent;
+    return is_stopped(parent) && !is_stopped(witness->job) && kill(parent, SIGCONT) == 0;
+}
+
+bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
+                       void *context)
+{
+    struct jm_link_message message = {.kind = JM_LINK_SIGNAL};
+    bool parent_stopped = false;
+    for (int result = -1; result != 0 && message.kind != JM_LINK_ENDED;) {
+        struct pollfd link = {.fd = witness->link_fd, .events = POLLIN};
+        if (poll(&link, 1, parent_stopped ? LOOK_AT_JOB_MS : -1) == 0)
+            parent_stopped = !wake_parent_if_job_goes_on(witness);
+        result = jm_link_receive(witness->link_fd, &message);
+        if (result > 0)
+            parent_stopped = message.kind == JM_LINK_STOPPING;
+        if (result > 0 && message.kind == JM_LINK_SIGNAL) {
+            enum jm_link_kind answer = heard_too(&message) ? JM_LINK_HEARD_TOO : JM_LINK_NOT_HEARD;
+            on_signal(context, message.signal);
+            jm_link_send(witness->link_fd, &(struct jm_link_message){.kind = answer});
+        }
+    }
+    witness->launch->parent_gone = message.kind != JM_LINK_ENDED;
+    return message.kind == JM_LINK_ENDED;
+}
+
+static void record_signal(void *context, int signal)
+{
+    struct jm_witness *witness = context;
+    jm_record_signal(witness->monitor, signal, &witness->signals_recorded);
+}
+
+static void *answer_parent(void *context)
+{
+    struct jm_witness *witness = context;
+    if (jm_witness_attend(witness, record_signal, witness))
+        jm_monitor_stop(witness->monitor);
+    return NULL;
+}
+
+bool jm_witness_start(struct jm_witness *witness, struct jm_monitor *monitor)
+{
+    pthread_t thread;
+    witness->monitor = monitor;
+    return jm_thread_start(&thread, answer_parent, witness) == 0 && pthread_detach(thread) == 0;
+}

@@ -1,0 +1,37 @@
+/*
+ * The recorder's side of the link to the job's parent. It shares the job's process group, so it can
+ * tell the parent which signals went to the whole group and must not be passed on a second time.
+ */
+#ifndef JM_LAUNCH_PARENT_LINK_H
+#define JM_LAUNCH_PARENT_LINK_H
+
+#include "monitor/monitor.h"
+
+struct jm_witness {
+    struct jm_launch *launch;
+    pid_t job;
+    int link_fd;
+    struct jm_monitor *monitor;
+    int signals_recorded;
+};
+
+/*
+ * Answers the parent from a thread of its own, records the job's signals, and stops the monitor
+ * when the job ends. The monitor must then last as long as the process. False if no thread could
+ * start.
+ */
+bool jm_witness_start(struct jm_witness *witness, struct jm_monitor *monitor);
+
+/* Answers the parent in this thread. Returns true when the job has ended, false if the parent died.
+ */
+bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
+                       void *context);
+
+/* Posts the event for a signal that the job was sent, if it tells anything. `recorded` counts them.
+ */
+void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded);
+
+/* Has the parent write to stderr. Empty text tells it, after the job's end, to wait some more. */
+void jm_witness_say(const struct jm_witness *witness, const char *text);
+
+#endif

@@ -1,0 +1,1 @@
+jobmeter_layer(monitor jm_sched jm_stream)

@@ -1,0 +1,98 @@
+#include "monitor/gpu_reply.h"
+
+#include <string.h>
+
+static int id_of(const struct jm_gpu_reply_reader *reader, int worker_id)
+{
+    return worker_id >= 0 && worker_id < JM_MAX_GPUS ? reader->ids[worker_id] : JM_NONE;
+}
+
+static void take_gpu(struct jm_gpu_reply_reader *reader, struct jm_gpu gpu)
+{
+    gpu.parent = id_of(reader, gpu.parent);
+    if (gpu.id < JM_MAX_GPUS)
+        reader->ids[gpu.id] = jm_job_gpus_take(&reader->gpus, &gpu);
+}
+
+static void pass_sample(struct jm_gpu_reply_reader *reader, const struct jm_sample *received)
+{
+    int gpu = id_of(reader, received->gpu);
+    if (gpu == JM_NONE || !reader->with_samples)
+        return;
+    struct jm_sample sample = *received;
+    sample.gpu = gpu;
+    if (sample.scope == JM_SCOPE_GPU_PROCESS && jm_is_parting_peak(sample.values)) {
+        sample.process = jm_gpu_pids_former_id(reader->pids, sample.process);
+        if (sample.process == JM_NONE)
+            return;
+    } else if (sample.scope == JM_SCOPE_GPU_PROCESS) {
+        if (sample.process <= 0)
+            return;
+        struct jm_gpu_pid_match match =
+            jm_gpu_pids_match(reader->pids, sample.process, reader->time_ms);
+        if (match.id == JM_NONE)
+            return;
+        sample.process = match.id;
+        jm_job_gpus_note_use(&reader->gpus, gpu, match.in_job);
+    }
+    jm_emit(reader->out, JM_RECORD_SAMPLE, &sample);
+}
+
+static void put(struct jm_sink *sink, const struct jm_record *record)
+{
+    struct jm_gpu_reply_reader *reader = JM_CONTAINER_OF(sink, struct jm_gpu_reply_reader, sink);
+    if (record->type == JM_RECORD_GPU) {
+        take_gpu(reader, *record->gpu);
+        return;
+    }
+    jm_job_gpus_declare(&reader->gpus, reader->out);
+    if (record->type == JM_RECORD_SAMPLE) {
+        pass_sample(reader, record->sample);
+    } else if (record->type == JM_RECORD_EVENT) {
+        const struct jm_event *event = record->event;
+        jm_emit_event(reader->out, reader->time_ms, event->kind, id_of(reader, event->gpu),
+                      event->code, event->message);
+    } else if (record->type == JM_RECORD_MISSING || record->type == JM_RECORD_SOURCE) {
+        const struct jm_note *note = record->note;
+        jm_emit_note(reader->out, record->type, note->metric, id_of(reader, note->gpu), note->text);
+    } else if (record->type == JM_RECORD_END) {
+        reader->worker_finished = true;
+    }
+}
+
+bool jm_gpu_reply_restart(struct jm_gpu_reply_reader *reader)
+{
+    for (int i = 0; i < JM_MAX_GPUS; i++)
+        reader->ids[i] = JM_NONE;
+    reader->sink.put = put;
+    reader->worker_finished = false;
+    jm_decoder_close(reader->decoder);
+    return (reader->decoder = jm_decoder_open(&reader->sink));
+}
+
+bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t length,
+                       int64_t time_ms, bool with_samples)
+{
+    struct jm_error error;
+    bool understood = true;
+    reader->time_ms = time_ms;
+    reader->with_samples = with_samples;
+    const char *end = text + length;
+    for (char *newline;
+         understood && text < end && (newline = memchr(text, '\n', (size_t)(end - text)));
+         text = newline + 1) {
+        *newline = '\0';
+        understood = jm_decoder_line(reader->decoder, text, (size_t)(newline - text), &error) == 0;
+    }
+    jm_decoder_end_tick(reader->decoder);
+    jm_job_gpus_declare(&reader->gpus, reader->out);
+    if (with_samples)
+        jm_gpu_pids_end_absent(reader->pids, time_ms);
+    return understood;
+}
+
+void jm_gpu_reply_free(struct jm_gpu_reply_reader *reader)
+{
+    jm_decoder_close(reader->decoder);
+    jm_job_gpus_free(&reader->gpus);
+}

@@ -1,0 +1,19 @@
+/* The header of a live stream: who is recorded, where and when. */
+#ifndef JM_MONITOR_HEADER_H
+#define JM_MONITOR_HEADER_H
+
+#include "host/proc/procfs.h"
+#include "host/target.h"
+#include "sched/slurm/steps.h"
+
+/* Of the target's environment only named Slurm and CUDA variables are read. */
+void jm_header_describe(struct jm_header *header, const struct jm_target *target,
+                        const struct jm_procfs *procfs, int64_t start_unix_ms, int64_t interval_ms);
+
+void jm_header_describe_whole_job(struct jm_header *header, const struct jm_slurm_steps *slurm);
+
+/* A variable of the target's environment; empty if it is unset, or the target has none. */
+void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,
+                        const char *name, char *value, size_t size);
+
+#endif

@@ -1,0 +1,81 @@
+/* Samples a target on absolute deadlines, and turns what it finds into records. */
+#ifndef JM_MONITOR_MONITOR_H
+#define JM_MONITOR_MONITOR_H
+
+#include "base/error.h"
+#include "base/thread.h"
+#include "host/target.h"
+#include "model/record.h"
+
+struct jm_host_sampler;
+struct jm_monitor;
+
+/* All zeros watches the node and every GPU at the default interval, until it is stopped. */
+struct jm_monitor_options {
+    struct jm_target target;
+    int64_t interval_ms;     /* 0: one second, stretching as the run grows long */
+    int64_t duration_ms;     /* 0: until the target ends */
+    const char *gpus;        /* indices and UUIDs with commas between; the others are not read */
+    const char *dcgm;        /* an address, "embedded" or "off"; NULL tries the local engine */
+    bool no_counters;        /* leave GPM and DCGM alone */
+    bool processes_by_tick;  /* sample changed processes on every tick, as a live view wants */
+    bool await_driver;       /* hold the first tick, for a few seconds at most, until GPUs answer */
+    bool early_tick;         /* add a tick soon after the first, so that rates are known at once */
+    bool gpu_processes_only; /* of the node's; the job's sample then sums up only those */
+    bool retry_driver; /* where there is none at first, as a service that starts at boot may find */
+};
+
+/* Whether the text has the form that the option `gpus` takes. */
+bool jm_is_gpu_list(const char *list);
+
+/*
+ * Checks the target. No record is sent, and no process started, before jm_monitor_run. The strings
+ * in `options` must outlive the monitor.
+ */
+struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
+                                   struct jm_error *error);
+void jm_monitor_close(struct jm_monitor *monitor);
+
+/* The header that jm_monitor_run will send; the caller may add to it until then. */
+struct jm_header *jm_monitor_header(struct jm_monitor *monitor);
+
+/*
+ * Sends the header, ticks and the end, and returns when the target or the duration has ended or
+ * jm_monitor_stop was called. Each tick's records come in one burst, after all waiting is over, so
+ * a sink may hold a lock from JM_RECORD_TICK to JM_RECORD_TICK_END. It touches no signal's
+ * handling, and may run in a thread.
+ */
+void jm_monitor_run(struct jm_monitor *monitor);
+
+/* As jm_monitor_run, in a thread for the caller to join. Returns 0 or an errno. */
+int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread);
+
+/* Work that shares the sampling thread, between ticks. It must never block. */
+struct jm_companion {
+    int fd;         /* wakes the thread when it is readable; may be -1, and may change */
+    int64_t due_ms; /* so does this time, once; 0 for none */
+    void (*attend)(struct jm_companion *companion, int64_t time_ms); /* whenever it has woken */
+};
+
+/* Before jm_monitor_run; four at most. */
+void jm_monitor_accompany(struct jm_monitor *monitor, struct jm_companion *companion);
+
+/* The next three are for companions. Changes to the host's limits are sent on. */
+struct jm_host_sampler *jm_monitor_host(struct jm_monitor *monitor);
+
+/* Counts more GPUs as allocated to the job, named as in CUDA_VISIBLE_DEVICES. */
+void jm_monitor_add_devices(struct jm_monitor *monitor, const char *devices);
+
+/* The job has ended, with this wait status or an unknown one (JM_NONE). */
+void jm_monitor_end(struct jm_monitor *monitor, int wait_status);
+
+/* Safe from another thread, from a signal handler and from the sink. No tick is cut short. */
+void jm_monitor_stop(struct jm_monitor *monitor);
+
+/*
+ * From another thread: has an event, limits or kernel record sent between ticks, at once. An
+ * event's time is set when it is sent.
+ */
+void jm_monitor_post(struct jm_monitor *monitor, const struct jm_record *record);
+
+#endif

@@ -1,0 +1,76 @@
+#include "monitor/self_watch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+enum {
+    MEMORY_EVERY_TICKS = 16,
+    CLOCK_JUMP_MS = 2000
+};
+
+static int64_t rss_kib_of(const struct jm_procfs *procfs, pid_t pid)
+{
+    char text[160];
+    const char *at = text;
+    if (jm_procfs_read(procfs, pid, "statm", text, sizeof text) <= 0)
+        return 0;
+    jm_next_number(&at);
+    return jm_next_number(&at) * procfs->page_kib;
+}
+
+void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process_table *table,
+                            const struct jm_worker *worker, struct jm_sample *job)
+{
+    int64_t cpu_ns = jm_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + jm_worker_cpu_ns(worker);
+    if (table->launcher)
+        cpu_ns += table->launcher->account.own[JM_TALLY_CPU_NS];
+    bool due = watch->cost_readings == 0 || watch->cost_readings % MEMORY_EVERY_TICKS == 1;
+    int64_t own_kib = due ? rss_kib_of(&table->procfs, getpid()) : 0;
+    if (own_kib > 0)
+        watch->memory =
+            jm_value_raw(JM_JOB_MONITOR_MEMORY, own_kib + rss_kib_of(&table->procfs, worker->pid));
+    watch->cost_readings++;
+    job->values[JM_JOB_MONITOR_CPU_TIME] =
+        jm_value_raw(JM_JOB_MONITOR_CPU_TIME, cpu_ns / JM_NS_PER_MS);
+    job->values[JM_JOB_MONITOR_MEMORY] = watch->memory;
+}
+
+void jm_self_watch_tell_of_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,
+                                      int64_t time_ms, int64_t start_ns, int64_t start_unix_ms)
+{
+    int64_t before_ns = jm_monotonic_ns();
+    int64_t offset_ms = jm_unix_ms() - start_unix_ms - (before_ns - start_ns) / JM_NS_PER_MS;
+    int64_t jump_ms = offset_ms - watch->clock_offset_ms;
+    /* This process may have been stopped between the two readings. */
+    if (jm_monotonic_ns() - before_ns > CLOCK_JUMP_MS / 2 * JM_NS_PER_MS)
+        return;
+    watch->clock_offset_ms = offset_ms;
+    if (llabs(jump_ms) < CLOCK_JUMP_MS)
+        return;
+    char message[128];
+    jm_text_format(message, sizeof message,
+                   "the wall clock jumped by %+.0f s; durations are not affected",
+                   (double)jump_ms / 1000);
+    jm_emit_event(sink, time_ms, JM_EVENT_CLOCK_JUMP, JM_NONE, JM_NONE, message);
+}
+
+/* On a swamped machine every tick misses some, so they are told of in ever larger batches. */
+void jm_self_watch_tell_of_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
+                                        int64_t time_ms, bool last_tick)
+{
+    if (watch->missed_ticks == 0 || (time_ms < watch->missed_told_ms * 9 / 8 && !last_tick))
+        return;
+    char message[128];
+    jm_text_format(
+        message, sizeof message,
+        "%" PRId64
+        " tick%s missed, because jobmeter was stopped or held up; totals are not affected",
+        watch->missed_ticks, watch->missed_ticks == 1 ? " was" : "s were");
+    jm_emit_event(sink, time_ms, JM_EVENT_MISSED_TICKS, JM_NONE, watch->missed_ticks, message);
+    watch->missed_ticks = 0;
+    watch->missed_told_ms = time_ms;
+}

@@ -1,0 +1,1 @@
+jobmeter_layer(profile jm_monitor)

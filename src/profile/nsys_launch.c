@@ -1,0 +1,148 @@
+#include "profile/nsys_launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/command.h"
+#include "base/descriptors.h"
+#include "host/proc/procfs.h"
+
+#define START_NS (30 * JM_NS_PER_S)
+#define LEAVE_NS (5 * JM_NS_PER_S)
+
+enum {
+    LOOK_MS = 20,
+    LOOK_WHILE_RUNNING_MS = 250,
+    MOST_VARIABLE_BYTES = 8 << 20
+};
+
+/* Its stdin is our socket. An empty entry ends the list. */
+static const char stand_in[] = "{ cat /proc/$$/environ && printf '\\0'; } >&0 && read -r _";
+
+static pid_t start_nsys(const char *nsys, const struct jm_nsys_session *session,
+                        char *const *command, int fd)
+{
+    char name[96];
+    snprintf(name, sizeof name, "--session-new=%s", session->name);
+    /* The command's name tells in `ps` and in the report what this session is for. */
+    const char *argv[] = {
+        nsys,      "launch", name,     "--trace=cuda,nvtx", "--cuda-graph-trace=node",
+        "/bin/sh", "-c",     stand_in, command[0],          NULL};
+    return jm_command_start(argv, environ, (int[]){fd, -1, -1});
+}
+
+static bool kill_child(pid_t pid, void *context)
+{
+    (void)context;
+    kill(pid, SIGKILL);
+    return true;
+}
+
+/* Returns whether any child is left. */
+static bool reap(pid_t *nsys)
+{
+    pid_t pid;
+    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
+        *nsys = pid == *nsys ? 0 : *nsys;
+    return pid == 0;
+}
+
+/* nsys starts daemons. Below this subreaper they are not taken for the job's, nor left behind. */
+static _Noreturn void keep(const char *path, const struct jm_nsys_session *session,
+                           char *const *command, int fd)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "jm-nsys-keeper");
+    jm_close_from(0, &fd, 1);
+    jm_plug_closed_streams();
+    pid_t nsys = start_nsys(path, session, command, fd);
+    struct pollfd link = {.fd = fd, .events = POLLRDHUP};
+    while (nsys > 0 && poll(&link, 1, LOOK_WHILE_RUNNING_MS) <= 0)
+        reap(&nsys);
+    for (int64_t deadline_ns = jm_monotonic_ns() + LEAVE_NS; reap(&nsys); poll(NULL, 0, LOOK_MS))
+        if (jm_monotonic_ns() > deadline_ns)
+            jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", kill_child, NULL);
+    _exit(0);
+}
+
+static bool is_whole(const struct jm_buffer *variables)
+{
+    size_t length = variables->length;
+    return length >= 2 && !variables->bytes[length - 1] && !variables->bytes[length - 2];
+}
+
+static int receive_environment(struct jm_nsys_launch *launch, struct jm_error *error)
+{
+    struct jm_buffer *variables = &launch->variables;
+    int64_t deadline_ns = jm_monotonic_ns() + START_NS;
+    while (!is_whole(variables)) {
+        char chunk[4096];
+        struct timespec timeout = jm_timespec_until(deadline_ns);
+        if (ppoll(&(struct pollfd){.fd = launch->fd, .events = POLLIN}, 1, &timeout, NULL) == 0)
+            return jm_fail(error, "nsys launch did not start in time");
+        ssize_t length = recv(launch->fd, chunk, sizeof chunk, 0);
+        if (length <= 0 || variables->length > MOST_VARIABLE_BYTES)
+            return jm_fail(error, "nsys launch failed");
+        jm_buffer_add(variables, chunk, (size_t)length);
+    }
+    for (char *entry = variables->bytes;; entry += strlen(entry) + 1) {
+        char **slot = JM_ARRAY_PUSH(&launch->environment);
+        if (!slot || variables->failed)
+            return jm_fail(error, "out of memory");
+        if (!*entry)
+            return 0;
+        *slot = entry;
+    }
+}
+
+int jm_nsys_launch(struct jm_nsys_launch *launch, char *const *command, struct jm_error *error)
+{
+    char path[PATH_MAX];
+    int ends[2];
+    *launch = (struct jm_nsys_launch){.fd = -1};
+    if (!jm_command_find("nsys", path))
+        return jm_fail(error, "nsys is not on the PATH");
+    snprintf(launch->session.name, sizeof launch->session.name, "jobmeter-%d-%" PRId64, getpid(),
+             jm_unix_ms());
+    jm_plug_closed_streams();
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return jm_fail(error, "cannot start nsys: %s", strerror(errno));
+    if (fork() == 0)
+        keep(path, &launch->session, command, ends[1]);
+    close(ends[1]);
+    launch->fd = ends[0];
+    if (receive_environment(launch, error) == 0)
+        return 0;
+    jm_close(&launch->fd);
+    jm_nsys_launch_free(launch);
+    return -1;
+}
+
+void jm_nsys_launch_free(struct jm_nsys_launch *launch)
+{
+    free(launch->environment.items);
+    launch->environment.items = NULL;
+    jm_buffer_free(&launch->variables);
+}
+
+bool jm_nsys_launch_end(const struct jm_nsys_launch *launch, int patience_ms)
+{
+    shutdown(launch->fd, SHUT_WR);
+    return poll(&(struct pollfd){.fd = launch->fd, .events = POLLRDHUP}, 1, patience_ms) != 0;
+}

@@ -1,0 +1,25 @@
+/* Lines of text to and from one of Slurm's commands, never waiting on it. */
+#ifndef JM_SCHED_SLURM_LINE_H
+#define JM_SCHED_SLURM_LINE_H
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct jm_slurm_line {
+    pid_t pid; /* 0 when no command is on the other end */
+    int fd;    /* -1 once the other end has closed */
+    struct jm_buffer received;
+    size_t taken;
+};
+
+/* Runs a command from the PATH with all three streams on the line. Returns 0 or an errno. */
+int jm_slurm_line_open(struct jm_slurm_line *line, const char **argv, char *const *environment);
+
+/* The next whole line, valid until the next call; NULL when there is none for now. */
+char *jm_slurm_line_next(struct jm_slurm_line *line);
+
+/* Ends the command if it still runs. It is given a moment to cancel what it has started. */
+void jm_slurm_line_close(struct jm_slurm_line *line);
+
+#endif

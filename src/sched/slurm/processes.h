@@ -1,0 +1,52 @@
+/* The processes that one Slurm job has on this node, and the step that each belongs to. */
+#ifndef JM_SCHED_SLURM_PROCESSES_H
+#define JM_SCHED_SLURM_PROCESSES_H
+
+#include "host/proc/process_table.h"
+#include "sched/slurm/cgroup.h"
+
+#define JM_SLURM_KEEPER "slurmstepd"
+
+struct jm_slurm_resident {
+    pid_t pid;
+    char job[32]; /* whichever it is in; empty for none */
+    bool in_job;
+    pid_t keeper;  /* the slurmstepd that it hangs from; 0 for an orphan, or where /proc hides it */
+    char step[16]; /* "0", "batch"; empty when unknown */
+    int port;      /* where the srun that started it listens; 0 when its environment does not say */
+    bool settled;  /* what is known of it will not change */
+    int64_t round; /* when it was last listed */
+};
+
+/* Starts as all zeros. */
+struct jm_slurm_census {
+    char job[32];
+    char node[80]; /* one machine can play several nodes; empty until known */
+    struct jm_slurm_cgroup cgroup;
+    JM_ARRAY(struct jm_slurm_resident *) residents; /* without a cgroup, other jobs' as well */
+    struct jm_map by_pid;
+    int64_t round;
+};
+
+/* The step that this process runs in, as "0" or "batch"; empty if there is none. */
+void jm_slurm_own_step(char *step, size_t size);
+
+/* For the job that this process runs in, beside the process `like`. */
+void jm_slurm_census_open_own(struct jm_slurm_census *census, const struct jm_procfs *procfs,
+                              const char *mount, pid_t like);
+
+/*
+ * For a job by its id, or an array's element as "42_7". Returns the oldest of its processes whose
+ * environment can be read, else any of them; 0 if there is none.
+ */
+pid_t jm_slurm_census_open(struct jm_slurm_census *census, const struct jm_procfs *procfs,
+                           const char *mount, const char *job);
+void jm_slurm_census_close(struct jm_slurm_census *census);
+
+/* Before a long pause, in which a pid could pass to another process. */
+void jm_slurm_census_forget(struct jm_slurm_census *census);
+
+/* Brings `residents` up to date. Only new processes are read. Returns how many are the job's. */
+size_t jm_slurm_census_take(struct jm_slurm_census *census, const struct jm_procfs *procfs);
+
+#endif

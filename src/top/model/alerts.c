@@ -1,0 +1,262 @@
+#include "top/model/alerts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/findings/findings.h"
+#include "analysis/findings/xid.h"
+#include "analysis/roster.h"
+#include "base/text.h"
+#include "report/wording.h"
+
+enum {
+    MOST_OF_A_LEVEL = 64
+};
+
+/* Events of other kinds are no news on a screen. */
+static const struct {
+    const char *kind, *label;
+    enum jm_alert_level level;
+    bool timed;
+} tidings[] = {
+    {JM_EVENT_XID, "XID", JM_ALERT_FAULT, true},
+    {JM_EVENT_GPU_LOST, "GPU lost", JM_ALERT_FAULT, true},
+    {JM_EVENT_GPU_GAP, "No GPU readings", JM_ALERT_FAULT, true},
+    {JM_EVENT_NO_GPU, "No GPU figures", JM_ALERT_NOTE, false},
+    {JM_EVENT_HOST_GAP, "Warning", JM_ALERT_NOTE, false},
+    {JM_EVENT_DROPPED_TICKS, "Warning", JM_ALERT_NOTE, true},
+    {JM_EVENT_WARNING, "Warning", JM_ALERT_NOTE, false},
+};
+
+static const struct {
+    enum jm_metric metric;
+    const char *heading;
+} explained[] = {
+    {JM_GPU_UTIL, "UTIL"},        {JM_GPU_SM_ACTIVE, "SM"},        {JM_GPU_TENSOR_ACTIVE, "TENSOR"},
+    {JM_GPU_DRAM_ACTIVE, "DRAM"}, {JM_GPU_MEM_USED, "MEMORY"},     {JM_GPU_POWER, "POWER"},
+    {JM_GPU_TEMP, "TEMP"},        {JM_GPU_CLOCK_REASONS, "LIMIT"},
+};
+
+struct telling {
+    const struct jm_capture *capture;
+    const struct jm_job *job;
+    struct jm_frame *frame;
+    size_t counts[JM_ALERT_LEVELS];
+    bool failed;
+};
+
+/* What many nodes say alike is told once. */
+static void tell(struct telling *telling, enum jm_alert_level level, const char *label,
+                 const char *text, const char *advice)
+{
+    for (size_t i = 0; i < telling->frame->alerts.count; i++) {
+        const struct jm_alert *told = &telling->frame->alerts.items[i];
+        if (strcmp(told->label, label) == 0 && strcmp(told->text, text) == 0)
+            return;
+    }
+    if (telling->counts[level]++ >= MOST_OF_A_LEVEL)
+        return;
+    struct jm_alert *alert = JM_ARRAY_PUSH(&telling->frame->alerts);
+    telling->failed |= !alert;
+    if (!alert)
+        return;
+    alert->level = level;
+    JM_TEXT_SET(alert->label, label);
+    JM_TEXT_SET(alert->text, text);
+    JM_TEXT_SET(alert->advice, advice);
+}
+
+static void tell_notice(struct telling *telling, const struct jm_summary *node,
+                        const struct jm_notice *notice, size_t tiding)
+{
+    const struct jm_event *event = &notice->event;
+    struct jm_phrase label = jm_phrase("%s", tidings[tiding].label);
+    struct jm_phrase text = {""};
+    if (event->gpu != JM_NONE)
+        text = jm_gpu_text(telling->job, node, event->gpu);
+    else if (telling->job->node_count > 1 && tidings[tiding].timed)
+        text = jm_phrase("%s", node->state.header.node);
+    if (tidings[tiding].timed) {
+        struct jm_phrase moment = jm_moment_text(&node->state.header, event->time_ms);
+        bool dated = node->state.header.start_kind >= JM_START_NO_ZONE;
+        bool today = node->state.time_ms - event->time_ms < 12 * 3600 * 1000;
+        const char *time = moment.text + (dated && today ? strcspn(moment.text, " ") + 1 : 0);
+        jm_phrase_add(&text, " ", "at %s", time);
+    }
+    if (strcmp(event->kind, JM_EVENT_XID) == 0) {
+        const struct jm_xid *xid = jm_xid_explain(event->code);
+        jm_phrase_add(&label, " ", "%" PRId64, event->code);
+        if (notice->count > 1)
+            jm_phrase_add(&text, " ", "(%" PRId64 " times in all)", notice->count);
+        jm_phrase_add(&text, ", ", "%s; %s", xid->meaning, jm_xid_blame_text(xid->blame));
+    } else {
+        jm_phrase_add(&text, ", ", "%s", jm_event_text(event).text);
+    }
+    tell(telling, tidings[tiding].level, label.text, text.text, "");
+}
+
+/* The newest first. */
+static void tell_notices(struct telling *telling, enum jm_alert_level level)
+{
+    for (size_t n = 0; n < telling->capture->node_count; n++) {
+        const struct jm_tracker *tracker = telling->capture->nodes[n].tracker;
+        for (size_t i = tracker->notice_count; i-- > 0;) {
+            const struct jm_notice *notice = &tracker->notices[i];
+            const struct jm_gpu_state *gpu =
+                jm_state_gpu(&tracker->summary->state, notice->event.gpu);
+            for (size_t t = 0; t < JM_COUNT_OF(tidings) && (!gpu || gpu->info.in_job); t++)
+                if (tidings[t].level == level && !strcmp(tidings[t].kind, notice->event.kind))
+                    tell_notice(telling, tracker->summary, notice, t);
+        }
+    }
+}
+
+static void add_name(const char *name, void *names)
+{
+    jm_phrase_add(names, ", ", "%s", name);
+}
+
+static void tell_absent_nodes(struct telling *telling)
+{
+    size_t expected = jm_job_expected_nodes(telling->job);
+    struct jm_phrase missing = {""};
+    struct jm_phrase cut_short = {""};
+    jm_job_visit_missing_nodes(telling->job, add_name, &missing);
+    if (expected > telling->job->node_count) {
+        struct jm_phrase text = jm_phrase("%zu of %zu have no recording",
+                                          expected - telling->job->node_count, expected);
+        if (*missing.text)
+            jm_phrase_add(&text, " ", "(%s)", missing.text);
+        tell(telling, JM_ALERT_FAULT, "Nodes missing", text.text, "");
+    }
+    for (size_t i = 0; i < telling->frame->nodes.count; i++) {
+        const struct jm_frame_node *node = &telling->frame->nodes.items[i];
+        if (node->cut_short)
+            add_name(node->name, &cut_short);
+    }
+    if (*cut_short.text)
+        tell(telling, JM_ALERT_FAULT, "Nodes cut short", cut_short.text, "");
+}
+
+static bool is_silent_on_gpus(const struct jm_summary *node)
+{
+    return node->state.gpus.count == 0 && !node->state.header.lacks.reasons &&
+           !jm_summary_event(node, JM_EVENT_NO_GPU) && !jm_summary_event(node, JM_EVENT_GPU_GAP);
+}
+
+static void tell_why_no_gpus(struct telling *telling)
+{
+    size_t others = 0;
+    bool unmatched = false;
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(telling->job, &gpu);) {
+        const struct jm_gpu_state *now = jm_state_gpu(&gpu.node->state, gpu.info->id);
+        others += gpu.info->parent == JM_NONE;
+        for (size_t i = 0; i < now->users.count; i++)
+            unmatched |= !now->users.items[i].process->info.known;
+    }
+    if (others && telling->frame->gpus.count == 0)
+        tell(telling, JM_ALERT_NOTE, "No GPU figures",
+             jm_phrase("the job is on none of the %s here%s",
+                       jm_counted((double)others, "GPU", "GPUs").text,
+                       unmatched ? ", unless a pid that could not be matched is its own" : "")
+                 .text,
+             "'jobmeter top' with no target shows them all.");
+    else if (!others && is_silent_on_gpus(telling->job->nodes[0]))
+        tell(telling, JM_ALERT_NOTE, "No GPU figures", "the driver has not answered yet", "");
+}
+
+/* NULL unless all of the job's GPUs that were read have always lacked it. */
+static const char *reason_for_lack(const struct jm_job *job, enum jm_metric metric)
+{
+    const char *reason = NULL;
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
+        if (gpu.info->in_job && gpu.summary->stats[metric].count)
+            return NULL;
+        if (gpu.info->in_job && jm_state_gpu(&gpu.node->state, gpu.info->id)->sampled)
+            reason = jm_notes_reason(&gpu.node->notes, metric, gpu.info->id);
+    }
+    return reason;
+}
+
+static void tell_what_is_missing(struct telling *telling)
+{
+    const char *reasons[JM_COUNT_OF(explained)];
+    for (size_t i = 0; i < JM_COUNT_OF(explained); i++)
+        reasons[i] = reason_for_lack(telling->job, explained[i].metric);
+    for (size_t i = 0; i < JM_COUNT_OF(explained); i++) {
+        struct jm_phrase text = {""};
+        for (size_t same = 0; reasons[i] && same < JM_COUNT_OF(explained); same++)
+            if (reasons[same] && strcmp(reasons[same], reasons[i]) == 0)
+                add_name(explained[same].heading, &text);
+        if (reasons[i]) {
+            jm_phrase_add(&text, " ", "(%s)", reasons[i]);
+            tell(telling, JM_ALERT_NOTE, "Missing", text.text, "");
+        }
+    }
+}
+
+/* The foot has few lines, so a finding that repeats the errors above it goes last. */
+static void tell_findings(struct telling *telling, const struct jm_diagnosis *diagnosis,
+                          bool errors_told)
+{
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < diagnosis->findings.count; i++) {
+            const struct jm_finding *finding = &diagnosis->findings.items[i];
+            bool repeats = errors_told && strcmp(finding->id, "hardware_errors") == 0;
+            if (repeats == (round == 1))
+                tell(telling, JM_ALERT_FINDING, finding->title, finding->evidence, finding->advice);
+        }
+    }
+}
+
+static void tell_all(struct telling *telling, const struct jm_diagnosis *diagnosis)
+{
+    tell_notices(telling, JM_ALERT_FAULT);
+    bool errors_told = telling->frame->alerts.count > 0;
+    tell_absent_nodes(telling);
+    tell_findings(telling, diagnosis, errors_told);
+    tell_notices(telling, JM_ALERT_NOTE);
+    tell_why_no_gpus(telling);
+    if (diagnosis->findings.count == 0)
+        tell(telling, JM_ALERT_NOTE, "", diagnosis->verdict, "");
+    for (size_t i = 0; i < diagnosis->remark_count; i++)
+        tell(telling, JM_ALERT_NOTE, "", diagnosis->remarks[i].text, "");
+    tell_what_is_missing(telling);
+}
+
+static const char *label_memory(const struct jm_job *job)
+{
+    const char *source = jm_job_peak_memory_bytes(job).source;
+    if (source && strcmp(source, "rss_sum") == 0)
+        return "Summed RSS ";
+    return source && strcmp(source, "estimate") == 0 ? "Memory about " : "Memory ";
+}
+
+static bool is_over(const struct jm_frame *frame, const struct jm_job *job)
+{
+    bool some_ended = false;
+    for (size_t i = 0; i < job->node_count; i++) {
+        if (!job->nodes[i]->state.ended && !frame->nodes.items[i].cut_short)
+            return false;
+        some_ended |= job->nodes[i]->state.ended;
+    }
+    return some_ended && !jm_job_header(job)->lacks.end;
+}
+
+bool jm_alerts_describe(const struct jm_capture *capture, const struct jm_job *job,
+                        struct jm_frame *frame)
+{
+    const struct jm_scheduler_job *scheduled = &jm_job_header(job)->job;
+    jm_text_format(frame->title, sizeof frame->title, "%s%s%s%s", *scheduled->id ? "job " : "",
+                   scheduled->id, *scheduled->id ? ", " : "", jm_job_title(job).text);
+    if (is_over(frame, job))
+        JM_TEXT_SET(frame->end, jm_end_text(job).text);
+    frame->memory_label = label_memory(job);
+    struct telling telling = {.capture = capture, .job = job, .frame = frame};
+    struct jm_diagnosis diagnosis;
+    telling.failed = !jm_diagnose(job, &diagnosis);
+    if (!telling.failed)
+        tell_all(&telling, &diagnosis);
+    jm_diagnosis_free(&diagnosis);
+    return !telling.failed;
+}

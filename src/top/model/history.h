@@ -1,0 +1,40 @@
+/* The past of a GPU or a host, in a fixed amount of memory. It starts as all zeros. */
+#ifndef JM_TOP_MODEL_HISTORY_H
+#define JM_TOP_MODEL_HISTORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    JM_HISTORY_TRACES = 6,
+    JM_HISTORY_POINTS = 240
+};
+
+struct jm_history_point {
+    int64_t start_ms, end_ms;
+    float values[JM_HISTORY_TRACES]; /* means over that time; NAN when missing */
+};
+
+struct jm_history {
+    struct jm_history_point recent[JM_HISTORY_POINTS]; /* a ring of the latest ticks */
+    struct jm_history_point whole[JM_HISTORY_POINTS];  /* ever coarser as the run grows */
+    size_t added, whole_count;
+    int64_t bucket_ms; /* points of `whole` that end in the same bucket are one */
+};
+
+/* A stretch of time, cut into equal columns. */
+struct jm_history_window {
+    int64_t start_ms, end_ms;
+    size_t columns;
+    bool whole; /* read the coarse points */
+};
+
+/* Points come in order of time. */
+void jm_history_add(struct jm_history *history, const struct jm_history_point *point);
+
+/* Gives one trace's mean in each column, or NAN where next to nothing was measured. */
+void jm_history_read(const struct jm_history *history, size_t trace,
+                     const struct jm_history_window *window, double *means);
+
+#endif

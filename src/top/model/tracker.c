@@ -1,0 +1,202 @@
+#include "top/model/tracker.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    enum jm_top_figure figure;
+    enum jm_metric metric;
+} gpu_metrics[] = {
+    {JM_TOP_UTIL, JM_GPU_UTIL},
+    {JM_TOP_SM, JM_GPU_SM_ACTIVE},
+    {JM_TOP_TENSOR, JM_GPU_TENSOR_ACTIVE},
+    {JM_TOP_DRAM, JM_GPU_DRAM_ACTIVE},
+    {JM_TOP_GPU_MEMORY, JM_GPU_MEM_USED},
+    {JM_TOP_POWER, JM_GPU_POWER},
+    {JM_TOP_POWER_LIMIT, JM_GPU_POWER_LIMIT},
+    {JM_TOP_MEM_TRAFFIC, JM_GPU_MEM_UTIL},
+    {JM_TOP_TEMP, JM_GPU_TEMP},
+    {JM_TOP_SM_CLOCK, JM_GPU_SM_CLOCK},
+    {JM_TOP_CLOCK_REASONS, JM_GPU_CLOCK_REASONS},
+};
+
+static double number_of(const struct jm_reading *readings, enum jm_metric metric)
+{
+    double number;
+    return jm_reading_number(readings, metric, &number) ? number : NAN;
+}
+
+static double number_in(const struct jm_value *values, enum jm_metric metric)
+{
+    return jm_present(values[metric]) ? jm_in_units(metric, (double)values[metric].raw) : NAN;
+}
+
+static double either(double preferred, double otherwise)
+{
+    return isnan(preferred) ? otherwise : preferred;
+}
+
+static double known(double limit)
+{
+    return limit > 0 ? limit : NAN;
+}
+
+static void add_point(const struct jm_summary *summary, struct jm_history *history,
+                      const double *figures, size_t count)
+{
+    int64_t end_ms = summary->state.time_ms;
+    struct jm_history_point point = {.start_ms = end_ms - (int64_t)summary->weight_ms,
+                                     .end_ms = end_ms};
+    for (size_t i = 0; i < JM_HISTORY_TRACES; i++)
+        point.values[i] = i < count ? (float)figures[i] : NAN;
+    jm_history_add(history, &point);
+}
+
+static void follow_host(struct jm_tracker *tracker)
+{
+    const struct jm_state *state = &tracker->summary->state;
+    const struct jm_reading *readings = state->readings;
+    double *figures = tracker->figures;
+    /* A rate over a moment, as in a job's last tick, would be far out, so the one before stands. */
+    const struct jm_reading *cpu = &readings[JM_JOB_CPU_TIME];
+    if (!jm_present(cpu->rise) || cpu->rise_ms * 4 >= tracker->step_ms)
+        figures[JM_TOP_CPU] = number_of(readings, JM_JOB_CPU_TIME);
+    figures[JM_TOP_MEMORY] = number_of(readings, JM_JOB_MEMORY);
+    figures[JM_TOP_CPU_LIMIT] =
+        either(known((double)state->limits.millicpus / 1000), known(state->limits.node_cpus));
+    figures[JM_TOP_MEMORY_LIMIT] =
+        either(known((double)state->limits.memory_bytes), number_of(readings, JM_NODE_MEM_TOTAL));
+    add_point(tracker->summary, &tracker->history, &figures[JM_TOP_CPU],
+              JM_TOP_TRACES - JM_TOP_CPU);
+}
+
+static bool has_a_reading(const struct jm_gpu_state *gpu)
+{
+    JM_FOR_EACH_METRIC (metric, JM_SCOPE_GPU)
+        if (jm_present(gpu->readings[metric].value))
+            return true;
+    return gpu->users.count > 0;
+}
+
+static void follow_gpu(struct jm_summary *summary, const struct jm_gpu_state *now,
+                       struct jm_tracked_gpu *gpu)
+{
+    gpu->read = true;
+    gpu->lost = false;
+    gpu->read_ms = summary->state.time_ms;
+    jm_figures_clear(gpu->figures);
+    for (size_t i = 0; i < JM_COUNT_OF(gpu_metrics); i++)
+        gpu->figures[gpu_metrics[i].figure] = number_of(now->readings, gpu_metrics[i].metric);
+    gpu->figures[JM_TOP_GPU_MEMORY_LIMIT] =
+        either(known((double)now->info.memory_bytes),
+               gpu->figures[JM_TOP_GPU_MEMORY] + number_of(now->readings, JM_GPU_MEM_FREE));
+    add_point(summary, &gpu->history, gpu->figures, JM_HISTORY_TRACES);
+    gpu->users.count = 0;
+    summary->state.out_of_room |= !JM_ARRAY_EXTEND(&gpu->users, now->users.count);
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_gpu_user *user = &now->users.items[i];
+        gpu->users.items[i] = (struct jm_tracked_user){
+            user->process->info.id, number_in(user->values, JM_GPU_PROCESS_SM_UTIL),
+            number_in(user->values, JM_GPU_PROCESS_MEMORY)};
+    }
+}
+
+/* Jitter is rounded away, and a step counts only once it has come twice. */
+static int64_t usual_step_ms(const struct jm_tracker *tracker, int64_t earlier_step_ms)
+{
+    const struct jm_state *state = &tracker->summary->state;
+    if (state->ticks < 3)
+        return state->header.interval_ms > 0 ? state->header.interval_ms : tracker->step_ms;
+    int64_t step_ms = JM_MAX(state->step_ms, 1);
+    bool repeated = llabs(step_ms - earlier_step_ms) * 4 < step_ms;
+    if (!repeated || llabs(step_ms - tracker->step_ms) * 4 < step_ms)
+        return tracker->step_ms;
+    int64_t grain_ms = step_ms >= 1000 ? 500 : 50;
+    return step_ms < grain_ms ? step_ms : (step_ms + grain_ms / 2) / grain_ms * grain_ms;
+}
+
+static void follow_tick(struct jm_tracker *tracker, int64_t earlier_step_ms)
+{
+    struct jm_state *state = &tracker->summary->state;
+    if (state->ticks == 1)
+        tracker->first_ms = state->time_ms;
+    tracker->step_ms = usual_step_ms(tracker, earlier_step_ms);
+    follow_host(tracker);
+    for (size_t id = 0; id < tracker->gpus.count; id++)
+        if (has_a_reading(&state->gpus.items[id]))
+            follow_gpu(tracker->summary, &state->gpus.items[id], &tracker->gpus.items[id]);
+}
+
+static bool is_kind(const struct jm_event *event, const char *kind)
+{
+    return strcmp(event->kind, kind) == 0;
+}
+
+static bool makes_obsolete(const struct jm_event *event, const struct jm_event *old)
+{
+    if (is_kind(event, JM_EVENT_GPU_RESUMED))
+        return is_kind(old, JM_EVENT_GPU_GAP) || is_kind(old, JM_EVENT_NO_GPU);
+    if (!is_kind(old, event->kind) || old->gpu != event->gpu)
+        return false;
+    if (is_kind(event, JM_EVENT_WARNING) || is_kind(event, JM_EVENT_HOST_GAP))
+        return strcmp(old->message, event->message) == 0;
+    return !is_kind(event, JM_EVENT_XID) || old->code == event->code;
+}
+
+static void follow_event(struct jm_tracker *tracker, const struct jm_event *event)
+{
+    struct jm_notice notice = {*event, 1};
+    size_t kept = 0;
+    for (size_t i = 0; i < tracker->notice_count; i++) {
+        if (makes_obsolete(event, &tracker->notices[i].event))
+            notice.count += tracker->notices[i].count;
+        else
+            tracker->notices[kept++] = tracker->notices[i];
+    }
+    if (kept == JM_TRACKER_NOTICES)
+        memmove(tracker->notices, tracker->notices + 1, --kept * sizeof notice);
+    if (!is_kind(event, JM_EVENT_GPU_RESUMED))
+        tracker->notices[kept++] = notice;
+    tracker->notice_count = kept;
+    if (is_kind(event, JM_EVENT_GPU_LOST) && (size_t)event->gpu < tracker->gpus.count)
+        tracker->gpus.items[event->gpu].lost = true;
+}
+
+static void put(struct jm_sink *sink, const struct jm_record *record)
+{
+    struct jm_tracker *tracker = JM_CONTAINER_OF(sink, struct jm_tracker, sink);
+    struct jm_summary *summary = tracker->summary;
+    int64_t earlier_step_ms = summary->last_step_ms;
+    summary->sink.put(&summary->sink, record);
+    if (record->type == JM_RECORD_TICK_END)
+        follow_tick(tracker, earlier_step_ms);
+    else if (record->type == JM_RECORD_EVENT)
+        follow_event(tracker, record->event);
+    else if (record->type == JM_RECORD_GPU)
+        summary->state.out_of_room |= !JM_ARRAY_EXTEND(&tracker->gpus, summary->state.gpus.count);
+}
+
+struct jm_tracker *jm_tracker_open(void)
+{
+    struct jm_tracker *tracker = calloc(1, sizeof *tracker);
+    if (!tracker || !(tracker->summary = jm_summary_open())) {
+        free(tracker);
+        return NULL;
+    }
+    tracker->sink.put = put;
+    tracker->step_ms = 1000;
+    jm_figures_clear(tracker->figures);
+    return tracker;
+}
+
+void jm_tracker_close(struct jm_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    for (size_t i = 0; i < tracker->gpus.count; i++)
+        free(tracker->gpus.items[i].users.items);
+    free(tracker->gpus.items);
+    jm_summary_close(tracker->summary);
+    free(tracker);
+}

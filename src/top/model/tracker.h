@@ -1,0 +1,48 @@
+/* Follows one node's records: its summary, and what a view needs that a summary does not keep. */
+#ifndef JM_TOP_MODEL_TRACKER_H
+#define JM_TOP_MODEL_TRACKER_H
+
+#include "analysis/summary.h"
+#include "top/model/frame.h"
+
+enum {
+    JM_TRACKER_NOTICES = 32
+};
+
+struct jm_tracked_user {
+    int process;
+    double sm_pct, memory_bytes;
+};
+
+/* As of the latest tick that had a reading of it. */
+struct jm_tracked_gpu {
+    bool read, lost;
+    int64_t read_ms;
+    double figures[JM_TOP_FIGURES];
+    JM_ARRAY(struct jm_tracked_user) users;
+    struct jm_history history;
+};
+
+/* The latest of events that are alike. */
+struct jm_notice {
+    struct jm_event event;
+    int64_t count;
+};
+
+struct jm_tracker {
+    struct jm_sink sink; /* the records go in here */
+    struct jm_summary *summary;
+    int64_t first_ms; /* the time of the first tick */
+    int64_t step_ms;  /* the usual time between ticks */
+    double figures[JM_TOP_FIGURES];
+    struct jm_history history;
+    JM_ARRAY(struct jm_tracked_gpu) gpus;         /* indexed by id, as in the state */
+    struct jm_notice notices[JM_TRACKER_NOTICES]; /* the newest last */
+    size_t notice_count;
+};
+
+/* NULL when memory ran out. Later shortages set the state's out_of_room. */
+struct jm_tracker *jm_tracker_open(void);
+void jm_tracker_close(struct jm_tracker *tracker);
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * Stops a stream between ticks. A reader learns that a tick is over only from the start of the
+ * next, so the gate holds whatever the reader sent beyond the limit until the limit moves on.
+ */
+#ifndef JM_TOP_REPLAY_GATE_H
+#define JM_TOP_REPLAY_GATE_H
+
+#include "base/array.h"
+#include "model/record.h"
+
+/* It starts as all zeros. */
+struct jm_gate {
+    struct jm_sink sink; /* the records go in here */
+    struct jm_sink *next;
+    int64_t limit_ms;
+    bool passed_a_tick;
+    JM_ARRAY(struct jm_record) held; /* owns the bodies */
+    bool out_of_room;
+};
+
+/* The first tick always passes, so that there is something to show. */
+void jm_gate_start(struct jm_gate *gate, struct jm_sink *next);
+void jm_gate_free(struct jm_gate *gate);
+
+/* Lets ticks up to that time pass from now on. */
+void jm_gate_move(struct jm_gate *gate, int64_t limit_ms);
+
+/* Whether a tick beyond the limit has come, so that there is no need to read on. */
+static inline bool jm_gate_is_shut(const struct jm_gate *gate)
+{
+    return gate->held.count > 0;
+}
+
+#endif

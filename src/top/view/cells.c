@@ -1,0 +1,260 @@
+#include "top/view/cells.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/job.h"
+#include "base/text.h"
+#include "top/view/trace.h"
+
+#define WRITE(target, ...) jm_text_format((target)->text, sizeof(target)->text, __VA_ARGS__)
+
+enum {
+    HOT_C = 85,
+    ROOM_FOR_PATHS = 60 /* columns; with fewer, a program goes by its name alone */
+};
+
+/* The gravest first. An idle GPU slows its clocks by choice, which limits nothing. */
+static const struct {
+    int64_t bits;
+    const char *words;
+    enum jm_ink ink;
+} clock_limits[] = {
+    {JM_CLOCK_POWER_BRAKE, "pwr brake", JM_INK_FAULT},
+    {JM_CLOCK_HARDWARE_THERMAL | JM_CLOCK_SOFTWARE_THERMAL, "thermal", JM_INK_FAULT},
+    {JM_CLOCK_HARDWARE_SLOWDOWN, "hardware", JM_INK_FAULT},
+    {JM_CLOCK_POWER_CAP, "power cap", JM_INK_WARNING},
+    {JM_CLOCK_SYNC_BOOST, "GPU sync", JM_INK_WARNING},
+    {JM_CLOCK_APPLICATION_SETTING, "set clock", JM_INK_PLAIN},
+    {JM_CLOCK_DISPLAY, "display", JM_INK_PLAIN},
+    {JM_CLOCK_IDLE, "idle", JM_INK_QUIET},
+    {INT64_MAX, "other", JM_INK_PLAIN},
+};
+
+static bool is_bytes(enum jm_top_figure figure)
+{
+    return figure == JM_TOP_GPU_MEMORY || figure == JM_TOP_MEMORY;
+}
+
+struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number)
+{
+    static const char *const units[JM_TOP_FIGURES] = {
+        [JM_TOP_POWER] = " W", [JM_TOP_TEMP] = "°C", [JM_TOP_SM_CLOCK] = " MHz"};
+    struct jm_quantity quantity = {JM_MISSING_MARK};
+    if (isnan(number))
+        return quantity;
+    if (is_bytes(figure))
+        return jm_bytes_text(number);
+    if (figure == JM_TOP_CPU)
+        WRITE(&quantity, "%.1f cores", number);
+    else if (figure == JM_TOP_POWER && number >= 9999.5)
+        WRITE(&quantity, "%.1f kW", number / 1000);
+    else if (!units[figure] && number > 0 && number <= 0.5)
+        WRITE(&quantity, "<1%%");
+    else
+        WRITE(&quantity, "%.0f%s", number, units[figure] ? units[figure] : "%");
+    return quantity;
+}
+
+/* "61/80 GiB", or as above when the limit is missing. */
+static struct jm_quantity share_text(const double *figures, enum jm_top_figure figure)
+{
+    double number = figures[figure];
+    double limit = figures[jm_traces[figure].limit];
+    struct jm_quantity quantity = jm_top_figure_text(figure, number);
+    if (isnan(number) || !(limit > 0))
+        return quantity;
+    if (figure == JM_TOP_CPU) {
+        WRITE(&quantity, "%.1f/%g cores", number, limit);
+    } else if (figure == JM_TOP_MEMORY && number * 10 < limit) {
+        WRITE(&quantity, "%s/%s", jm_bytes_text(number).text, jm_bytes_text(limit).text);
+    } else if (figure == JM_TOP_POWER) {
+        WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
+              limit < 9999.5 ? number : number / 1000, limit < 9999.5 ? limit : limit / 1000);
+    } else {
+        static const char *const units[] = {"MiB", "GiB", "TiB"};
+        int unit = (limit >= 0x1p30) + (limit >= 0x1p43);
+        number = ldexp(number, -20 - 10 * unit);
+        limit = ldexp(limit, -20 - 10 * unit);
+        WRITE(&quantity, "%.*f/%.*f %s", number < 9.95, number, limit < 9.95, limit, units[unit]);
+    }
+    return quantity;
+}
+
+struct jm_quantity jm_top_time_text(int64_t ms)
+{
+    struct jm_quantity quantity = jm_duration_text((double)ms / 1000);
+    if (ms >= 1000 && ms < 59500)
+        WRITE(&quantity, "%.0f s", (double)ms / 1000);
+    return quantity;
+}
+
+const char *jm_top_gpu_name(const struct jm_gpu *gpu)
+{
+    static const char maker[] = "NVIDIA ";
+    return gpu->name + (jm_text_starts_with(gpu->name, maker) ? strlen(maker) : 0);
+}
+
+static bool is_stale(const struct jm_scene_row *row, enum jm_top_figure figure)
+{
+    return figure == JM_TOP_CPU || figure == JM_TOP_MEMORY ? row->host_stale : row->gpu_stale;
+}
+
+static void write_number(const struct jm_cell_request *request, struct jm_cell *cell,
+                         const char *text)
+{
+    double number = request->row->figures[request->figure];
+    JM_TEXT_SET(cell->text, text);
+    cell->stale = !isnan(number) && is_stale(request->row, request->figure);
+    if (isnan(number) || cell->stale)
+        cell->ink = JM_INK_QUIET;
+    else if (request->figure == JM_TOP_TEMP && number >= HOT_C)
+        cell->ink = JM_INK_FAULT;
+}
+
+void jm_cell_figure(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    enum jm_top_figure figure = request->figure;
+    write_number(request, cell, jm_top_figure_text(figure, request->row->figures[figure]).text);
+}
+
+void jm_cell_figure_of_limit(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    write_number(request, cell, share_text(request->row->figures, request->figure).text);
+}
+
+void jm_cell_process_cpu(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    double percent = request->row->figures[JM_TOP_CPU] * 100;
+    write_number(request, cell, jm_top_figure_text(JM_TOP_UTIL, percent).text);
+}
+
+static enum jm_ink ink_of_trace(const struct jm_scene_row *row, enum jm_top_figure figure)
+{
+    return is_stale(row, figure) ? JM_INK_QUIET : (enum jm_ink)(JM_INK_TRACE + figure);
+}
+
+void jm_cell_bar(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const double *figures = request->row->figures;
+    enum jm_top_figure limit = jm_traces[request->figure].limit;
+    double share = figures[request->figure] / (limit == JM_TOP_FIGURES ? 100 : figures[limit]);
+    char *end = cell->text;
+    for (int i = 0; isfinite(share) && i < request->width; i++)
+        end = stpcpy(end, share * request->width >= i + 0.5 ? "■" : "·");
+    cell->ink = ink_of_trace(request->row, request->figure);
+}
+
+void jm_cell_history(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_scene *scene = request->scene;
+    struct jm_trace_query query = {scene->history, request->row->node, request->row->gpu,
+                                   scene->view->whole_run, (size_t)request->width};
+    struct jm_trace trace;
+    jm_trace_read(scene->frame, &query, &trace);
+    char *end = cell->text;
+    for (size_t i = 0; i < query.columns; i++)
+        end = stpcpy(end, jm_glyphs_spark(trace.columns[i] / trace.top));
+    cell->ink = ink_of_trace(request->row, scene->history);
+}
+
+static void write_clock_limit(double reasons, struct jm_cell *cell)
+{
+    JM_TEXT_SET(cell->text, isnan(reasons) ? JM_MISSING_MARK : "none");
+    cell->ink = JM_INK_QUIET;
+    for (size_t i = 0; !isnan(reasons) && i < JM_COUNT_OF(clock_limits); i++) {
+        if ((int64_t)reasons & clock_limits[i].bits) {
+            JM_TEXT_SET(cell->text, clock_limits[i].words);
+            cell->ink = clock_limits[i].ink;
+            return;
+        }
+    }
+}
+
+void jm_cell_state(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_scene_row *row = request->row;
+    cell->ink = JM_INK_ALARM;
+    if (row->age_ms < 0 || (row->host_stale && row->node->ended)) {
+        JM_TEXT_SET(cell->text, row->age_ms < 0 ? "not begun" : "ended");
+        cell->ink = JM_INK_QUIET;
+    } else if (row->gpu && row->gpu->lost) {
+        JM_TEXT_SET(cell->text, "LOST");
+    } else if (row->node->cut_short) {
+        JM_TEXT_SET(cell->text, "cut short");
+    } else if (row->gpu_stale) {
+        /* The largest unit alone, so that the column keeps its width. */
+        struct jm_quantity age = jm_top_time_text(JM_MAX(row->age_ms, 1000));
+        int digits = (int)strspn(age.text, "0123456789");
+        WRITE(cell, "stale %.*s%c", digits, age.text, age.text[strcspn(age.text, "smhd")]);
+    } else {
+        write_clock_limit(row->figures[JM_TOP_CLOCK_REASONS], cell);
+    }
+}
+
+void jm_cell_node(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_scene_row *row = request->row;
+    JM_TEXT_SET(cell->text, *row->node->name ? row->node->name : JM_MISSING_MARK);
+    if (row->node == request->scene->node && !row->gpu && !row->process)
+        cell->ink = JM_INK_BAR;
+}
+
+void jm_cell_gpu(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_scene_row *row = request->row;
+    if (row->gpu)
+        JM_TEXT_SET(cell->text, jm_gpu_label(&row->gpu->info).text);
+    if (!row->process)
+        cell->ink = row->gpu == request->scene->gpu ? JM_INK_BAR : JM_INK_STRONG;
+}
+
+void jm_cell_gpu_name(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const char *name = jm_top_gpu_name(&request->row->gpu->info);
+    JM_TEXT_SET(cell->text, *name ? name : JM_MISSING_MARK);
+}
+
+void jm_cell_gpu_count(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    WRITE(cell, "%zu", request->row->boards);
+}
+
+void jm_cell_pid(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    WRITE(cell, "%d", request->row->process->pid);
+}
+
+void jm_cell_user(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const char *user = request->row->process->user;
+    JM_TEXT_SET(cell->text, *user ? user : JM_MISSING_MARK);
+}
+
+void jm_cell_tensor(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_frame_process *process = request->row->process;
+    JM_TEXT_SET(cell->text, jm_frame_verdict_text(process).text);
+    if (process->tensor.verdict == JM_TENSOR_YES)
+        cell->ink = JM_INK_GOOD;
+    else if (process->tensor.verdict == JM_TENSOR_NO)
+        cell->ink = JM_INK_WARNING;
+}
+
+void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell)
+{
+    const struct jm_frame_process *process = request->row->process;
+    const char *command = process->command;
+    const char *slash = memrchr(command, '/', strcspn(command, " "));
+    if (*command == '/' && request->width < ROOM_FOR_PATHS)
+        command = slash + 1;
+    const char *remark = "";
+    if (!process->known)
+        remark = "(not visible from here)";
+    else if (!process->in_job)
+        remark = "(not this job) ";
+
+    WRITE(cell, "%s%s", remark, command);
+    if (*remark)
+        cell->ink = process->known ? JM_INK_WARNING : JM_INK_QUIET;
+}

@@ -1,0 +1,59 @@
+/* The words and numbers in the tables, for the screen and for plain output alike. */
+#ifndef JM_TOP_VIEW_CELLS_H
+#define JM_TOP_VIEW_CELLS_H
+
+#include "base/quantity.h"
+#include "top/view/glyphs.h"
+#include "top/view/scene.h"
+
+enum jm_ink {
+    JM_INK_TRACE, /* plus a figure that has a trace: its colour */
+    JM_INK_PLAIN = JM_INK_TRACE + JM_TOP_TRACES,
+    JM_INK_QUIET,
+    JM_INK_STRONG,
+    JM_INK_GOOD,
+    JM_INK_WARNING,
+    JM_INK_FAULT,
+    JM_INK_HEADING,
+    JM_INK_BAR,
+    JM_INK_ALARM,
+    JM_INK_COUNT
+};
+
+struct jm_cell {
+    char text[JM_LINE_BYTES];
+    enum jm_ink ink;
+    bool stale; /* whoever shows it puts JM_STALE_MARK after it */
+};
+
+#define JM_STALE_MARK "?"
+#define JM_MISSING_MARK "-"
+
+struct jm_cell_request {
+    const struct jm_scene *scene;
+    const struct jm_scene_row *row;
+    enum jm_top_figure figure;
+    int width; /* that pictures fill and names are shortened for; INT_MAX for no limit */
+};
+
+/* Each writes into a cell that is empty and plain. */
+typedef void jm_cell_writer(const struct jm_cell_request *request, struct jm_cell *cell);
+
+/* Of the request's figure. */
+jm_cell_writer jm_cell_figure, jm_cell_figure_of_limit, jm_cell_bar;
+
+/* Of the row. */
+jm_cell_writer jm_cell_node, jm_cell_gpu, jm_cell_gpu_name, jm_cell_gpu_count, jm_cell_state,
+    jm_cell_history, jm_cell_pid, jm_cell_user, jm_cell_process_cpu, jm_cell_tensor,
+    jm_cell_command;
+
+/* With its unit: "97%", "612 W". */
+struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number);
+
+/* In whole seconds at best: "12 s", "2m 05s". */
+struct jm_quantity jm_top_time_text(int64_t ms);
+
+/* Without the maker's name, which every row would repeat. */
+const char *jm_top_gpu_name(const struct jm_gpu *gpu);
+
+#endif

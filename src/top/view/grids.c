@@ -1,0 +1,129 @@
+#include "top/view/grids.h"
+
+#include <string.h>
+
+enum {
+    LEFT = JM_COLUMN_LEFT,
+    PICTURE = JM_COLUMN_PICTURE | LEFT,
+    FILLS = JM_COLUMN_FILLS | LEFT,
+    APART = JM_COLUMN_APART | LEFT,
+    OF_GPUS = JM_COLUMN_OF_GPUS,
+    OF_NODES = JM_COLUMN_OF_NODES,
+    IF_KNOWN = JM_COLUMN_IF_KNOWN
+};
+
+static const struct jm_grid_column node_columns[] = {
+    {"NODE", jm_cell_node, 0, 4, 0, LEFT},
+    {"CPU", jm_cell_figure, JM_TOP_CPU, 10, 1, 0},
+    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 9, 2, 0},
+    {"GPUS", jm_cell_gpu_count, 0, 4, 5, OF_GPUS},
+    {"UTIL", jm_cell_figure, JM_TOP_UTIL, 4, 1, OF_GPUS},
+    {"SM", jm_cell_figure, JM_TOP_SM, 4, 3, OF_GPUS},
+    {"TENSOR", jm_cell_figure, JM_TOP_TENSOR, 6, 4, OF_GPUS},
+    {"DRAM", jm_cell_figure, JM_TOP_DRAM, 4, 6, OF_GPUS},
+    {"GPU MEMORY", jm_cell_figure_of_limit, JM_TOP_GPU_MEMORY, 11, 7, OF_GPUS},
+    {"POWER", jm_cell_figure, JM_TOP_POWER, 7, 3, OF_GPUS},
+    {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 7, OF_GPUS},
+    {"STATE", jm_cell_state, 0, 9, 0, APART},
+    {"", jm_cell_history, 0, 10, 2, PICTURE | FILLS},
+    {0},
+};
+
+static const struct jm_grid_column gpu_columns[] = {
+    {"NODE", jm_cell_node, 0, 4, 0, LEFT | OF_NODES},
+    {"GPU", jm_cell_gpu, 0, 3, 0, 0},
+    {"NAME", jm_cell_gpu_name, 0, 4, 8, LEFT | IF_KNOWN},
+    {"UTIL", jm_cell_figure, JM_TOP_UTIL, 4, 0, 0},
+    {"", jm_cell_bar, JM_TOP_UTIL, 10, 6, PICTURE | IF_KNOWN},
+    {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, 0},
+    {"TENSOR", jm_cell_figure, JM_TOP_TENSOR, 6, 2, 0},
+    {"DRAM", jm_cell_figure, JM_TOP_DRAM, 4, 3, 0},
+    {"MEMORY", jm_cell_figure_of_limit, JM_TOP_GPU_MEMORY, 11, 1, 0},
+    {"", jm_cell_bar, JM_TOP_GPU_MEMORY, 10, 6, PICTURE | IF_KNOWN},
+    {"POWER", jm_cell_figure_of_limit, JM_TOP_POWER, 10, 1, 0},
+    {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 4, 0},
+    {"CLOCK", jm_cell_figure, JM_TOP_SM_CLOCK, 9, 7, IF_KNOWN},
+    {"LIMIT", jm_cell_state, 0, 9, 1, APART},
+    {"", jm_cell_history, 0, 10, 3, PICTURE | FILLS},
+    {0},
+};
+
+static const struct jm_grid_column process_columns[] = {
+    {"NODE", jm_cell_node, 0, 4, 1, LEFT | OF_NODES},
+    {"PID", jm_cell_pid, 0, 5, 0, 0},
+    {"USER", jm_cell_user, 0, 4, 4, LEFT},
+    {"GPU", jm_cell_gpu, 0, 3, 1, OF_GPUS},
+    {"GPU MEM", jm_cell_figure, JM_TOP_GPU_MEMORY, 9, 1, OF_GPUS},
+    {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, OF_GPUS},
+    {"CPU", jm_cell_process_cpu, JM_TOP_CPU, 5, 1, 0},
+    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 8, 3, 0},
+    {"TENSOR", jm_cell_tensor, 0, 6, 2, APART | OF_GPUS},
+    {"COMMAND", jm_cell_command, 0, 8, 0, FILLS},
+    {0},
+};
+
+static const char *sort_name(enum jm_sort sort)
+{
+    static const char *const headings[JM_SORT_COUNT] = {
+        [JM_SORT_GPU] = "GPU",   [JM_SORT_GPU_MEMORY] = "GPU MEM", [JM_SORT_SM] = "SM",
+        [JM_SORT_CPU] = "CPU",   [JM_SORT_MEMORY] = "MEMORY",      [JM_SORT_PID] = "PID",
+        [JM_SORT_USER] = "USER", [JM_SORT_COMMAND] = "COMMAND",
+    };
+    return headings[sort];
+}
+
+void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_column *column,
+                  int width, struct jm_cell *cell)
+{
+    struct jm_cell_request request = {grid->scene, &grid->rows->items[row], column->figure, width};
+    cell->text[0] = '\0';
+    cell->ink = JM_INK_PLAIN;
+    cell->stale = false;
+    /* A process on no GPU lacks nothing there, so it gets a blank and not the missing mark. */
+    if (!(column->flags & OF_GPUS) || !request.row->process || request.row->gpu)
+        column->write(&request, cell);
+}
+
+static bool has_values(const struct jm_grid *grid, const struct jm_grid_column *column)
+{
+    struct jm_cell cell;
+    for (size_t row = 0; row < grid->rows->count; row++) {
+        jm_grid_cell(grid, row, column, column->width, &cell);
+        if (*cell.text && strcmp(cell.text, JM_MISSING_MARK) != 0)
+            return true;
+    }
+    return false;
+}
+
+static bool applies(const struct jm_grid *grid, const struct jm_grid_column *column)
+{
+    const struct jm_scene *scene = grid->scene;
+    if ((column->flags & OF_GPUS) && scene->frame->gpus.count == 0)
+        return false;
+    if ((column->flags & OF_NODES) && (scene->nodes.count == 1 || scene->node))
+        return false;
+    return !(column->flags & IF_KNOWN) || has_values(grid, column);
+}
+
+struct jm_grid jm_grid_of(const struct jm_scene *scene, enum jm_grid_kind kind)
+{
+    static const struct jm_grid_column *const lists[] = {node_columns, gpu_columns,
+                                                         process_columns};
+    const jm_scene_rows *const rows[] = {&scene->nodes, &scene->gpus, &scene->processes};
+    struct jm_grid grid = {.scene = scene, .rows = rows[kind]};
+    for (const struct jm_grid_column *column = lists[kind]; column->write; column++) {
+        if (!applies(&grid, column))
+            continue;
+        grid.columns[grid.column_count++] = column;
+        if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, sort_name(scene->sort)))
+            grid.sorted_by = column;
+    }
+    return grid;
+}
+
+bool jm_grid_is_wanted(const struct jm_scene *scene, enum jm_grid_kind kind)
+{
+    const bool wanted[] = {scene->nodes.count > 1, scene->gpus.count > 0,
+                           scene->frame->processes.count > 0};
+    return wanted[kind];
+}

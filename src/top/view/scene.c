@@ -1,0 +1,256 @@
+#include "top/view/scene.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "top/view/trace.h"
+
+enum fold {
+    SUM,
+    MEAN,
+    HIGHEST,
+    UNION
+};
+
+static const enum fold folds[JM_TOP_FIGURES] = {
+    [JM_TOP_UTIL] = MEAN,        [JM_TOP_SM] = MEAN,
+    [JM_TOP_TENSOR] = MEAN,      [JM_TOP_DRAM] = MEAN,
+    [JM_TOP_MEM_TRAFFIC] = MEAN, [JM_TOP_SM_CLOCK] = MEAN,
+    [JM_TOP_TEMP] = HIGHEST,     [JM_TOP_CLOCK_REASONS] = UNION,
+};
+
+struct tally {
+    double figures[JM_TOP_FIGURES];
+    size_t counts[JM_TOP_FIGURES];
+    size_t boards;
+};
+
+static void add_figure(struct tally *tally, size_t figure, double number)
+{
+    double *so_far = &tally->figures[figure];
+    size_t count = ++tally->counts[figure];
+    if (folds[figure] == SUM)
+        *so_far += number;
+    else if (folds[figure] == MEAN)
+        *so_far += (number - *so_far) / (double)count;
+    else if (folds[figure] == HIGHEST)
+        *so_far = fmax(*so_far, number);
+    else
+        *so_far = (double)((int64_t)*so_far | (int64_t)number);
+}
+
+static void add_figures(struct tally *tally, const double *figures)
+{
+    double counted[JM_TOP_FIGURES];
+    memcpy(counted, figures, sizeof counted);
+    /* A limit counts only beside its figure, or a MIG board's memory would be there twice. */
+    for (size_t i = 0; i < JM_TOP_TRACES; i++)
+        if (isnan(figures[i]) && jm_traces[i].limit != JM_TOP_FIGURES)
+            counted[jm_traces[i].limit] = NAN;
+    for (size_t i = 0; i < JM_TOP_FIGURES; i++)
+        if (!isnan(counted[i]))
+            add_figure(tally, i, counted[i]);
+}
+
+/* Stale GPUs count only where none is fresh, and the row is then stale itself. */
+static void add_node(struct tally *tally, const struct jm_frame *frame,
+                     const struct jm_frame_node *node, bool stale_gpus)
+{
+    add_figures(tally, node->figures);
+    for (size_t i = 0; i < frame->gpus.count; i++) {
+        const struct jm_frame_gpu *gpu = &frame->gpus.items[i];
+        if (gpu->node == node && (stale_gpus || !gpu->stale)) {
+            add_figures(tally, gpu->figures);
+            tally->boards += gpu->info.parent == JM_NONE;
+        }
+    }
+}
+
+static void take_tally(struct jm_scene_row *row, const struct tally *tally)
+{
+    for (size_t i = 0; i < JM_TOP_FIGURES; i++)
+        row->figures[i] = tally->counts[i] ? tally->figures[i] : NAN;
+    row->boards = tally->boards;
+}
+
+static struct jm_scene_row start_row(const struct jm_scene *scene, const struct jm_frame_node *node,
+                                     const struct jm_frame_gpu *gpu, const double *figures)
+{
+    struct jm_scene_row row = {.node = node, .gpu = gpu, .age_ms = node->age_ms};
+    if (node->awaited)
+        row.age_ms += (scene->now_ns - scene->frame->captured_ns) / JM_NS_PER_MS;
+    row.host_stale = jm_frame_node_is_stale(node, row.age_ms);
+    row.gpu_stale = row.host_stale || (gpu && gpu->stale);
+    row.age_ms += gpu ? gpu->age_ms : 0;
+    memcpy(row.figures, figures, sizeof row.figures);
+    return row;
+}
+
+static bool push(jm_scene_rows *rows, struct jm_scene_row row)
+{
+    struct jm_scene_row *added = JM_ARRAY_PUSH(rows);
+    if (added)
+        *added = row;
+    return added != NULL;
+}
+
+static struct jm_scene_row row_of_node(const struct jm_scene *scene,
+                                       const struct jm_frame_node *node)
+{
+    const struct jm_frame *frame = scene->frame;
+    struct jm_scene_row row = start_row(scene, node, NULL, node->figures);
+    const struct jm_frame_gpu *freshest = NULL;
+    for (size_t i = 0; i < frame->gpus.count; i++) {
+        const struct jm_frame_gpu *gpu = &frame->gpus.items[i];
+        if (gpu->node == node && (!freshest || !gpu->stale))
+            freshest = gpu;
+    }
+    if (freshest && freshest->stale && !row.host_stale) {
+        row.gpu_stale = true;
+        row.age_ms += freshest->age_ms;
+    }
+    struct tally tally = {0};
+    add_node(&tally, frame, node, row.gpu_stale);
+    take_tally(&row, &tally);
+    return row;
+}
+
+static void add_up_nodes(struct jm_scene *scene)
+{
+    struct jm_scene_row *total = &scene->total;
+    *total = (struct jm_scene_row){.host_stale = true, .gpu_stale = true, .age_ms = INT64_MAX};
+    for (size_t i = 0; i < scene->nodes.count; i++) {
+        const struct jm_scene_row *row = &scene->nodes.items[i];
+        if (row->age_ms < 0)
+            continue;
+        total->host_stale &= row->host_stale;
+        total->gpu_stale &= row->gpu_stale || !row->boards;
+        total->age_ms = JM_MIN(total->age_ms, row->age_ms);
+    }
+    struct tally tally = {0};
+    for (size_t i = 0; i < scene->nodes.count; i++) {
+        const struct jm_scene_row *row = &scene->nodes.items[i];
+        if (row->age_ms >= 0 && (total->host_stale || !row->host_stale)) {
+            add_node(&tally, scene->frame, row->node, total->gpu_stale);
+            scene->nodes_in_total++;
+        }
+    }
+    take_tally(total, &tally);
+}
+
+static bool list_nodes(struct jm_scene *scene)
+{
+    for (size_t i = 0; i < scene->frame->nodes.count; i++)
+        if (!push(&scene->nodes, row_of_node(scene, &scene->frame->nodes.items[i])))
+            return false;
+    add_up_nodes(scene);
+    size_t chosen = scene->view->node;
+    if (chosen && chosen <= scene->nodes.count)
+        scene->node = scene->nodes.items[chosen - 1].node;
+    return true;
+}
+
+static bool list_gpus(struct jm_scene *scene)
+{
+    for (size_t i = 0; i < scene->frame->gpus.count; i++) {
+        const struct jm_frame_gpu *gpu = &scene->frame->gpus.items[i];
+        if ((!scene->node || scene->node == gpu->node) &&
+            !push(&scene->gpus, start_row(scene, gpu->node, gpu, gpu->figures)))
+            return false;
+    }
+    size_t chosen = scene->view->gpu;
+    if (chosen && chosen <= scene->gpus.count)
+        scene->gpu = scene->gpus.items[chosen - 1].gpu;
+    return true;
+}
+
+static bool is_wanted(const struct jm_scene *scene, const struct jm_frame_process *process)
+{
+    if ((scene->node && scene->node != process->node) || (scene->gpu && scene->gpu != process->gpu))
+        return false;
+    if (!*scene->view->filter)
+        return true;
+    char text[1024];
+    jm_text_format(text, sizeof text, "%s %d %s %s %s",
+                   scene->nodes.count > 1 ? process->node->name : "", process->pid, process->user,
+                   jm_frame_verdict_text(process).text, process->command);
+    return strcasestr(text, scene->view->filter) != NULL;
+}
+
+/* The greatest first, and the missing last. */
+static int compare_figures(const struct jm_scene_row *a, const struct jm_scene_row *b,
+                           enum jm_top_figure figure)
+{
+    double first = fmax(a->figures[figure], -1);
+    double second = fmax(b->figures[figure], -1);
+    return (first < second) - (first > second);
+}
+
+static int compare_by(enum jm_sort sort, const struct jm_scene_row *a, const struct jm_scene_row *b)
+{
+    static const enum jm_top_figure figures[JM_SORT_COUNT] = {
+        [JM_SORT_GPU_MEMORY] = JM_TOP_GPU_MEMORY,
+        [JM_SORT_SM] = JM_TOP_SM,
+        [JM_SORT_CPU] = JM_TOP_CPU,
+        [JM_SORT_MEMORY] = JM_TOP_MEMORY,
+    };
+    switch (sort) {
+    case JM_SORT_GPU:
+        return a->gpu && b->gpu ? (a->gpu > b->gpu) - (a->gpu < b->gpu) : !a->gpu - !b->gpu;
+    case JM_SORT_PID:
+        return (a->process->pid > b->process->pid) - (a->process->pid < b->process->pid);
+    case JM_SORT_USER:
+        return strcmp(a->process->user, b->process->user);
+    case JM_SORT_COMMAND:
+        return strcmp(a->process->command, b->process->command);
+    default:
+        return compare_figures(a, b, figures[sort]);
+    }
+}
+
+static int compare_processes(const void *a, const void *b, void *context)
+{
+    static const enum jm_sort tie_breaks[] = {JM_SORT_GPU, JM_SORT_GPU_MEMORY, JM_SORT_CPU,
+                                              JM_SORT_MEMORY, JM_SORT_PID};
+    const struct jm_scene *scene = context;
+    int order = compare_by(scene->sort, a, b);
+    for (size_t i = 0; order == 0 && i < JM_COUNT_OF(tie_breaks); i++)
+        order = compare_by(tie_breaks[i], a, b);
+    return scene->view->reversed ? -order : order;
+}
+
+static bool list_processes(struct jm_scene *scene)
+{
+    for (size_t i = 0; i < scene->frame->processes.count; i++) {
+        const struct jm_frame_process *process = &scene->frame->processes.items[i];
+        if (!is_wanted(scene, process))
+            continue;
+        struct jm_scene_row row = start_row(scene, process->node, process->gpu, process->figures);
+        row.process = process;
+        if (!push(&scene->processes, row))
+            return false;
+    }
+    if (scene->processes.count)
+        qsort_r(scene->processes.items, scene->processes.count, sizeof *scene->processes.items,
+                compare_processes, scene);
+    return true;
+}
+
+bool jm_scene_build(struct jm_scene *scene, const struct jm_frame *frame,
+                    const struct jm_view *view, int64_t now_ns)
+{
+    *scene = (struct jm_scene){.frame = frame, .view = view, .now_ns = now_ns};
+    scene->history = jm_trace_next(frame, view->history);
+    scene->sort = frame->gpus.count ? view->sort : JM_MAX(view->sort, JM_SORT_CPU);
+    return list_nodes(scene) && list_gpus(scene) && list_processes(scene);
+}
+
+void jm_scene_free(struct jm_scene *scene)
+{
+    free(scene->nodes.items);
+    free(scene->gpus.items);
+    free(scene->processes.items);
+}

@@ -1,0 +1,70 @@
+/* A frame as the user wants it seen: the rows of each table, chosen, added up and sorted. */
+#ifndef JM_TOP_VIEW_SCENE_H
+#define JM_TOP_VIEW_SCENE_H
+
+#include "top/model/frame.h"
+
+enum jm_view_page {
+    JM_PAGE_MAIN,
+    JM_PAGE_ALERTS,
+    JM_PAGE_HELP
+};
+
+enum jm_sort {
+    JM_SORT_GPU,
+    JM_SORT_GPU_MEMORY,
+    JM_SORT_SM,
+    JM_SORT_CPU, /* those above need a GPU */
+    JM_SORT_MEMORY,
+    JM_SORT_PID,
+    JM_SORT_USER,
+    JM_SORT_COMMAND,
+    JM_SORT_COUNT
+};
+
+/* What the keys have set. It starts as all zeros. */
+struct jm_view {
+    enum jm_view_page page;
+    size_t node, gpu; /* the chosen rows, from 1; 0 for all */
+    enum jm_sort sort;
+    bool reversed;
+    char filter[64];
+    bool typing;                /* keys go into the filter */
+    enum jm_top_figure history; /* or the next that exists */
+    bool whole_run;             /* in the histories, rather than the latest ticks */
+    int scroll, page_scroll;    /* of the processes, and of the other pages */
+    int visible_rows;           /* of what scrolls, when it was last drawn */
+};
+
+/* Of a node, a GPU or a process, by the last pointer that is set; or of several nodes. */
+struct jm_scene_row {
+    const struct jm_frame_node *node;
+    const struct jm_frame_gpu *gpu;
+    const struct jm_frame_process *process;
+    double figures[JM_TOP_FIGURES];
+    size_t boards; /* that were added up */
+    bool host_stale, gpu_stale;
+    int64_t age_ms; /* of what is stale */
+};
+
+typedef JM_ARRAY(struct jm_scene_row) jm_scene_rows;
+
+struct jm_scene {
+    const struct jm_frame *frame;
+    const struct jm_view *view;
+    int64_t now_ns;
+    const struct jm_frame_node *node; /* the chosen ones, or NULL */
+    const struct jm_frame_gpu *gpu;
+    enum jm_top_figure history; /* as the view asks, where the frame allows */
+    enum jm_sort sort;
+    jm_scene_rows nodes, gpus, processes;
+    struct jm_scene_row total; /* of the nodes that are not stale, or of all when all are */
+    size_t nodes_in_total;
+};
+
+/* False when memory ran out. The scene must be freed either way. */
+bool jm_scene_build(struct jm_scene *scene, const struct jm_frame *frame,
+                    const struct jm_view *view, int64_t now_ns);
+void jm_scene_free(struct jm_scene *scene);
+
+#endif
