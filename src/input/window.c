@@ -182,8 +182,9 @@ static void send_tick(struct jm_window *window)
         end_tick(window);
 }
 
-static bool take_tick_end(struct jm_window *window)
+static bool window_finish_tick(struct jm_window *window, const struct jm_record *record)
 {
+    (void)record;
     const struct jm_state *state = &window->state;
     bool inside = state->time_ms >= window->from_ms && state->time_ms <= window->to_ms;
     if (!jm_rebase_add_tick(&window->rebase, state, inside))
@@ -227,51 +228,93 @@ static void send_end(struct jm_window *window, struct jm_end end)
     jm_emit(window->out, JM_RECORD_END, &end);
 }
 
-/* What is not part of a tick's samples goes straight on. */
-static void pass_on(struct jm_window *window, const struct jm_record *record)
-{
-    if (record->type == JM_RECORD_LIMITS)
-        send_limits(window, *record->limits);
-    else if (record->type == JM_RECORD_PROCESS)
-        send_process(window, *record->process);
-    else if (record->type == JM_RECORD_END)
-        send_end(window, *record->end);
-    else if (record->type == JM_RECORD_GPU || record->type == JM_RECORD_MISSING ||
-             record->type == JM_RECORD_SOURCE || record->type == JM_RECORD_KERNEL)
-        window->out->put(window->out, record);
-}
+/*
+ * The policies that the table of record types names. Each takes a record that the state has
+ * applied, and returns false when memory ran out.
+ */
+typedef bool window_policy(struct jm_window *window, const struct jm_record *record);
 
-static bool belongs_in_backlog(const struct jm_window *window, const struct jm_record *record)
+static bool window_resolve_span(struct jm_window *window, const struct jm_record *record)
 {
-    if (record->type == JM_RECORD_EVENT)
-        return record->event->time_ms >= window->from_ms || is_timeless(record->event);
-    return record->type == JM_RECORD_MISSING || record->type == JM_RECORD_SOURCE;
-}
-
-/* False when memory ran out. */
-static bool take(struct jm_window *window, const struct jm_record *record)
-{
-    if (record->type == JM_RECORD_TICK)
-        take_tick(window, *record->time_ms);
-    jm_state_apply(&window->state, record);
-    if (record->type == JM_RECORD_HEADER)
-        window->failed = jm_span_resolve(&window->span, record->header, &window->from_ms,
-                                         &window->to_ms, &window->error) != 0;
-    else if (record->type == JM_RECORD_TICK_END)
-        return take_tick_end(window);
-    else if (window->phase == BEFORE && belongs_in_backlog(window, record))
-        return jm_backlog_add(&window->backlog, record);
-    else if (window->phase == INSIDE)
-        pass_on(window, record);
+    window->failed = jm_span_resolve(&window->span, record->header, &window->from_ms,
+                                     &window->to_ms, &window->error) != 0;
     return true;
 }
+
+/* Nothing to do now: it is sent from the state when the tick ends. */
+static bool window_use_state(struct jm_window *window, const struct jm_record *record)
+{
+    (void)window;
+    (void)record;
+    return true;
+}
+
+static bool window_pass_inside(struct jm_window *window, const struct jm_record *record)
+{
+    if (window->phase == INSIDE)
+        window->out->put(window->out, record);
+    return true;
+}
+
+static bool window_shift_limits(struct jm_window *window, const struct jm_record *record)
+{
+    if (window->phase == INSIDE)
+        send_limits(window, *record->limits);
+    return true;
+}
+
+static bool window_shift_process(struct jm_window *window, const struct jm_record *record)
+{
+    if (window->phase == INSIDE)
+        send_process(window, *record->process);
+    return true;
+}
+
+static bool window_shift_end(struct jm_window *window, const struct jm_record *record)
+{
+    if (window->phase == INSIDE)
+        send_end(window, *record->end);
+    return true;
+}
+
+/* A note from before the window still holds inside it. */
+static bool window_carry_note(struct jm_window *window, const struct jm_record *record)
+{
+    if (window->phase == BEFORE)
+        return jm_backlog_add(&window->backlog, record);
+    return window_pass_inside(window, record);
+}
+
+/* Only for events that come before the window has opened; `put` sends the later ones. */
+static bool window_carry_event(struct jm_window *window, const struct jm_record *record)
+{
+    bool holds_inside = record->event->time_ms >= window->from_ms || is_timeless(record->event);
+    if (window->phase == BEFORE && holds_inside)
+        return jm_backlog_add(&window->backlog, record);
+    return true;
+}
+
+#define ROW(type, name, body, policy) [JM_RECORD_##type] = window_##policy,
+static window_policy *const policies[] = {[JM_RECORD_TICK] = window_use_state,
+                                          [JM_RECORD_SAMPLE] = window_use_state,
+                                          [JM_RECORD_TICK_END] = window_finish_tick,
+                                          JM_OBJECT_RECORDS(ROW)};
+#undef ROW
 
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct jm_window *window = JM_CONTAINER_OF(sink, struct jm_window, sink);
     if (window->opened && record->type == JM_RECORD_EVENT) {
         send_event(window, *record->event);
-    } else if (!jm_window_is_past(window) && (!take(window, record) || window->state.out_of_room)) {
+        return;
+    }
+    if (jm_window_is_past(window))
+        return;
+    if (record->type == JM_RECORD_TICK)
+        take_tick(window, *record->time_ms);
+    jm_state_apply(&window->state, record);
+    bool taken = policies[record->type](window, record);
+    if (!taken || window->state.out_of_room) {
         window->failed = true;
         jm_fail(&window->error, "out of memory, or past the limit of GPUs or processes");
     }

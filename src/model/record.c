@@ -11,6 +11,17 @@ const char *const jm_start_kind_names[] = {"unknown", "time_of_day", "no_zone", 
 const char *const jm_end_reason_names[] = {"unknown",    "exit",      "signal",  "oom",
                                            "time_limit", "cancelled", "stopped", NULL};
 
+size_t jm_record_body_size(enum jm_record_type type)
+{
+#define ROW(type, name, body, window) [JM_RECORD_##type] = sizeof(struct jm_##body),
+    static const size_t sizes[] = {[JM_RECORD_TICK] = sizeof(int64_t),
+                                   [JM_RECORD_SAMPLE] = sizeof(struct jm_sample),
+                                   [JM_RECORD_TICK_END] = 0,
+                                   JM_OBJECT_RECORDS(ROW)};
+#undef ROW
+    return sizes[type];
+}
+
 void jm_emit_event(struct jm_sink *sink, int64_t time_ms, const char *kind, int gpu, int64_t code,
                    const char *message)
 {

@@ -229,21 +229,46 @@ struct jm_end {
     int signal;    /* or JM_NONE */
 };
 
+/*
+ * The one table of record types. Each row gives:
+ *   the type, as JM_RECORD_...;
+ *   its name in a recording;
+ *   its body: `struct jm_BODY`, whose keys are BODY_fields in stream/schema.c;
+ *   what a time window does with it: the function window_POLICY in input/window.c.
+ * Sizes, copies and unions follow from the rows, and a missing part does not compile.
+ */
+/* clang-format off */
+#define JM_OBJECT_RECORDS(ROW)                                  \
+    ROW(HEADER,      "header",      header,      resolve_span)  \
+    ROW(LIMITS,      "limits",      limits,      shift_limits)  \
+    ROW(GPU,         "gpu",         gpu,         pass_inside)   \
+    ROW(PROCESS,     "process",     process,     shift_process) \
+    ROW(PROCESS_END, "process_end", process_end, use_state)     \
+    ROW(EVENT,       "event",       event,       carry_event)   \
+    ROW(MISSING,     "missing",     note,        carry_note)    \
+    ROW(SOURCE,      "source",      note,        carry_note)    \
+    ROW(KERNEL,      "kernel",      kernel,      pass_inside)   \
+    ROW(END,         "end",         end,         shift_end)
+
+/* The last three make up a tick, and are written as rows of numbers rather than as objects. */
 enum jm_record_type {
-    JM_RECORD_HEADER,
-    JM_RECORD_LIMITS,
-    JM_RECORD_GPU,
-    JM_RECORD_PROCESS,
-    JM_RECORD_PROCESS_END,
-    JM_RECORD_EVENT,
-    JM_RECORD_MISSING,
-    JM_RECORD_SOURCE,
-    JM_RECORD_KERNEL,
-    JM_RECORD_END,
+#define JM_ROW(type, name, body, window) JM_RECORD_##type,
+    JM_OBJECT_RECORDS(JM_ROW)
+#undef JM_ROW
     JM_RECORD_TICK,
     JM_RECORD_SAMPLE,
     JM_RECORD_TICK_END
 };
+
+/* Room for the body of any record in the table. */
+union jm_object_body {
+#define JM_ROW(type, name, body, window) struct jm_##body type;
+    JM_OBJECT_RECORDS(JM_ROW)
+#undef JM_ROW
+};
+/* clang-format on */
+
+size_t jm_record_body_size(enum jm_record_type type);
 
 /* What a record points to is lent for the length of the call that delivers it. */
 struct jm_record {

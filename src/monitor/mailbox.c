@@ -1,13 +1,10 @@
 #include "monitor/mailbox.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 #include <sys/eventfd.h>
 
 #include "base/descriptors.h"
-
-enum {
-    MOST_LETTERS = 4096
-};
+#include "base/text.h"
 
 bool jm_mailbox_open(struct jm_mailbox *mailbox)
 {
@@ -19,7 +16,7 @@ bool jm_mailbox_open(struct jm_mailbox *mailbox)
 void jm_mailbox_close(struct jm_mailbox *mailbox)
 {
     jm_close(&mailbox->fd);
-    free(mailbox->letters.items);
+    jm_record_queue_free(&mailbox->waiting);
 }
 
 void jm_mailbox_stop(struct jm_mailbox *mailbox)
@@ -30,20 +27,32 @@ void jm_mailbox_stop(struct jm_mailbox *mailbox)
 
 void jm_mailbox_post(struct jm_mailbox *mailbox, const struct jm_record *record)
 {
-    struct jm_letter letter = {.type = record->type};
-    if (record->type == JM_RECORD_EVENT)
-        letter.body.event = *record->event;
-    else if (record->type == JM_RECORD_LIMITS)
-        letter.body.limits = *record->limits;
-    else
-        letter.body.kernel = *record->kernel;
     pthread_mutex_lock(&mailbox->lock);
-    struct jm_letter *slot =
-        mailbox->letters.count < MOST_LETTERS ? JM_ARRAY_PUSH(&mailbox->letters) : NULL;
-    if (slot)
-        *slot = letter;
+    bool has_room = mailbox->waiting.records.count < JM_MAILBOX_CAPACITY;
+    if (!has_room || !jm_record_queue_add(&mailbox->waiting, record))
+        mailbox->dropped++;
     pthread_mutex_unlock(&mailbox->lock);
     eventfd_write(mailbox->fd, 1);
+}
+
+static void send_dated(struct jm_sink *sink, const struct jm_record *record, int64_t time_ms)
+{
+    if (record->type != JM_RECORD_EVENT) {
+        sink->put(sink, record);
+        return;
+    }
+    struct jm_event event = *record->event;
+    event.time_ms = time_ms;
+    jm_emit(sink, JM_RECORD_EVENT, &event);
+}
+
+static void warn_of_dropped(struct jm_sink *sink, int64_t dropped, int64_t time_ms)
+{
+    char message[128];
+    jm_text_format(message, sizeof message,
+                   "%" PRId64 " kernel totals or events came too fast to be kept, and are missing",
+                   dropped);
+    jm_emit_event(sink, time_ms, JM_EVENT_WARNING, JM_NONE, dropped, message);
 }
 
 void jm_mailbox_deliver(struct jm_mailbox *mailbox, int64_t time_ms, struct jm_sink *sink)
@@ -51,15 +60,14 @@ void jm_mailbox_deliver(struct jm_mailbox *mailbox, int64_t time_ms, struct jm_s
     eventfd_t rings;
     eventfd_read(mailbox->fd, &rings);
     pthread_mutex_lock(&mailbox->lock);
-    struct jm_letter *letters = mailbox->letters.items;
-    size_t count = mailbox->letters.count;
-    mailbox->letters.items = NULL;
-    mailbox->letters.count = mailbox->letters.capacity = 0;
+    struct jm_record_queue taken = mailbox->waiting;
+    int64_t dropped = mailbox->dropped;
+    mailbox->waiting = (struct jm_record_queue){0};
+    mailbox->dropped = 0;
     pthread_mutex_unlock(&mailbox->lock);
-    for (size_t i = 0; i < count; i++) {
-        if (letters[i].type == JM_RECORD_EVENT)
-            letters[i].body.event.time_ms = time_ms;
-        jm_emit(sink, letters[i].type, &letters[i].body);
-    }
-    free(letters);
+    for (size_t i = 0; i < taken.records.count; i++)
+        send_dated(sink, &taken.records.items[i], time_ms);
+    if (dropped > 0)
+        warn_of_dropped(sink, dropped, time_ms);
+    jm_record_queue_free(&taken);
 }

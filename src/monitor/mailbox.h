@@ -5,23 +5,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/array.h"
-#include "model/record.h"
+#include "model/record_queue.h"
 
-struct jm_letter {
-    enum jm_record_type type;
-    union {
-        struct jm_event event;
-        struct jm_limits limits;
-        struct jm_kernel kernel;
-    } body;
+enum {
+    JM_MAILBOX_CAPACITY = 4096
 };
 
 struct jm_mailbox {
     int fd; /* readable when there is something new */
     atomic_bool stop;
     pthread_mutex_t lock;
-    JM_ARRAY(struct jm_letter) letters;
+    struct jm_record_queue waiting;
+    int64_t dropped; /* since the last delivery, for lack of room */
 };
 
 /* False when descriptors ran out. */
@@ -32,7 +27,7 @@ void jm_mailbox_close(struct jm_mailbox *mailbox);
 void jm_mailbox_stop(struct jm_mailbox *mailbox);
 void jm_mailbox_post(struct jm_mailbox *mailbox, const struct jm_record *record);
 
-/* Sends what was posted, giving events this time. */
+/* Sends what was posted, giving events this time, and a warning if some records found no room. */
 void jm_mailbox_deliver(struct jm_mailbox *mailbox, int64_t time_ms, struct jm_sink *sink);
 
 #endif

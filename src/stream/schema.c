@@ -169,22 +169,12 @@ static const struct field end_fields[] = {
 };
 #undef BODY
 
+#define ROW(type, name, body, window) [JM_RECORD_##type] = {name, body##_fields},
 static const struct object_type {
     const char *name;
     const struct field *fields;
-    size_t size;
-} object_types[] = {
-    [JM_RECORD_HEADER] = {"header", header_fields, sizeof(struct jm_header)},
-    [JM_RECORD_LIMITS] = {"limits", limits_fields, sizeof(struct jm_limits)},
-    [JM_RECORD_GPU] = {"gpu", gpu_fields, sizeof(struct jm_gpu)},
-    [JM_RECORD_PROCESS] = {"process", process_fields, sizeof(struct jm_process)},
-    [JM_RECORD_PROCESS_END] = {"process_end", process_end_fields, sizeof(struct jm_process_end)},
-    [JM_RECORD_EVENT] = {"event", event_fields, sizeof(struct jm_event)},
-    [JM_RECORD_MISSING] = {"missing", note_fields, sizeof(struct jm_note)},
-    [JM_RECORD_SOURCE] = {"source", note_fields, sizeof(struct jm_note)},
-    [JM_RECORD_KERNEL] = {"kernel", kernel_fields, sizeof(struct jm_kernel)},
-    [JM_RECORD_END] = {"end", end_fields, sizeof(struct jm_end)},
-};
+} object_types[] = {JM_OBJECT_RECORDS(ROW)};
+#undef ROW
 
 static int64_t load_number(const struct field *field, const void *member)
 {
@@ -307,10 +297,10 @@ static enum jm_object_result read_field(const struct field *field, const json_t 
 /* A recording may leave out these two keys, which then have the value that format.md gives. */
 static void fill_in_defaults(enum jm_record_type type, union jm_object_body *body)
 {
-    if (type == JM_RECORD_HEADER && *body->header.job.id && !*body->header.job.scheduler)
-        JM_TEXT_SET(body->header.job.scheduler, "slurm");
-    if (type == JM_RECORD_GPU && !*body->gpu.vendor)
-        JM_TEXT_SET(body->gpu.vendor, "nvidia");
+    if (type == JM_RECORD_HEADER && *body->HEADER.job.id && !*body->HEADER.job.scheduler)
+        JM_TEXT_SET(body->HEADER.job.scheduler, "slurm");
+    if (type == JM_RECORD_GPU && !*body->GPU.vendor)
+        JM_TEXT_SET(body->GPU.vendor, "nvidia");
 }
 
 enum jm_object_result jm_record_of_object(const json_t *object, union jm_object_body *body,
@@ -322,7 +312,7 @@ enum jm_object_result jm_record_of_object(const json_t *object, union jm_object_
         type++;
     if (type == JM_COUNT_OF(object_types))
         return *name ? JM_OBJECT_UNKNOWN : JM_OBJECT_DAMAGED;
-    memset(body, 0, object_types[type].size);
+    memset(body, 0, jm_record_body_size((enum jm_record_type)type));
     for (const struct field *field = object_types[type].fields; field->key; field++) {
         enum jm_object_result result = read_field(field, object, (char *)body + field->offset);
         if (result != JM_OBJECT_READ)

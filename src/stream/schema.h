@@ -22,19 +22,6 @@ struct jm_row_layout {
 
 extern const struct jm_row_layout jm_row_layouts[JM_SCOPE_COUNT];
 
-/* Room for any record that is written as a JSON object. */
-union jm_object_body {
-    struct jm_header header;
-    struct jm_limits limits;
-    struct jm_gpu gpu;
-    struct jm_process process;
-    struct jm_process_end process_end;
-    struct jm_event event;
-    struct jm_note note;
-    struct jm_kernel kernel;
-    struct jm_end end;
-};
-
 enum jm_object_result {
     JM_OBJECT_READ,
     JM_OBJECT_UNKNOWN,

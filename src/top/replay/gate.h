@@ -5,16 +5,14 @@
 #ifndef JM_TOP_REPLAY_GATE_H
 #define JM_TOP_REPLAY_GATE_H
 
-#include "base/array.h"
-#include "model/record.h"
+#include "model/record_queue.h"
 
-/* It starts as all zeros. */
 struct jm_gate {
     struct jm_sink sink; /* the records go in here */
     struct jm_sink *next;
     int64_t limit_ms;
     bool passed_a_tick;
-    JM_ARRAY(struct jm_record) held; /* owns the bodies */
+    struct jm_record_queue held;
     bool out_of_room;
 };
 
@@ -28,7 +26,7 @@ void jm_gate_move(struct jm_gate *gate, int64_t limit_ms);
 /* Whether a tick beyond the limit has come, so that there is no need to read on. */
 static inline bool jm_gate_is_shut(const struct jm_gate *gate)
 {
-    return gate->held.count > 0;
+    return gate->held.records.count > 0;
 }
 
 #endif
