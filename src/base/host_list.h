@@ -1,4 +1,4 @@
-/* Lists of host names as Slurm abbreviates them: "gpu[01-03,07],login1". */
+/* Lists of host names in the short form that clusters use: "gpu[01-03,07],login1". */
 #ifndef JM_BASE_HOST_LIST_H
 #define JM_BASE_HOST_LIST_H
 

@@ -69,24 +69,24 @@ static const struct argp parser = {
            "cannot be run, 127 if it was not found.",
 };
 
-static void write_through_parent(void *witness, const char *text)
+static void write_through_parent(void *parent_link, const char *text)
 {
-    jm_witness_say(witness, text);
+    jm_parent_link_say(parent_link, text);
 }
 
 /* Runs in the recorder, which exits straight after, so nothing is closed. */
-static void record(struct jm_witness *witness, void *context)
+static void record(struct jm_parent_link *parent_link, void *context)
 {
     struct jm_run_options *options = context;
     struct jm_run_recorder recorder = {
-        .options = options, .write = write_through_parent, .context = witness};
+        .options = options, .write = write_through_parent, .context = parent_link};
     struct jm_target target = {
-        .kind = JM_TARGET_COMMAND, .pid = witness->job, .launch = witness->launch};
-    if (jm_rank_serve(witness, jm_run_record_ranks, options) ||
+        .kind = JM_TARGET_COMMAND, .pid = parent_link->job, .launch = parent_link->launch};
+    if (jm_rank_serve(parent_link, jm_run_record_ranks, options) ||
         !jm_run_recorder_open(&recorder, target) ||
-        !jm_run_recorder_start(&recorder, witness->launch->parent))
+        !jm_run_recorder_start(&recorder, parent_link->launch->parent))
         return;
-    if (!jm_witness_start(witness, recorder.monitor)) {
+    if (!jm_parent_link_start(parent_link, recorder.monitor)) {
         jm_run_recorder_say(&recorder, "out of threads; the job runs unrecorded");
         return;
     }

@@ -40,8 +40,7 @@ int jm_host_open(struct jm_host_sampler *host, const struct jm_target *target, i
         return -1;
     jm_node_open(&host->node, &host->table.procfs);
     host->sink = host->records.sink = sink;
-    host->gpu_pids.members = &host->members;
-    host->gpu_pids.records = &host->records;
+    jm_gpu_pids_init(&host->gpu_pids, &host->members, &host->records);
     if (jm_members_open(&host->members, target, &host->table, error) != 0) {
         jm_host_close(host);
         return -1;

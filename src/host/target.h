@@ -9,7 +9,7 @@
 #include "model/record.h"
 
 enum {
-    JM_MAX_BYSTANDERS = 64
+    JM_MAX_OTHER_CHILDREN = 64
 };
 
 /*
@@ -19,9 +19,9 @@ enum {
 struct jm_launch {
     pid_t parent; /* a subreaper, so the job's orphans become its children too */
     int64_t start_ns, start_unix_ms;
-    int task_clock_fd;                   /* perf's count for the whole tree, or -1 */
-    pid_t bystanders[JM_MAX_BYSTANDERS]; /* children of the parent that are not the job's */
-    atomic_int bystander_count;
+    int task_clock_fd;                           /* perf's count for the whole tree, or -1 */
+    pid_t other_children[JM_MAX_OTHER_CHILDREN]; /* children of the parent that are not the job's */
+    atomic_int other_child_count;
 
     /* The parent's I/O is the job's, but for what it did itself before and after the launch. */
     int64_t parent_io[JM_TALLY_COUNT];

@@ -33,12 +33,12 @@ static void take_over_signals(struct inheritance *inheritance)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
 }
 
-static bool note_bystander(pid_t pid, void *context)
+static bool note_other_child(pid_t pid, void *context)
 {
     struct jm_launch *launch = context;
     /* One place is kept for the recorder. */
-    if (launch->bystander_count < JM_MAX_BYSTANDERS - 1)
-        launch->bystanders[launch->bystander_count++] = pid;
+    if (launch->other_child_count < JM_MAX_OTHER_CHILDREN - 1)
+        launch->other_children[launch->other_child_count++] = pid;
     return true;
 }
 
@@ -46,7 +46,7 @@ static bool note_bystander(pid_t pid, void *context)
 static void note_the_past(struct jm_launch *launch)
 {
     char text[512];
-    jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", note_bystander, launch);
+    jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", note_other_child, launch);
     ssize_t length = jm_read_file(AT_FDCWD, "/proc/self/io", text, sizeof text);
     if (length > 0) {
         jm_parse_io(text, launch->parent_io);
@@ -110,8 +110,9 @@ static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
     /* `pkill jobmeter` must not look like a signal to the whole process group. */
     prctl(PR_SET_NAME, "jm-recorder");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    struct jm_witness witness = {.launch = parent->launch, .job = parent->job, .link_fd = link_fd};
-    plan->record(&witness, plan->context);
+    struct jm_parent_link parent_link = {
+        .launch = parent->launch, .job = parent->job, .fd = link_fd};
+    plan->record(&parent_link, plan->context);
     jm_link_send(link_fd, &(struct jm_link_message){.kind = JM_LINK_DONE});
     _exit(0);
 }

@@ -21,7 +21,7 @@ struct jm_launch_plan {
     char **environment; /* the job's; NULL for this process's own */
     int recorder_fd;    /* a descriptor for the recorder to keep, or -1 */
     /* Runs in the recorder process, with all signals blocked and no standard streams. */
-    void (*record)(struct jm_witness *witness, void *context);
+    void (*record)(struct jm_parent_link *parent_link, void *context);
     void *context;
 };
 

@@ -195,11 +195,11 @@ static int64_t us_of(struct timeval time)
     return time.tv_sec * 1000000 + time.tv_usec;
 }
 
-static bool take_off_bystanders(struct jm_launch *launch, pid_t pid)
+static bool forget_other_child(struct jm_launch *launch, pid_t pid)
 {
-    for (int i = 0; i < launch->bystander_count; i++) {
-        if (launch->bystanders[i] == pid) {
-            launch->bystanders[i] = 0;
+    for (int i = 0; i < launch->other_child_count; i++) {
+        if (launch->other_children[i] == pid) {
+            launch->other_children[i] = 0;
             return true;
         }
     }
@@ -231,7 +231,7 @@ static void reap(struct jm_parent *parent, pid_t pid)
     wait4(pid, &status, 0, &usage);
     if (pid == parent->recorder) {
         parent->recorder = 0;
-    } else if (!take_off_bystanders(launch, pid)) {
+    } else if (!forget_other_child(launch, pid)) {
         launch->reaped_user_us += us_of(usage.ru_utime);
         launch->reaped_system_us += us_of(usage.ru_stime);
         launch->reaped_major_faults += usage.ru_majflt;

@@ -22,9 +22,9 @@ enum {
     MOST_SIGNAL_EVENTS = 100
 };
 
-void jm_witness_say(const struct jm_witness *witness, const char *text)
+void jm_parent_link_say(const struct jm_parent_link *parent_link, const char *text)
 {
-    jm_link_say(witness->link_fd, text);
+    jm_link_say(parent_link->fd, text);
 }
 
 static bool heard_too(const struct jm_link_message *question)
@@ -62,51 +62,51 @@ static bool is_stopped(pid_t pid)
 }
 
 /* Someone may continue or kill the job alone, and a stopped parent would never notice. */
-static bool wake_parent_if_job_goes_on(const struct jm_witness *witness)
+static bool wake_parent_if_job_goes_on(const struct jm_parent_link *parent_link)
 {
-    pid_t parent = witness->launch->parent;
-    return is_stopped(parent) && !is_stopped(witness->job) && kill(parent, SIGCONT) == 0;
+    pid_t parent = parent_link->launch->parent;
+    return is_stopped(parent) && !is_stopped(parent_link->job) && kill(parent, SIGCONT) == 0;
 }
 
-bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
-                       void *context)
+bool jm_parent_link_serve(struct jm_parent_link *parent_link,
+                          void (*on_signal)(void *context, int signal), void *context)
 {
     struct jm_link_message message = {.kind = JM_LINK_SIGNAL};
     bool parent_stopped = false;
     for (int result = -1; result != 0 && message.kind != JM_LINK_ENDED;) {
-        struct pollfd link = {.fd = witness->link_fd, .events = POLLIN};
+        struct pollfd link = {.fd = parent_link->fd, .events = POLLIN};
         if (poll(&link, 1, parent_stopped ? LOOK_AT_JOB_MS : -1) == 0)
-            parent_stopped = !wake_parent_if_job_goes_on(witness);
-        result = jm_link_receive(witness->link_fd, &message);
+            parent_stopped = !wake_parent_if_job_goes_on(parent_link);
+        result = jm_link_receive(parent_link->fd, &message);
         if (result > 0)
             parent_stopped = message.kind == JM_LINK_STOPPING;
         if (result > 0 && message.kind == JM_LINK_SIGNAL) {
             enum jm_link_kind answer = heard_too(&message) ? JM_LINK_HEARD_TOO : JM_LINK_NOT_HEARD;
             on_signal(context, message.signal);
-            jm_link_send(witness->link_fd, &(struct jm_link_message){.kind = answer});
+            jm_link_send(parent_link->fd, &(struct jm_link_message){.kind = answer});
         }
     }
-    witness->launch->parent_gone = message.kind != JM_LINK_ENDED;
+    parent_link->launch->parent_gone = message.kind != JM_LINK_ENDED;
     return message.kind == JM_LINK_ENDED;
 }
 
 static void record_signal(void *context, int signal)
 {
-    struct jm_witness *witness = context;
-    jm_record_signal(witness->monitor, signal, &witness->signals_recorded);
+    struct jm_parent_link *parent_link = context;
+    jm_record_signal(parent_link->monitor, signal, &parent_link->signals_recorded);
 }
 
 static void *answer_parent(void *context)
 {
-    struct jm_witness *witness = context;
-    if (jm_witness_attend(witness, record_signal, witness))
-        jm_monitor_stop(witness->monitor);
+    struct jm_parent_link *parent_link = context;
+    if (jm_parent_link_serve(parent_link, record_signal, parent_link))
+        jm_monitor_stop(parent_link->monitor);
     return NULL;
 }
 
-bool jm_witness_start(struct jm_witness *witness, struct jm_monitor *monitor)
+bool jm_parent_link_start(struct jm_parent_link *parent_link, struct jm_monitor *monitor)
 {
     pthread_t thread;
-    witness->monitor = monitor;
-    return jm_thread_start(&thread, answer_parent, witness) == 0 && pthread_detach(thread) == 0;
+    parent_link->monitor = monitor;
+    return jm_thread_start(&thread, answer_parent, parent_link) == 0 && pthread_detach(thread) == 0;
 }

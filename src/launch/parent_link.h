@@ -7,10 +7,10 @@
 
 #include "monitor/monitor.h"
 
-struct jm_witness {
+struct jm_parent_link {
     struct jm_launch *launch;
     pid_t job;
-    int link_fd;
+    int fd;
     struct jm_monitor *monitor;
     int signals_recorded;
 };
@@ -20,18 +20,18 @@ struct jm_witness {
  * when the job ends. The monitor must then last as long as the process. False if no thread could
  * start.
  */
-bool jm_witness_start(struct jm_witness *witness, struct jm_monitor *monitor);
+bool jm_parent_link_start(struct jm_parent_link *parent_link, struct jm_monitor *monitor);
 
 /* Answers the parent in this thread. Returns true when the job has ended, false if the parent died.
  */
-bool jm_witness_attend(struct jm_witness *witness, void (*on_signal)(void *context, int signal),
-                       void *context);
+bool jm_parent_link_serve(struct jm_parent_link *parent_link,
+                          void (*on_signal)(void *context, int signal), void *context);
 
 /* Posts the event for a signal that the job was sent, if it tells anything. `recorded` counts them.
  */
 void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded);
 
 /* Has the parent write to stderr. Empty text tells it, after the job's end, to wait some more. */
-void jm_witness_say(const struct jm_witness *witness, const char *text);
+void jm_parent_link_say(const struct jm_parent_link *parent_link, const char *text);
 
 #endif

@@ -22,6 +22,26 @@ enum {
     LONGEST_BACKOFF_SHIFT = 9
 };
 
+void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_options *options,
+                        const struct jm_job_gpus *job_gpus, struct jm_gpu_pids *pids,
+                        struct jm_sink *sink)
+{
+    *source = (struct jm_gpu_source){.worker.fd = -1,
+                                     .reader = {.out = sink, .pids = pids, .gpus = *job_gpus},
+                                     .persistent = options->retry_driver};
+    const char **argument = source->worker.arguments;
+    if (options->gpus) {
+        *argument++ = "--gpus";
+        *argument++ = options->gpus;
+    }
+    if (options->dcgm) {
+        *argument++ = "--dcgm";
+        *argument++ = options->dcgm;
+    }
+    if (options->no_counters)
+        *argument = "--no-counters";
+}
+
 static void start_worker(struct jm_gpu_source *source)
 {
     source->mourned = source->answered = false;

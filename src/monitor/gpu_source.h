@@ -3,9 +3,9 @@
 #define JM_MONITOR_GPU_SOURCE_H
 
 #include "monitor/gpu_reply.h"
+#include "monitor/monitor.h"
 #include "monitor/worker.h"
 
-/* Starts as all zeros, but for what the worker and the reader ask for. */
 struct jm_gpu_source {
     struct jm_worker worker;
     struct jm_gpu_reply_reader reader;
@@ -19,6 +19,10 @@ struct jm_gpu_source {
     int64_t started_ns, restart_ns;
     struct jm_error start_error;
 };
+
+void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_options *options,
+                        const struct jm_job_gpus *job_gpus, struct jm_gpu_pids *pids,
+                        struct jm_sink *sink);
 
 /* At the start of a tick: starts a worker if one is due, and asks it. */
 void jm_gpu_source_ask(struct jm_gpu_source *source);

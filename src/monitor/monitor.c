@@ -58,27 +58,13 @@ bool jm_is_gpu_list(const char *list)
 static void set_up_gpus(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
-    const char **argument = monitor->gpus.worker.arguments;
-    if (options->gpus) {
-        *argument++ = "--gpus";
-        *argument++ = options->gpus;
-    }
-    if (options->dcgm) {
-        *argument++ = "--dcgm";
-        *argument++ = options->dcgm;
-    }
-    if (options->no_counters)
-        *argument = "--no-counters";
     char order[16];
     jm_target_variable(&options->target, &monitor->host.table.procfs, "CUDA_DEVICE_ORDER", order,
                        sizeof order);
-    monitor->gpus.worker.fd = -1;
-    monitor->gpus.persistent = options->retry_driver;
-    monitor->gpus.reader.out = monitor->sink;
-    monitor->gpus.reader.pids = &monitor->host.gpu_pids;
-    monitor->gpus.reader.gpus = (struct jm_job_gpus){.all = options->target.kind == JM_TARGET_NODE,
-                                                     .named = monitor->header.visible_devices,
-                                                     .bus_order = strcmp(order, "PCI_BUS_ID") == 0};
+    struct jm_job_gpus job_gpus = {.all = options->target.kind == JM_TARGET_NODE,
+                                   .named = monitor->header.visible_devices,
+                                   .bus_order = strcmp(order, "PCI_BUS_ID") == 0};
+    jm_gpu_source_init(&monitor->gpus, options, &job_gpus, &monitor->host.gpu_pids, monitor->sink);
 }
 
 struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
@@ -229,9 +215,9 @@ static bool tick(struct jm_monitor *monitor)
                            &monitor->host.job.sample);
 
     jm_emit(monitor->sink, JM_RECORD_TICK, &monitor->time_ms);
-    jm_self_watch_tell_of_clock_jump(&monitor->self, monitor->sink, monitor->time_ms,
-                                     monitor->start_ns, monitor->header.start_unix_ms);
-    jm_self_watch_tell_of_missed_ticks(&monitor->self, monitor->sink, monitor->time_ms, last);
+    jm_self_watch_report_clock_jump(&monitor->self, monitor->sink, monitor->time_ms,
+                                    monitor->start_ns, monitor->header.start_unix_ms);
+    jm_self_watch_report_missed_ticks(&monitor->self, monitor->sink, monitor->time_ms, last);
     if (monitor->host.members.slurm.shared)
         jm_job_gpus_share(&monitor->gpus.reader.gpus);
     jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);

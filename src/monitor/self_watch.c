@@ -39,8 +39,8 @@ void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process
     job->values[JM_JOB_MONITOR_MEMORY] = watch->memory;
 }
 
-void jm_self_watch_tell_of_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,
-                                      int64_t time_ms, int64_t start_ns, int64_t start_unix_ms)
+void jm_self_watch_report_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,
+                                     int64_t time_ms, int64_t start_ns, int64_t start_unix_ms)
 {
     int64_t before_ns = jm_monotonic_ns();
     int64_t offset_ms = jm_unix_ms() - start_unix_ms - (before_ns - start_ns) / JM_NS_PER_MS;
@@ -59,8 +59,8 @@ void jm_self_watch_tell_of_clock_jump(struct jm_self_watch *watch, struct jm_sin
 }
 
 /* On a swamped machine every tick misses some, so they are told of in ever larger batches. */
-void jm_self_watch_tell_of_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
-                                        int64_t time_ms, bool last_tick)
+void jm_self_watch_report_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
+                                       int64_t time_ms, bool last_tick)
 {
     if (watch->missed_ticks == 0 || (time_ms < watch->missed_told_ms * 9 / 8 && !last_tick))
         return;

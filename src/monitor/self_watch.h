@@ -19,11 +19,11 @@ void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process
                             const struct jm_worker *worker, struct jm_sample *job);
 
 /* Within a tick. `start_ns` and `start_unix_ms` are time 0 on the two clocks. */
-void jm_self_watch_tell_of_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,
-                                      int64_t time_ms, int64_t start_ns, int64_t start_unix_ms);
+void jm_self_watch_report_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,
+                                     int64_t time_ms, int64_t start_ns, int64_t start_unix_ms);
 
 /* Within a tick. */
-void jm_self_watch_tell_of_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
-                                        int64_t time_ms, bool last_tick);
+void jm_self_watch_report_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
+                                       int64_t time_ms, bool last_tick);
 
 #endif

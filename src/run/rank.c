@@ -25,7 +25,7 @@ enum {
 };
 
 struct rank {
-    struct jm_witness *witness;
+    struct jm_parent_link *parent_link;
     int fd;
     bool is_first;
 };
@@ -107,15 +107,17 @@ static void tell_of_signal(void *rank, int signal)
 static void tell_of_start(const struct rank *rank)
 {
     const char *devices = getenv("CUDA_VISIBLE_DEVICES");
-    struct jm_rank_news news = {.kind = JM_RANK_STARTED, .parent = rank->witness->launch->parent};
+    struct jm_rank_news news = {.kind = JM_RANK_STARTED,
+                                .parent = rank->parent_link->launch->parent};
     JM_TEXT_SET(news.devices, devices ? devices : "");
-    memcpy(news.bystanders, rank->witness->launch->bystanders, sizeof news.bystanders);
+    memcpy(news.other_children, rank->parent_link->launch->other_children,
+           sizeof news.other_children);
     tell(rank, &news);
 }
 
 static void tell_of_end(const struct rank *rank)
 {
-    const struct jm_launch *launch = rank->witness->launch;
+    const struct jm_launch *launch = rank->parent_link->launch;
     int64_t reaped_ns = (launch->reaped_user_us + launch->reaped_system_us) * JM_NS_PER_US;
     tell(rank, &(struct jm_rank_news){.kind = JM_RANK_ENDED,
                                       .number = launch->wait_status,
@@ -133,11 +135,12 @@ static void *relay_text(void *context)
         poll(&(struct pollfd){.fd = rank->fd, .events = POLLIN}, 1, -1);
         result = jm_link_receive(rank->fd, &message);
         if (result > 0 && message.kind == JM_LINK_TEXT)
-            jm_witness_say(rank->witness, message.text);
+            jm_parent_link_say(rank->parent_link, message.text);
     }
     if (message.kind != JM_LINK_DONE && rank->is_first)
-        jm_witness_say(rank->witness, "jobmeter: this node's recorder has died; the job is not "
-                                      "affected, and what was recorded can be read\n");
+        jm_parent_link_say(rank->parent_link,
+                           "jobmeter: this node's recorder has died; the job is not "
+                           "affected, and what was recorded can be read\n");
     return NULL;
 }
 
@@ -147,14 +150,14 @@ static void start_recorder(const struct rank *rank, int listener_fd, void (*reco
     if (fork() != 0)
         return;
     close(rank->fd);
-    close(rank->witness->link_fd);
+    close(rank->parent_link->fd);
     setpgid(0, 0);
     record(listener_fd, context);
     _exit(0);
 }
 
-bool jm_rank_serve(struct jm_witness *witness, void (*record)(int listener_fd, void *context),
-                   void *context)
+bool jm_rank_serve(struct jm_parent_link *parent_link,
+                   void (*record)(int listener_fd, void *context), void *context)
 {
     char step[16];
     int listener_fd;
@@ -162,7 +165,7 @@ bool jm_rank_serve(struct jm_witness *witness, void (*record)(int listener_fd, v
     if (!is_rank(step, sizeof step))
         return false;
     struct sockaddr_un address = meeting_place(step);
-    struct rank rank = {witness, meet(&address, &listener_fd), false};
+    struct rank rank = {parent_link, meet(&address, &listener_fd), false};
     if (rank.fd < 0)
         return false;
     tell_of_start(&rank);
@@ -171,7 +174,7 @@ bool jm_rank_serve(struct jm_witness *witness, void (*record)(int listener_fd, v
     jm_close(&listener_fd);
     prctl(PR_SET_NAME, "jm-rank");
     bool relays = jm_thread_start(&relay, relay_text, &rank) == 0;
-    if (jm_witness_attend(witness, tell_of_signal, &rank))
+    if (jm_parent_link_serve(parent_link, tell_of_signal, &rank))
         tell_of_end(&rank);
     else
         shutdown(rank.fd, SHUT_RDWR);

@@ -16,9 +16,9 @@ enum jm_rank_news_kind {
 /* The recorder answers with the messages of launch_link.h: text for stderr, and then done. */
 struct jm_rank_news {
     enum jm_rank_news_kind kind;
-    pid_t parent;                        /* of the command */
-    pid_t bystanders[JM_MAX_BYSTANDERS]; /* its other children */
-    int number;                          /* the signal, or the wait status */
+    pid_t parent;                                /* of the command */
+    pid_t other_children[JM_MAX_OTHER_CHILDREN]; /* its other children */
+    int number;                                  /* the signal, or the wait status */
     int64_t task_clock_ns, reaped_cpu_ns, peak_rss_kib;
     char devices[sizeof((struct jm_header *)0)->visible_devices];
 };
@@ -28,8 +28,8 @@ struct jm_rank_news {
  * ranks, this serves it to its end and returns true; otherwise it returns false at once. For the
  * first rank it calls `record` in a new process, which may outlive that rank.
  */
-bool jm_rank_serve(struct jm_witness *witness, void (*record)(int listener_fd, void *context),
-                   void *context);
+bool jm_rank_serve(struct jm_parent_link *parent_link,
+                   void (*record)(int listener_fd, void *context), void *context);
 
 /* Whether the other end of a socket is this user's; if so, gives its pid. */
 bool jm_rank_peer(int fd, pid_t *pid);

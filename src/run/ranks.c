@@ -54,8 +54,8 @@ static void take_start(struct jm_ranks *ranks, struct jm_joined_rank *rank,
 {
     struct jm_members *members = &jm_monitor_host(ranks->monitor)->members;
     rank->parent = news->parent;
-    for (size_t i = 0; i < JM_COUNT_OF(news->bystanders); i++)
-        leave_out(ranks, news->bystanders[i]);
+    for (size_t i = 0; i < JM_COUNT_OF(news->other_children); i++)
+        leave_out(ranks, news->other_children[i]);
     jm_slurm_adopt(&members->slurm, members->table, rank->parent);
     jm_descendants_look_again(&members->descendants);
     news->devices[sizeof news->devices - 1] = '\0';
@@ -95,7 +95,7 @@ static void take_end(struct jm_ranks *ranks, struct jm_joined_rank *rank,
     jm_host_glance(host, time_ms);
     struct jm_host_process *parent = jm_table_find(&host->table, rank->parent);
     if (parent)
-        parent->heir = false;
+        parent->reaper = false;
     if (ranks->wait_status <= 0 && (!news || news->number != 0))
         ranks->wait_status = news ? news->number : JM_NONE;
     if (!news)

@@ -24,7 +24,7 @@ static void test_a_child_reaped_after_its_parent_was_read_counts_once(void **sta
     struct jm_host_account parent = {0}, child = {0};
     book(&ledger, &child, 40, 0);
     jm_ledger_settle(&ledger);
-    jm_ledger_bequeath(&ledger, &child);
+    jm_ledger_pass_to_parent(&ledger, &child);
     jm_ledger_settle(&ledger);
     book(&ledger, &parent, 0, 55);
     jm_ledger_settle(&ledger);
@@ -37,7 +37,7 @@ static void test_an_account_that_went_to_an_outsider_hides_no_later_child(void *
     struct jm_ledger ledger = {0};
     struct jm_host_account parent = {0}, child = {0};
     book(&ledger, &child, 40, 0);
-    jm_ledger_bequeath(&ledger, &child);
+    jm_ledger_pass_to_parent(&ledger, &child);
     jm_ledger_settle(&ledger);
     jm_ledger_settle(&ledger);
     book(&ledger, &parent, 0, 7);
@@ -69,7 +69,7 @@ static void test_totals_never_fall_and_end_at_the_truth(void **state)
             truth += work;
             if (!calm && next_random(&seed, 4) == 0) {
                 reaped += child->work;
-                jm_ledger_bequeath(&ledger, &child->booked);
+                jm_ledger_pass_to_parent(&ledger, &child->booked);
                 *child = (struct child){0};
             } else {
                 book(&ledger, &child->booked, child->work, 0);

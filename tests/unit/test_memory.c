@@ -12,7 +12,7 @@ struct job {
     struct jm_memory memory;
 };
 
-static void start(struct job *job, struct jm_resident parent, struct jm_resident worker)
+static void start(struct job *job, struct jm_rss parent, struct jm_rss worker)
 {
     const struct jm_host_process swept = {.in_job = true, .has_basis = true, .stat.state = 'S'};
     *job = (struct job){.parent = swept, .worker = swept, .memory.spent_ns = INT64_MAX / 2};
@@ -35,7 +35,7 @@ static void test_only_file_pages_beyond_those_counted_are_new(void **state)
 {
     (void)state;
     struct job job;
-    start(&job, (struct jm_resident){GIB_IN_KIB, 40 * GIB_IN_KIB}, (struct jm_resident){0});
+    start(&job, (struct jm_rss){GIB_IN_KIB, 40 * GIB_IN_KIB}, (struct jm_rss){0});
     job.worker.resident.file_kib = 40 * GIB_IN_KIB;
     assert_int_equal(next_peak_kib(&job), 41 * GIB_IN_KIB);
     job.worker.resident.file_kib = 50 * GIB_IN_KIB;
@@ -46,7 +46,7 @@ static void test_a_fork_that_frees_what_it_inherited_has_had_no_spike_of_that_si
 {
     (void)state;
     struct job job;
-    const struct jm_resident heap = {.anon_kib = 40 * GIB_IN_KIB};
+    const struct jm_rss heap = {.anon_kib = 40 * GIB_IN_KIB};
     start(&job, heap, heap);
     job.worker.resident.anon_kib = 0;
     job.worker.peak_rose = true;
@@ -58,7 +58,7 @@ static void test_a_spike_in_a_worker_adds_to_what_the_others_hold(void **state)
 {
     (void)state;
     struct job job;
-    start(&job, (struct jm_resident){.anon_kib = 40 * GIB_IN_KIB}, (struct jm_resident){0});
+    start(&job, (struct jm_rss){.anon_kib = 40 * GIB_IN_KIB}, (struct jm_rss){0});
     job.worker.peak_rose = true;
     job.worker.spike_kib = job.worker.peak_rss_kib = 5 * GIB_IN_KIB;
     assert_int_equal(next_peak_kib(&job), 45 * GIB_IN_KIB);

@@ -114,6 +114,12 @@ void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, int64_t time_ms)
     pids->unknown.count = kept;
 }
 
+void jm_gpu_pids_init(struct jm_gpu_pids *pids, struct jm_members *members,
+                      struct jm_process_records *records)
+{
+    *pids = (struct jm_gpu_pids){.members = members, .records = records};
+}
+
 void jm_gpu_pids_free(struct jm_gpu_pids *pids)
 {
     free(pids->unknown.items);

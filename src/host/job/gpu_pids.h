@@ -15,7 +15,6 @@ struct jm_unknown_pid {
     int64_t seen_ms;
 };
 
-/* Starts as all zeros, but for the two pointers. */
 struct jm_gpu_pids {
     struct jm_members *members;
     struct jm_process_records *records;
@@ -31,6 +30,9 @@ struct jm_gpu_pid_match {
     int id; /* of the declared process; JM_NONE for one that has ended */
     bool in_job;
 };
+
+void jm_gpu_pids_init(struct jm_gpu_pids *pids, struct jm_members *members,
+                      struct jm_process_records *records);
 
 /* Within a tick. A pid that matches nothing is declared as an unknown process. */
 struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms);

@@ -156,8 +156,8 @@ static void start_sweep(struct jm_memory *memory, struct jm_process_table *table
 static bool borrows_memory(struct jm_process_table *table, struct jm_host_process *process)
 {
     struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
-    struct jm_resident *own = &process->swept.resident;
-    struct jm_resident lent;
+    struct jm_rss *own = &process->swept.resident;
+    struct jm_rss lent;
     return process->stat.forked_only && parent && parent->in_job &&
            jm_process_read_resident(&table->procfs, parent, &lent) &&
            jm_process_read_resident(&table->procfs, process, own) &&
@@ -215,7 +215,7 @@ static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *tabl
             continue;
         if (!jm_process_read_resident(&table->procfs, process, &process->resident) &&
             !process->hidden)
-            process->resident = (struct jm_resident){0};
+            process->resident = (struct jm_rss){0};
         bool read = process->sweep == JM_SWEEP_READ;
         whole &= read || jm_rss_kib(process->resident) == 0;
         process->basis = read ? process->swept : process->basis;

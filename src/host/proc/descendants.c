@@ -41,11 +41,11 @@ void jm_descendants_close(struct jm_descendants *descendants)
 }
 
 /* Whether a process is jobmeter's own, or another child of the launcher that is not the job's. */
-static bool is_bystander(const struct jm_descendants *descendants, pid_t pid)
+static bool is_other_child(const struct jm_descendants *descendants, pid_t pid)
 {
     const struct jm_launch *launch = descendants->table->launch;
-    for (int i = 0; launch && i < launch->bystander_count; i++)
-        if (launch->bystanders[i] == pid)
+    for (int i = 0; launch && i < launch->other_child_count; i++)
+        if (launch->other_children[i] == pid)
             return true;
     return pid == descendants->self;
 }
@@ -53,14 +53,15 @@ static bool is_bystander(const struct jm_descendants *descendants, pid_t pid)
 static bool is_job_parent(const struct jm_process_table *table, pid_t pid)
 {
     const struct jm_host_process *parent = jm_table_find(table, pid);
-    return parent ? parent->in_job || parent->heir : table->launcher && pid == table->launcher->pid;
+    return parent ? parent->in_job || parent->reaper
+                  : table->launcher && pid == table->launcher->pid;
 }
 
 bool jm_descendants_include(const struct jm_descendants *descendants, pid_t pid)
 {
     struct jm_proc_stat stat;
     for (int depth = 0; depth < DEEPEST_TREE && !descendants->whole_node; depth++) {
-        if (is_bystander(descendants, pid) ||
+        if (is_other_child(descendants, pid) ||
             !jm_procfs_stat(&descendants->table->procfs, pid, &stat))
             return false;
         if (is_job_parent(descendants->table, stat.parent))
@@ -82,7 +83,7 @@ static bool consider(pid_t pid, void *context)
         return true;
     if (descendants->whole_node
             ? !stat.kernel_thread
-            : is_job_parent(table, stat.parent) && !is_bystander(descendants, pid))
+            : is_job_parent(table, stat.parent) && !is_other_child(descendants, pid))
         jm_table_add(table, pid, &stat, true);
     return true;
 }
@@ -122,7 +123,7 @@ static void walk_tree(struct jm_descendants *descendants, bool thorough)
     /* The table grows on the way, so the new processes are walked too. */
     for (size_t i = 0; i < table->processes.count; i++) {
         struct jm_host_process *process = table->processes.items[i];
-        if ((jm_live_member(process) || process->heir) && (process->may_have_forked || thorough))
+        if ((jm_live_member(process) || process->reaper) && (process->may_have_forked || thorough))
             walk_threads(descendants, process);
     }
 }

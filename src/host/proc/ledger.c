@@ -25,15 +25,15 @@ void jm_ledger_book(struct jm_ledger *ledger, struct jm_host_account *booked,
     }
 }
 
-void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_host_account *booked)
+void jm_ledger_pass_to_parent(struct jm_ledger *ledger, const struct jm_host_account *booked)
 {
     for (int i = 0; i < JM_TALLY_COUNT; i++)
         ledger->owed[i] += booked->own[i] + booked->reaped[i];
 }
 
 /*
- * The heir may have been read just before it reaped, so a debt lasts one more round. After that it
- * went to an outsider, and keeping it would swallow the time of children that were never seen.
+ * The reaper may have been read just before it reaped, so a debt lasts one more round. After that
+ * it went to an outsider, and keeping it would swallow the time of children that were never seen.
  */
 void jm_ledger_settle(struct jm_ledger *ledger)
 {

@@ -37,7 +37,7 @@ void jm_ledger_book(struct jm_ledger *ledger, struct jm_host_account *booked,
                     const struct jm_host_account *now);
 
 /* A process is gone, and its account passes to another whose account is booked. */
-void jm_ledger_bequeath(struct jm_ledger *ledger, const struct jm_host_account *booked);
+void jm_ledger_pass_to_parent(struct jm_ledger *ledger, const struct jm_host_account *booked);
 
 /* Ends a round in which every process was booked or found gone. */
 void jm_ledger_settle(struct jm_ledger *ledger);

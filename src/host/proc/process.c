@@ -65,7 +65,7 @@ static ssize_t read_statm_of_survivor(struct jm_procfs *procfs, pid_t pid, char 
 }
 
 bool jm_process_read_resident(struct jm_procfs *procfs, struct jm_host_process *process,
-                              struct jm_resident *resident)
+                              struct jm_rss *resident)
 {
     char text[160];
     ssize_t length = process->stat.state == 'Z' && process->stat.threads > 1
@@ -80,8 +80,8 @@ bool jm_process_read_resident(struct jm_procfs *procfs, struct jm_host_process *
     int64_t file_pages = jm_next_number(&at);
     if (file_pages < 0 || JM_MAX(pages, file_pages) > JM_MAX_PROC_COUNT)
         return false;
-    *resident = (struct jm_resident){JM_MAX(pages - file_pages, 0) * procfs->page_kib,
-                                     file_pages * procfs->page_kib};
+    *resident = (struct jm_rss){JM_MAX(pages - file_pages, 0) * procfs->page_kib,
+                                file_pages * procfs->page_kib};
     return true;
 }
 

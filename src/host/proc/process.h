@@ -7,14 +7,14 @@
 #include "host/proc/ledger.h"
 #include "host/proc/procfs.h"
 
-struct jm_resident {
+struct jm_rss {
     int64_t anon_kib, file_kib; /* shared memory counts as file */
 };
 
 /* A process's part of the job's memory: a PSS, and how resident it was then. See memory.h. */
 struct jm_memory_basis {
     int64_t share_kib;
-    struct jm_resident resident;
+    struct jm_rss resident;
 };
 
 struct jm_host_process {
@@ -22,13 +22,13 @@ struct jm_host_process {
     pid_t namespace_pid; /* in its own pid namespace; 0 until read */
     int uid;             /* JM_NONE until read */
     bool in_job;
-    bool heir;     /* not of the job, but its children are, and what it reaps */
+    bool reaper;   /* not of the job, but its children are, and what it reaps */
     bool predates; /* it ran before the recording, so its first account is not the job's */
     clockid_t clock;
     int stat_fd, statm_fd, io_fd;
 
     struct jm_proc_stat stat;
-    struct jm_resident resident;
+    struct jm_rss resident;
     int64_t peak_rss_kib, swap_kib; /* -1 when unknown */
     struct jm_host_account account;
     bool hidden;    /* alive, but /proc no longer shows it: only its CPU time is known */
@@ -77,9 +77,9 @@ void jm_process_read(struct jm_procfs *procfs, struct jm_host_process *process);
 
 /* False if /proc does not answer, which leaves `resident` alone. */
 bool jm_process_read_resident(struct jm_procfs *procfs, struct jm_host_process *process,
-                              struct jm_resident *resident);
+                              struct jm_rss *resident);
 
-static inline int64_t jm_rss_kib(struct jm_resident resident)
+static inline int64_t jm_rss_kib(struct jm_rss resident)
 {
     return resident.anon_kib + resident.file_kib;
 }

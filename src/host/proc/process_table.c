@@ -141,8 +141,8 @@ static void pass_on_account(struct jm_process_table *table, const struct jm_host
     const struct jm_host_process *parent = jm_table_find(table, process->stat.parent);
     if (parent && parent->in_job && parent->stat.ignores_children && !parent->gone)
         table->lost_children = true;
-    else if (table->launcher || (parent && (parent->in_job || parent->heir)))
-        jm_ledger_bequeath(&table->ledger, &process->booked);
+    else if (table->launcher || (parent && (parent->in_job || parent->reaper)))
+        jm_ledger_pass_to_parent(&table->ledger, &process->booked);
 }
 
 static bool is_leaving(const struct jm_process_table *table, const struct jm_host_process *process)
@@ -164,7 +164,7 @@ static void take_leave_of_the_gone(struct jm_process_table *table)
             jm_map_remove(&table->by_pid, process->pid);
 }
 
-/* Heirs are read first, so that no account is seen both with its owner and with the heir. */
+/* Reapers are read first, so that no account is seen both with its owner and with the reaper. */
 void jm_table_read(struct jm_process_table *table)
 {
     bool any_gone = false;
@@ -186,9 +186,9 @@ void jm_table_settle(struct jm_process_table *table)
     JM_FOR_EACH_PROCESS (process, table) {
         if (!process->changed || process->gone)
             continue;
-        if (process->heir)
+        if (process->reaper)
             memcpy(process->booked.own, process->account.own, sizeof process->booked.own);
-        if (process->in_job || process->heir)
+        if (process->in_job || process->reaper)
             jm_ledger_book(&table->ledger, &process->booked, &process->account);
     }
     jm_ledger_settle(&table->ledger);

@@ -14,7 +14,7 @@ struct jm_process_table {
     int64_t start_boot_ns;                        /* when the recording started */
     struct jm_ledger ledger;
     const struct jm_launch *launch;   /* NULL unless jobmeter launched the job */
-    struct jm_host_process *launcher; /* not of the job, but heir to the job's accounts */
+    struct jm_host_process *launcher; /* not of the job, but it reaps the job */
     bool counts_past;                 /* members count from their start, not the recording's */
     bool lost_children;               /* some went to a parent that discards their accounts */
     bool full;                        /* some processes could not be taken in */

@@ -72,20 +72,20 @@ static void count_its_past(struct jm_host_process *process)
 }
 
 struct jm_host_process *jm_slurm_adopt(struct jm_slurm_steps *slurm, struct jm_process_table *table,
-                                       pid_t heir)
+                                       pid_t reaper)
 {
     struct jm_proc_stat stat;
     struct jm_host_process *process =
-        jm_procfs_stat(&table->procfs, heir, &stat) ? take_in(table, heir, &stat, false) : NULL;
+        jm_procfs_stat(&table->procfs, reaper, &stat) ? take_in(table, reaper, &stat, false) : NULL;
     if (process)
-        slurm->adopted = process->heir = true;
+        slurm->adopted = process->reaper = true;
     return process;
 }
 
 static void adopt_keeper(struct jm_slurm_steps *slurm, struct jm_process_table *table, pid_t pid)
 {
     struct jm_host_process *keeper = jm_table_find(table, pid);
-    if ((!keeper || !keeper->heir) && (keeper = jm_slurm_adopt(slurm, table, pid)) &&
+    if ((!keeper || !keeper->reaper) && (keeper = jm_slurm_adopt(slurm, table, pid)) &&
         !slurm->whole_job)
         count_its_past(keeper);
 }

@@ -50,9 +50,9 @@ void jm_slurm_steps_close(struct jm_slurm_steps *slurm);
 void jm_slurm_steps_update(struct jm_slurm_steps *slurm, struct jm_process_table *table,
                            int64_t time_ms);
 
-/* Makes the descendants of `heir` members, and what it reaps from now on the job's. */
+/* Makes the descendants of `reaper` members, and what it reaps from now on the job's. */
 struct jm_host_process *jm_slurm_adopt(struct jm_slurm_steps *slurm, struct jm_process_table *table,
-                                       pid_t heir);
+                                       pid_t reaper);
 
 /* Whether steps are running or about to. */
 bool jm_slurm_steps_running(const struct jm_slurm_steps *slurm);
