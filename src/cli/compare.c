@@ -3,7 +3,6 @@
 
 #include "cli/commands.h"
 #include "cli/input_options.h"
-#include "cli/job_loader.h"
 #include "cli/terminal.h"
 #include "report/comparison.h"
 
@@ -66,7 +65,7 @@ static int run(int argc, char **argv)
     int status = JM_EXIT_OK;
     for (size_t i = 0; i < JM_COUNT_OF(sides) && status == JM_EXIT_OK; i++) {
         struct jm_input_list files = files_of(&inputs.list, i);
-        status = jm_load_jobs(&sides[i].loader, &files, &inputs.options);
+        status = jm_cli_load_jobs(&sides[i].loader, &files, &inputs.options);
     }
     struct jm_text_options text = jm_cli_text_options(STDOUT_FILENO);
     if (status == JM_EXIT_OK)

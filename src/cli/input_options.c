@@ -1,6 +1,7 @@
 #include "cli/input_options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/progress.h"
 
@@ -77,11 +78,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp jm_cli_inputs_argp = {.options = option_list, .parser = parse_option};
 
-int jm_cli_read_input(const char *path, const struct jm_input_options *options,
-                      struct jm_sink *sink, struct jm_error *error)
+static int read_with_progress(const char *path, const struct jm_input_options *options,
+                              struct jm_sink *sink, struct jm_error *error)
 {
     enum {
-        STEPS_PER_LOOK = 4096
+        STEPS_PER_UPDATE = 4096
     };
     struct jm_input *input = jm_input_open(path, options, sink, error);
     if (!input)
@@ -89,9 +90,34 @@ int jm_cli_read_input(const char *path, const struct jm_input_options *options,
     struct jm_progress progress = jm_progress_start(path);
     int result;
     for (size_t steps = 1; (result = jm_input_step(input, error)) > 0; steps++)
-        if (steps % STEPS_PER_LOOK == 0)
+        if (steps % STEPS_PER_UPDATE == 0)
             jm_progress_show(&progress, jm_input_progress(input));
     jm_progress_end(&progress);
     jm_input_close(input);
     return result;
+}
+
+static void show_error(const struct jm_error *error)
+{
+    jm_cli_fail(error);
+}
+
+const struct jm_console jm_cli_console = {
+    .read = read_with_progress, .warn = jm_cli_say, .show_error = show_error};
+
+int jm_cli_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *list,
+                     const struct jm_input_options *options)
+{
+    return jm_load_jobs(loader, list, options, &jm_cli_console) ? JM_EXIT_OK : JM_EXIT_FAILED;
+}
+
+void jm_cli_say_warnings(const struct jm_job *job, const char *path)
+{
+    for (size_t n = 0; n < job->node_count; n++) {
+        const struct jm_summary *node = job->nodes[n];
+        for (size_t i = 0; i < node->events.count; i++)
+            if (strcmp(node->events.items[i].kind, JM_EVENT_WARNING) == 0)
+                jm_cli_say("%s: %s", job->node_count > 1 ? node->state.header.node : path,
+                           node->events.items[i].message);
+    }
 }

@@ -3,8 +3,7 @@
 #define JM_CLI_INPUT_OPTIONS_H
 
 #include "cli/cli.h"
-#include "input/input.h"
-#include "input/input_list.h"
+#include "input/job_loader.h"
 
 /* It starts as all zeros. Release with jm_input_list_free(&inputs.list). */
 struct jm_cli_inputs {
@@ -19,8 +18,14 @@ struct jm_cli_inputs {
  */
 extern const struct argp jm_cli_inputs_argp;
 
-/* Reads one whole file into the sink. A long read shows a progress bar, if stderr is a terminal. */
-int jm_cli_read_input(const char *path, const struct jm_input_options *options,
-                      struct jm_sink *sink, struct jm_error *error);
+/* Writes to stderr. A long read shows a progress bar, if that is a terminal. */
+extern const struct jm_console jm_cli_console;
+
+/* jm_load_jobs on that console. Returns the exit code. */
+int jm_cli_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *list,
+                     const struct jm_input_options *options);
+
+/* Tells on stderr of faults in the job's input, for an output that has no place for them. */
+void jm_cli_say_warnings(const struct jm_job *job, const char *path);
 
 #endif

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input_options.h"
-#include "cli/job_loader.h"
 #include "cli/painter.h"
 #include "report/charts/picture.h"
 
@@ -193,7 +192,8 @@ static int run(int argc, char **argv)
     jm_plan_default(&plotting.plan);
     jm_cli_parse(&parser, argc, argv, 0, &plotting);
     plotting.paths_taken = json_object();
-    int status = jm_load_jobs(&plotting.loader, &plotting.inputs.list, &plotting.inputs.options);
+    int status =
+        jm_cli_load_jobs(&plotting.loader, &plotting.inputs.list, &plotting.inputs.options);
     if (!jm_painter_wait(&plotting.painter) || plotting.drew_nothing)
         status = JM_EXIT_FAILED;
     json_decref(plotting.paths_taken);

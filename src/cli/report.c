@@ -6,11 +6,10 @@
 
 #include "analysis/findings/findings.h"
 #include "cli/commands.h"
-#include "cli/html_output.h"
 #include "cli/input_options.h"
-#include "cli/job_loader.h"
 #include "cli/terminal.h"
 #include "report/html/html.h"
+#include "report/html/page_file.h"
 #include "report/job_list.h"
 #include "report/json.h"
 
@@ -174,12 +173,13 @@ static int take(struct jm_job_loader *loader, const struct jm_job *job, const ch
         jm_fail(error, "the inputs hold %zu jobs, and a page shows one", loader->job_count);
         return jm_hint(error, "Name the files of one job. Without --html they are all listed.");
     }
-    if (report->html && jm_html_output_write(report->html, job, path, error) != 0)
+    if (report->html && jm_page_file_write(report->html, job, path, error) != 0)
         return -1;
-    if ((report->html || show(report, job, path)) &&
-        (!report->fail_on || note_findings(report, job)))
-        return 0;
-    return jm_fail(error, "out of memory");
+    if (!report->html && !show(report, job, path))
+        return jm_fail(error, "out of memory");
+    if (report->fail_on && !note_findings(report, job))
+        return jm_fail(error, "out of memory");
+    return 0;
 }
 
 static int conclude(const struct report *report)
@@ -205,9 +205,10 @@ static int run(int argc, char **argv)
     jm_cli_parse(&parser, argc, argv, 0, &report);
     jm_job_list_start(&report.list, &report.text, stdout);
     struct jm_error error;
-    int status = report.html && jm_html_output_check(report.html, &report.inputs.list, &error) != 0
-                     ? jm_cli_fail(&error)
-                     : jm_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
+    int status =
+        report.html && jm_page_file_check(report.html, &report.inputs.list, &error) != 0
+            ? jm_cli_fail(&error)
+            : jm_cli_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
     jm_job_list_end(&report.list);
     jm_input_list_free(&report.inputs.list);
     return status == JM_EXIT_OK ? conclude(&report) : status;

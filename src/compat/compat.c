@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "cli/commands.h"
 
 static const struct jm_command *const scripts[] = {
@@ -73,3 +74,14 @@ static int run(int argc, char **argv)
 
 const struct jm_command jm_compat_command = {"compat", "stand in for one of the original scripts",
                                              &parser, run};
+
+void jm_compat_warn_of_gap(const struct jm_record *record)
+{
+    static const char *const kinds[] = {JM_EVENT_GPU_GAP, JM_EVENT_GPU_LOST, JM_EVENT_HOST_GAP,
+                                        JM_EVENT_WARNING};
+    if (record->type != JM_RECORD_EVENT)
+        return;
+    for (size_t i = 0; i < JM_COUNT_OF(kinds); i++)
+        if (strcmp(record->event->kind, kinds[i]) == 0)
+            jm_cli_say("%s", record->event->message);
+}

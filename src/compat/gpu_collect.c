@@ -11,9 +11,9 @@
 
 #include "base/descriptors.h"
 #include "base/text.h"
-#include "cli/csv_output.h"
 #include "cli/monitor_options.h"
 #include "compat/compat.h"
+#include "export/csv_output.h"
 #include "model/time_text.h"
 
 #define DEFAULT_PATH "gpu_data.csv"
@@ -145,7 +145,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     size_t rows = jm_csv_output_add(&collection->output, record);
     if (rows)
         write_sample(collection, rows);
-    jm_csv_tell_of_fault(record);
+    jm_compat_warn_of_gap(record);
     if (record->type == JM_RECORD_EVENT && strcmp(record->event->kind, JM_EVENT_NO_GPU) == 0) {
         jm_fail(&collection->why_none, "no GPU can be read: %s", record->event->message);
         jm_monitor_stop(collection->monitor);
@@ -161,8 +161,9 @@ static int run(int argc, char **argv)
                     .gpu_processes_only = true},
         .path = DEFAULT_PATH,
         .sink.put = put,
-        .output = {.layout = &jm_gpu_csv, .fd = -1},
     };
+    struct jm_error error;
+    jm_csv_output_init(&collection.output, &jm_gpu_csv);
     jm_cli_parse(&parser, argc, argv, 0, &collection);
     jm_plug_closed_streams();
     signal(SIGPIPE, SIG_IGN);
@@ -176,8 +177,8 @@ static int run(int argc, char **argv)
     jm_monitor_close(collection.monitor);
     int64_t duration_ms = collection.options.duration_ms;
     bool reached_limit = duration_ms && collection.output.state.time_ms >= duration_ms;
-    if (jm_csv_output_close(&collection.output, collection.path) != JM_EXIT_OK)
-        return JM_EXIT_FAILED;
+    if (jm_csv_output_close(&collection.output, collection.path, &error) != 0)
+        return jm_cli_fail(&error);
     if (collection.samples == 0) {
         jm_hint(&collection.why_none, "'jobmeter doctor' tells what can be measured here.");
         return jm_cli_fail(&collection.why_none);

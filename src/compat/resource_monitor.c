@@ -9,9 +9,9 @@
 
 #include "base/descriptors.h"
 #include "base/folders.h"
-#include "cli/csv_output.h"
 #include "cli/monitor_options.h"
 #include "compat/compat.h"
+#include "export/csv_output.h"
 #include "host/proc/process.h"
 
 enum {
@@ -75,7 +75,7 @@ static const struct argp parser = {
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct watch *watch = JM_CONTAINER_OF(sink, struct watch, sink);
-    jm_csv_tell_of_fault(record);
+    jm_compat_warn_of_gap(record);
     if (record->type == JM_RECORD_EVENT && !strcmp(record->event->kind, JM_EVENT_NO_GPU) &&
         record->event->code > 0)
         jm_cli_say("%s", record->event->message);
@@ -136,9 +136,9 @@ static int run(int argc, char **argv)
                     .await_driver = true,
                     .early_tick = true},
         .sink.put = put,
-        .output = {.layout = &jm_resource_csv, .fd = -1},
     };
     struct jm_error error;
+    jm_csv_output_init(&watch.output, &jm_resource_csv);
     jm_cli_parse(&parser, argc, argv, 0, &watch);
     if (kill(watch.options.target.pid, 0) != 0 && errno == ESRCH) {
         jm_cli_say("PID %d does not exist", watch.options.target.pid);
@@ -153,8 +153,8 @@ static int run(int argc, char **argv)
     if (ready && jm_csv_output_flush(&watch.output, true) && watch.monitor)
         jm_cli_run_monitor(watch.monitor);
     jm_monitor_close(watch.monitor);
-    int status = jm_csv_output_close(&watch.output, watch.path);
-    return ready ? status : jm_cli_fail(&error);
+    bool written = jm_csv_output_close(&watch.output, watch.path, &error) == 0;
+    return ready && written ? JM_EXIT_OK : jm_cli_fail(&error);
 }
 
 const struct jm_command jm_resource_monitor_command = {

@@ -1,1 +1,1 @@
-jobmeter_layer(export jm_model)
+jobmeter_layer(export jm_input)

@@ -1,4 +1,4 @@
-jobmeter_layer(report jm_analysis jm_host PkgConfig::JANSSON PkgConfig::SMARTCOLS)
+jobmeter_layer(report jm_host jm_input PkgConfig::JANSSON PkgConfig::SMARTCOLS)
 
 include("${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
 set(uplot "${PROJECT_SOURCE_DIR}/third_party/uplot")

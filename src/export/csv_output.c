@@ -1,11 +1,15 @@
-#include "cli/csv_output.h"
+#include "export/csv_output.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/descriptors.h"
-#include "cli/cli.h"
+
+void jm_csv_output_init(struct jm_csv_output *output, const struct jm_csv_layout *layout)
+{
+    *output = (struct jm_csv_output){.layout = layout, .fd = -1};
+}
 
 size_t jm_csv_output_add(struct jm_csv_output *output, const struct jm_record *record)
 {
@@ -34,23 +38,13 @@ bool jm_csv_output_flush(struct jm_csv_output *output, bool sync)
     return !output->cause;
 }
 
-int jm_csv_output_close(struct jm_csv_output *output, const char *path)
+int jm_csv_output_close(struct jm_csv_output *output, const char *path, struct jm_error *error)
 {
     if (output->fd >= 0 && close(output->fd) != 0 && !output->cause)
         output->cause = errno;
     jm_state_free(&output->state);
     jm_buffer_free(&output->text);
-    if (!output->cause)
-        return JM_EXIT_OK;
-    jm_cli_say("cannot write %s: %s", path, strerror(output->cause));
-    return JM_EXIT_FAILED;
-}
-
-void jm_csv_tell_of_fault(const struct jm_record *record)
-{
-    static const char *const kinds[] = {JM_EVENT_GPU_GAP, JM_EVENT_GPU_LOST, JM_EVENT_HOST_GAP,
-                                        JM_EVENT_WARNING};
-    for (size_t i = 0; record->type == JM_RECORD_EVENT && i < JM_COUNT_OF(kinds); i++)
-        if (strcmp(record->event->kind, kinds[i]) == 0)
-            jm_cli_say("%s", record->event->message);
+    if (output->cause)
+        return jm_fail(error, "cannot write %s: %s", path, strerror(output->cause));
+    return 0;
 }

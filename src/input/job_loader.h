@@ -1,9 +1,9 @@
 /* Groups INPUTs into jobs and folds them, one job at a time. */
-#ifndef JM_CLI_JOB_LOADER_H
-#define JM_CLI_JOB_LOADER_H
+#ifndef JM_INPUT_JOB_LOADER_H
+#define JM_INPUT_JOB_LOADER_H
 
 #include "analysis/job.h"
-#include "input/input.h"
+#include "input/console.h"
 #include "input/input_list.h"
 
 /* A command embeds one and finds itself with JM_CONTAINER_OF. */
@@ -20,13 +20,10 @@ struct jm_job_loader {
 };
 
 /*
- * Jobs come in order of start. Each failure is shown on stderr, and a file that cannot be read
- * does not keep the others from being taken. Returns the exit code.
+ * Jobs come in order of start. Each failure is shown on the console, and a file that cannot be read
+ * does not keep the others from being taken. Returns whether nothing failed.
  */
-int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
-                 const struct jm_input_options *options);
-
-/* Tells on stderr of faults in the job's input, for an output that has no place for them. */
-void jm_cli_say_warnings(const struct jm_job *job, const char *path);
+bool jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
+                  const struct jm_input_options *options, const struct jm_console *console);
 
 #endif

@@ -1,11 +1,10 @@
-#include "cli/job_loader.h"
+#include "input/job_loader.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "cli/input_options.h"
 
 /* One file, known by its header. */
 struct stream {
@@ -16,7 +15,7 @@ struct stream {
     char job_key[sizeof((struct jm_header *)0)->job_key];
     char node[sizeof((struct jm_header *)0)->node];
     int64_t start_ms;
-    size_t turn;                /* how many earlier streams its node has under that key */
+    size_t run;                 /* from 0: how many earlier streams its node has under that key */
     int64_t job_start_ms;       /* the earliest of its job's streams */
     struct jm_summary *summary; /* while it is folded */
 };
@@ -24,13 +23,20 @@ struct stream {
 struct loading {
     struct jm_job_loader *loader;
     const struct jm_input_options *options;
+    const struct jm_console *console;
     struct stream *streams;
     size_t count;
     struct jm_summary **nodes; /* room for those of one job */
-    int status;
+    bool failed;
 };
 
-static void know_by(struct stream *stream, const struct jm_header *header)
+static void fail(struct loading *loading, const struct jm_error *error)
+{
+    loading->console->show_error(error);
+    loading->failed = true;
+}
+
+static void identify_by_header(struct stream *stream, const struct jm_header *header)
 {
     stream->has_header = true;
     JM_TEXT_SET(stream->job_key, header->job_key);
@@ -41,7 +47,7 @@ static void know_by(struct stream *stream, const struct jm_header *header)
 static void put_header(struct jm_sink *sink, const struct jm_record *record)
 {
     if (record->type == JM_RECORD_HEADER)
-        know_by(JM_CONTAINER_OF(sink, struct stream, sink), record->header);
+        identify_by_header(JM_CONTAINER_OF(sink, struct stream, sink), record->header);
 }
 
 static int peek(const struct loading *loading, struct stream *stream, struct jm_error *error)
@@ -61,7 +67,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         return jm_fail(error, "%s: out of memory", stream->path);
     if (loading->loader->prepare)
         loading->loader->prepare(loading->loader, summary);
-    int result = jm_cli_read_input(stream->path, loading->options, &summary->sink, error);
+    int result = loading->console->read(stream->path, loading->options, &summary->sink, error);
     if (result == 0 && summary->state.out_of_room)
         result =
             jm_fail(error, "%s: out of memory, or more than %d GPUs or %d live processes on a node",
@@ -71,7 +77,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         return -1;
     }
     jm_summary_finish(summary);
-    know_by(stream, &summary->state.header);
+    identify_by_header(stream, &summary->state.header);
     stream->summary = summary;
     return 0;
 }
@@ -82,18 +88,20 @@ static bool can_be_read_twice(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static void survey(struct loading *loading, const struct jm_input_list *inputs)
+static void read_headers(struct loading *loading, const struct jm_input_list *inputs)
 {
     for (size_t i = 0; i < inputs->files.count; i++) {
         struct stream *stream = &loading->streams[loading->count];
         *stream = (struct stream){
             .sink.put = put_header, .path = inputs->files.items[i].path, .position = i};
         struct jm_error error;
-        bool peeks = inputs->files.count > 1 && can_be_read_twice(stream->path);
-        if ((peeks ? peek : fold)(loading, stream, &error) == 0)
+        bool header_is_enough = inputs->files.count > 1 && can_be_read_twice(stream->path);
+        int result =
+            header_is_enough ? peek(loading, stream, &error) : fold(loading, stream, &error);
+        if (result == 0)
             loading->count++;
         else
-            loading->status = jm_cli_fail(&error);
+            fail(loading, &error);
     }
 }
 
@@ -118,8 +126,13 @@ static int by_job(const void *left, const void *right)
     const struct stream *b = right;
     int order = compare_numbers(a->job_start_ms, b->job_start_ms);
     order = order ? order : strcmp(a->job_key, b->job_key);
-    order = order ? order : compare_numbers((int64_t)a->turn, (int64_t)b->turn);
+    order = order ? order : compare_numbers((int64_t)a->run, (int64_t)b->run);
     return order ? order : by_node_and_start(a, b);
+}
+
+static bool is_same_job(const struct stream *a, const struct stream *b)
+{
+    return *a->job_key && strcmp(a->job_key, b->job_key) == 0;
 }
 
 /* A copy would count its node twice. A later recording of the same node is another run. */
@@ -129,14 +142,14 @@ static void drop_copies(struct loading *loading)
     for (size_t i = 0; i < loading->count; i++) {
         struct stream *stream = &loading->streams[i];
         const struct stream *last = kept ? &loading->streams[kept - 1] : NULL;
-        bool again = last && *stream->job_key && strcmp(last->job_key, stream->job_key) == 0 &&
-                     strcmp(last->node, stream->node) == 0;
-        if (again && last->start_ms == stream->start_ms) {
-            jm_cli_say("%s is the same recording as %s, and is left out", stream->path, last->path);
+        bool same_node = last && is_same_job(last, stream) && strcmp(last->node, stream->node) == 0;
+        if (same_node && last->start_ms == stream->start_ms) {
+            loading->console->warn("%s is the same recording as %s, and is left out", stream->path,
+                                   last->path);
             jm_summary_close(stream->summary);
             continue;
         }
-        stream->turn = again ? last->turn + 1 : 0;
+        stream->run = same_node ? last->run + 1 : 0;
         loading->streams[kept++] = *stream;
     }
     loading->count = kept;
@@ -146,9 +159,8 @@ static size_t end_of_job(const struct loading *loading, size_t first)
 {
     const struct stream *streams = loading->streams;
     size_t end = first + 1;
-    while (end < loading->count && *streams[first].job_key &&
-           strcmp(streams[end].job_key, streams[first].job_key) == 0 &&
-           streams[end].turn == streams[first].turn)
+    while (end < loading->count && is_same_job(&streams[first], &streams[end]) &&
+           streams[end].run == streams[first].run)
         end++;
     return end;
 }
@@ -182,7 +194,7 @@ static void release(struct stream *streams, size_t count)
 }
 
 /* False when the command wants no more. */
-static bool hand_over(struct loading *loading, struct stream *streams, size_t count)
+static bool load_job(struct loading *loading, struct stream *streams, size_t count)
 {
     struct jm_error error;
     struct jm_job job = {.nodes = loading->nodes};
@@ -191,51 +203,40 @@ static bool hand_over(struct loading *loading, struct stream *streams, size_t co
         if (streams[i].summary || fold(loading, &streams[i], &error) == 0)
             loading->nodes[job.node_count++] = streams[i].summary;
         else
-            loading->status = jm_cli_fail(&error);
+            fail(loading, &error);
     }
     bool taken = job.node_count == 0 ||
                  loading->loader->take(loading->loader, &job, streams[0].path, &error) == 0;
     if (!taken)
-        loading->status = jm_cli_fail(&error);
+        fail(loading, &error);
     release(streams, count);
     return taken;
 }
 
-int jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
-                 const struct jm_input_options *options)
+bool jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
+                  const struct jm_input_options *options, const struct jm_console *console)
 {
     struct loading loading = {
         .loader = loader,
         .options = options,
+        .console = console,
         .streams = calloc(inputs->files.count, sizeof *loading.streams),
         .nodes = calloc(inputs->files.count, sizeof(struct jm_summary *)),
     };
     if (loading.streams && loading.nodes) {
         loader->node_count = inputs->files.count;
-        survey(&loading, inputs);
+        read_headers(&loading, inputs);
         group(&loading);
     } else {
-        jm_cli_say("out of memory");
-        loading.status = JM_EXIT_FAILED;
+        fail(&loading, &(struct jm_error){.message = "out of memory"});
     }
     for (size_t first = 0, end; first < loading.count; first = end) {
         end = end_of_job(&loading, first);
-        if (!hand_over(&loading, &loading.streams[first], end - first))
+        if (!load_job(&loading, &loading.streams[first], end - first))
             break;
     }
     release(loading.streams, loading.count);
     free(loading.streams);
     free(loading.nodes);
-    return loading.status;
-}
-
-void jm_cli_say_warnings(const struct jm_job *job, const char *path)
-{
-    for (size_t n = 0; n < job->node_count; n++) {
-        const struct jm_summary *node = job->nodes[n];
-        for (size_t i = 0; i < node->events.count; i++)
-            if (strcmp(node->events.items[i].kind, JM_EVENT_WARNING) == 0)
-                jm_cli_say("%s: %s", job->node_count > 1 ? node->state.header.node : path,
-                           node->events.items[i].message);
-    }
+    return !loading.failed;
 }

@@ -1,4 +1,4 @@
-#include "cli/html_output.h"
+#include "report/html/page_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,19 +17,21 @@ static bool is_a_page(const char *file)
            (jm_read_file(AT_FDCWD, file, start, sizeof start) > 0 && *start == '<');
 }
 
-int jm_html_output_check(const char *file, const struct jm_input_list *inputs,
-                         struct jm_error *error)
+int jm_page_file_check(const char *file, const struct jm_input_list *inputs, struct jm_error *error)
 {
     struct stat status;
-    if (strcmp(file, "-") == 0 || stat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size == 0 || (is_a_page(file) && !jm_input_list_holds(inputs, file)))
+    bool has_content = strcmp(file, "-") != 0 && stat(file, &status) == 0 &&
+                       S_ISREG(status.st_mode) && status.st_size > 0;
+    if (!has_content)
+        return 0;
+    if (is_a_page(file) && !jm_input_list_holds(inputs, file))
         return 0;
     jm_fail(error, "%s exists and is not a page, so it is left as it is", file);
     return jm_hint(error, "The page's name comes first: --html report.html INPUT...");
 }
 
-int jm_html_output_write(const char *file, const struct jm_job *job, const char *path,
-                         struct jm_error *error)
+int jm_page_file_write(const char *file, const struct jm_job *job, const char *path,
+                       struct jm_error *error)
 {
     FILE *out = strcmp(file, "-") == 0 ? stdout : fopen(file, "we");
     if (!out)
