@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,10 +12,8 @@ static bool reserve(struct jm_buffer *buffer, size_t needed)
         return true;
     size_t capacity = JM_MAX(needed, buffer->capacity * 2);
     char *bytes = realloc(buffer->bytes, capacity);
-    if (!bytes) {
-        buffer->failed = true;
+    if (!bytes)
         return false;
-    }
     buffer->bytes = bytes;
     buffer->capacity = capacity;
     return true;
@@ -22,8 +21,12 @@ static bool reserve(struct jm_buffer *buffer, size_t needed)
 
 void jm_buffer_add(struct jm_buffer *buffer, const void *bytes, size_t length)
 {
-    if (length == 0 || !reserve(buffer, buffer->length + length + 1))
+    if (length == 0)
         return;
+    if (!reserve(buffer, buffer->length + length + 1)) {
+        buffer->failed = true;
+        return;
+    }
     memcpy(buffer->bytes + buffer->length, bytes, length);
     buffer->length += length;
     buffer->bytes[buffer->length] = '\0';
@@ -55,6 +58,23 @@ void jm_buffer_drop(struct jm_buffer *buffer, size_t length)
         return;
     buffer->length -= length;
     memmove(buffer->bytes, buffer->bytes + length, buffer->length + 1);
+}
+
+void jm_buffer_truncate(struct jm_buffer *buffer, size_t length)
+{
+    assert(length <= buffer->length);
+    buffer->length = length;
+    if (buffer->bytes)
+        buffer->bytes[length] = '\0';
+}
+
+bool jm_buffer_move(struct jm_buffer *to, struct jm_buffer *from)
+{
+    if (from->length > 0 && !reserve(to, to->length + from->length + 1))
+        return false;
+    jm_buffer_add(to, from->bytes, from->length);
+    jm_buffer_truncate(from, 0);
+    return true;
 }
 
 void jm_buffer_free(struct jm_buffer *buffer)

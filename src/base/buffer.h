@@ -19,6 +19,12 @@ void jm_buffer_add_integer(struct jm_buffer *buffer, int64_t number);
 /* Removes the first `length` bytes. */
 void jm_buffer_drop(struct jm_buffer *buffer, size_t length);
 
+/* Keeps only the first `length` bytes. */
+void jm_buffer_truncate(struct jm_buffer *buffer, size_t length);
+
+/* Appends all of `from` and empties it. When memory runs out it changes neither, and is false. */
+bool jm_buffer_move(struct jm_buffer *to, struct jm_buffer *from);
+
 void jm_buffer_free(struct jm_buffer *buffer);
 
 #endif

@@ -9,32 +9,42 @@ enum {
     WHOLE_ROW_EVERY = 60
 };
 
+/* These three return NULL when memory ran out, since a part that is left out would be misread. */
+
 static json_t *describe_columns(enum jm_scope scope)
 {
     json_t *columns = json_array();
     JM_FOR_EACH_METRIC (metric, scope) {
         const struct jm_metric_info *info = &jm_metrics[metric];
-        json_array_append_new(columns, json_pack("{s:s,s:s,s:f,s:s}", "name", info->name, "unit",
-                                                 info->unit->name, "scale", info->unit->scale,
-                                                 "kind", jm_metric_kind_names[info->kind]));
+        json_t *column =
+            json_pack("{s:s,s:s,s:f,s:s}", "name", info->name, "unit", info->unit->name, "scale",
+                      info->unit->scale, "kind", jm_metric_kind_names[info->kind]);
+        if (json_array_append_new(columns, column) != 0) {
+            json_decref(columns);
+            return NULL;
+        }
     }
     return columns;
+}
+
+static json_t *describe_row(enum jm_scope scope)
+{
+    const struct jm_row_layout *layout = &jm_row_layouts[scope];
+    const char *gpu_id = layout->has_gpu ? "gpu" : NULL;
+    const char *process_id = layout->has_process ? "process" : NULL;
+    return json_pack("{s:s,s:[s*s*],s:b,s:o}", "scope", jm_scopes[scope].name, "ids", gpu_id,
+                     process_id, "repeats", layout->repeats, "columns", describe_columns(scope));
 }
 
 static json_t *describe_rows(void)
 {
     json_t *rows = json_object();
     for (enum jm_scope scope = 0; scope < JM_SCOPE_COUNT; scope++) {
-        const struct jm_row_layout *layout = &jm_row_layouts[scope];
-        json_t *ids = json_array();
-        if (layout->has_gpu)
-            json_array_append_new(ids, json_string("gpu"));
-        if (layout->has_process)
-            json_array_append_new(ids, json_string("process"));
-        json_object_set_new(rows, (char[]){layout->tag, '\0'},
-                            json_pack("{s:s,s:o,s:b,s:o}", "scope", jm_scopes[scope].name, "ids",
-                                      ids, "repeats", layout->repeats, "columns",
-                                      describe_columns(scope)));
+        const char tag[] = {jm_row_layouts[scope].tag, '\0'};
+        if (json_object_set_new(rows, tag, describe_row(scope)) != 0) {
+            json_decref(rows);
+            return NULL;
+        }
     }
     return rows;
 }
@@ -48,9 +58,11 @@ static int add_json_bytes(const char *bytes, size_t length, void *out)
 static void encode_object(const struct jm_record *record, struct jm_buffer *out)
 {
     json_t *object = jm_object_of_record(record);
-    if (record->type == JM_RECORD_HEADER)
-        json_object_set_new(object, "rows", describe_rows());
-    if (json_dump_callback(object, add_json_bytes, out, JSON_COMPACT | JSON_REAL_PRECISION(15)))
+    if (record->type == JM_RECORD_HEADER &&
+        json_object_set_new(object, "rows", describe_rows()) != 0)
+        out->failed = true;
+    if (json_dump_callback(object, add_json_bytes, out, JSON_COMPACT | JSON_REAL_PRECISION(15)) !=
+        0)
         out->failed = true;
     json_decref(object);
     jm_buffer_add(out, "\n", 1);
@@ -113,7 +125,8 @@ static void encode_sample(struct jm_encoder *encoder, const struct jm_sample *sa
     jm_buffer_add(out, "]\n", 2);
 }
 
-void jm_encode(struct jm_encoder *encoder, const struct jm_record *record, struct jm_buffer *out)
+static void encode_line(struct jm_encoder *encoder, const struct jm_record *record,
+                        struct jm_buffer *out)
 {
     if (record->type == JM_RECORD_SAMPLE) {
         encode_sample(encoder, record->sample, out);
@@ -124,6 +137,22 @@ void jm_encode(struct jm_encoder *encoder, const struct jm_record *record, struc
     } else if (record->type != JM_RECORD_TICK_END) {
         encode_object(record, out);
     }
+}
+
+bool jm_encode(struct jm_encoder *encoder, const struct jm_record *record, struct jm_buffer *out)
+{
+    size_t start = out->length;
+    bool failed_before = out->failed;
+    out->failed = false;
+    encode_line(encoder, record, out);
+    bool encoded = !out->failed;
+    out->failed |= failed_before;
+    if (!encoded) {
+        jm_buffer_truncate(out, start);
+        /* The reader will not see this row, so the next ones must be whole. */
+        encoder->last_rows.count = 0;
+    }
+    return encoded;
 }
 
 void jm_encoder_free(struct jm_encoder *encoder)

@@ -10,8 +10,11 @@ struct jm_encoder {
     jm_last_rows last_rows;
 };
 
-/* Appends the record's line. Rows build on earlier ones, so every line must reach the reader. */
-void jm_encode(struct jm_encoder *encoder, const struct jm_record *record, struct jm_buffer *out);
+/*
+ * Appends the record's line. Rows build on earlier ones, so every line must reach the reader. When
+ * memory runs out it appends nothing, sets out->failed and returns false.
+ */
+bool jm_encode(struct jm_encoder *encoder, const struct jm_record *record, struct jm_buffer *out);
 void jm_encoder_free(struct jm_encoder *encoder);
 
 #endif

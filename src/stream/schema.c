@@ -1,5 +1,6 @@
 #include "stream/schema.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <string.h>
 
@@ -191,24 +192,42 @@ static void store_number(const struct field *field, void *member, int64_t number
 
 static json_t *json_of_arguments(const struct jm_arguments *arguments)
 {
-    json_t *list = arguments->length ? json_array() : NULL;
-    JM_FOR_EACH_ARGUMENT (argument, arguments)
-        json_array_append_new(list, json_string(argument));
+    json_t *list = json_array();
+    JM_FOR_EACH_ARGUMENT (argument, arguments) {
+        if (json_array_append_new(list, json_string(argument)) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
     return list;
 }
 
-/* NULL for a field that is left out. */
+static bool is_left_out(const struct field *field, const void *member)
+{
+    switch (field->type) {
+    case FIELD_TEXT:
+        return *(const char *)member == '\0';
+    case FIELD_FLAG:
+        return !*(const bool *)member;
+    case FIELD_NUMBER:
+        return load_number(field, member) == field->absent;
+    case FIELD_ARGUMENTS:
+        return ((const struct jm_arguments *)member)->length == 0;
+    default:
+        return false;
+    }
+}
+
+/* NULL when memory ran out. */
 static json_t *json_of_field(const struct field *field, const void *member)
 {
     switch (field->type) {
     case FIELD_TEXT:
-        return *(const char *)member ? json_string(member) : NULL;
+        return json_string(member);
     case FIELD_FLAG:
-        return *(const bool *)member ? json_true() : NULL;
+        return json_true();
     case FIELD_NUMBER:
-        return load_number(field, member) != field->absent
-                   ? json_integer(load_number(field, member))
-                   : NULL;
+        return json_integer(load_number(field, member));
     case FIELD_NAME:
         return json_string(field->names[load_number(field, member)]);
     case FIELD_ARGUMENTS:
@@ -218,23 +237,32 @@ static json_t *json_of_field(const struct field *field, const void *member)
     }
 }
 
+/* False when memory ran out. */
+static bool add_field(json_t *object, const struct field *field, const void *member)
+{
+    if (is_left_out(field, member))
+        return true;
+    if (field->type == FIELD_METRIC) {
+        enum jm_scope scope = jm_metric_scope(*(const enum jm_metric *)member);
+        if (json_object_set_new(object, "scope", json_string(jm_scopes[scope].name)) != 0)
+            return false;
+    }
+    return json_object_set_new(object, field->key, json_of_field(field, member)) == 0;
+}
+
 json_t *jm_object_of_record(const struct jm_record *record)
 {
+    assert(record->type < JM_COUNT_OF(object_types));
     const struct object_type *type = &object_types[record->type];
-    json_t *object = json_pack("{s:s}", "type", type->name);
-    if (record->type == JM_RECORD_HEADER) {
-        json_object_set_new(object, "format", json_string("jobmeter"));
-        json_object_set_new(object, "format_version", json_integer(JM_FORMAT_VERSION));
-    }
+    json_t *object = record->type == JM_RECORD_HEADER
+                         ? json_pack("{s:s,s:s,s:i}", "type", type->name, "format", "jobmeter",
+                                     "format_version", JM_FORMAT_VERSION)
+                         : json_pack("{s:s}", "type", type->name);
     for (const struct field *field = type->fields; field->key; field++) {
-        const void *member = (const char *)record->body + field->offset;
-        if (field->type == FIELD_METRIC) {
-            enum jm_scope scope = jm_metric_scope(*(const enum jm_metric *)member);
-            json_object_set_new(object, "scope", json_string(jm_scopes[scope].name));
+        if (!add_field(object, field, (const char *)record->body + field->offset)) {
+            json_decref(object);
+            return NULL;
         }
-        json_t *value = json_of_field(field, member);
-        if (value)
-            json_object_set_new(object, field->key, value);
     }
     return object;
 }

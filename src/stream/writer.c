@@ -29,8 +29,9 @@ struct jm_writer {
     struct jm_encoder encoder;
     struct jm_buffer lines;
     bool in_tick;
+    bool dropping_tick; /* its samples would pass for those of the tick before */
     size_t last_backlog;
-    int64_t dropped_ticks;
+    int64_t dropped_ticks, dropped_records; /* that the recording has not been told of yet */
 
     /* Shared, under the lock. */
     pthread_mutex_t lock;
@@ -41,9 +42,12 @@ struct jm_writer {
     size_t backlog;       /* the queue, and what the writing thread has taken from it */
     int64_t waiting_ns;   /* since when the backlog has made no headway */
     bool attempt_pending; /* the backlog is yet to be offered to the disk */
+    int64_t handovers;    /* a write that failed is tried again only after another of these */
     int sync_failure;     /* an errno: NFS takes a write, and only then finds that it has no room */
     bool flush_pending;   /* the end is in the backlog, or written but not yet confirmed */
     bool rename_pending;
+    bool lost_records;  /* memory ran out at some time, so the recording is not whole */
+    bool lines_waiting; /* there was no memory to queue them, and they are tried again */
     bool closing;
     int users;
 };
@@ -60,8 +64,7 @@ static void leave_and_unlock(struct jm_writer *writer)
     free(writer);
 }
 
-/* Returns the errno that stopped it. A part that was written leaves the batch, so lines stay whole.
- */
+/* Returns the errno that stopped it. What was written leaves the batch, so lines stay whole. */
 static int write_batch(int fd, struct jm_buffer *batch)
 {
     while (batch->length > 0) {
@@ -83,8 +86,14 @@ static void note_trouble(struct jm_writer *writer, int cause)
 static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
                           struct jm_buffer *batch)
 {
-    jm_buffer_add(batch, writer->queue.bytes, writer->queue.length);
-    writer->queue.length = 0;
+    /* Taking the queue's own memory cannot fail. Behind a batch that is stuck, it waits its turn.
+     */
+    if (batch->length == 0) {
+        struct jm_buffer empty = *batch;
+        *batch = writer->queue;
+        writer->queue = empty;
+    }
+    int64_t handovers = writer->handovers;
     bool renames = writer->rename_pending;
     writer->rename_pending = false;
     pthread_mutex_unlock(&writer->lock);
@@ -96,7 +105,8 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
     if (renames)
         writer->status.file = *file;
     writer->backlog = batch->length + writer->queue.length;
-    writer->attempt_pending = writer->queue.length > 0;
+    bool worth_trying = cause == 0 || writer->handovers != handovers;
+    writer->attempt_pending = writer->backlog > 0 && worth_trying;
     writer->waiting_ns = jm_monotonic_ns();
     writer->status.trouble.message[0] = '\0';
     writer->status.reader_left = cause == EPIPE;
@@ -162,53 +172,80 @@ static void *sync_in_thread(void *context)
 
 static void hand_over(struct jm_writer *writer, bool is_last)
 {
+    size_t length = writer->lines.length;
     pthread_mutex_lock(&writer->lock);
-    if (writer->status.phase != JM_WRITER_FAILED) {
+    writer->lost_records |= writer->lines.failed;
+    if (writer->status.phase == JM_WRITER_FAILED) {
+        jm_buffer_truncate(&writer->lines, 0);
+    } else {
         if (writer->backlog == 0)
             writer->waiting_ns = jm_monotonic_ns();
-        jm_buffer_add(&writer->queue, writer->lines.bytes, writer->lines.length);
-        writer->last_backlog = writer->backlog += writer->lines.length;
+        writer->lines_waiting = !jm_buffer_move(&writer->queue, &writer->lines);
+        if (!writer->lines_waiting)
+            writer->backlog += length;
+        writer->last_backlog = writer->backlog + writer->lines.length;
+        writer->handovers++;
         writer->attempt_pending = true;
         writer->flush_pending |= is_last;
     }
     pthread_mutex_unlock(&writer->lock);
     pthread_cond_signal(&writer->work);
-    writer->lines.length = 0;
 }
 
-static void own_up_to_dropped_ticks(struct jm_writer *writer, int64_t time_ms)
+/* Writes an event that says "COUNT what", and then starts the count again. */
+static void record_count(struct jm_writer *writer, int64_t time_ms, const char *kind,
+                         int64_t *count, const char *what)
 {
-    struct jm_event event = {.time_ms = time_ms,
-                             .kind = JM_EVENT_DROPPED_TICKS,
-                             .gpu = JM_NONE,
-                             .code = writer->dropped_ticks};
-    jm_text_format(event.message, sizeof event.message,
-                   "%" PRId64 " ticks were dropped because the disk did not take them", event.code);
-    jm_encode(&writer->encoder, &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event},
-              &writer->lines);
-    writer->dropped_ticks = 0;
+    if (*count == 0)
+        return;
+    struct jm_event event = {.time_ms = time_ms, .gpu = JM_NONE, .code = *count};
+    JM_TEXT_SET(event.kind, kind);
+    jm_text_format(event.message, sizeof event.message, "%" PRId64 " %s", *count, what);
+    struct jm_record record = {.type = JM_RECORD_EVENT, .event = &event};
+    if (jm_encode(&writer->encoder, &record, &writer->lines))
+        *count = 0;
+}
+
+static void record_losses(struct jm_writer *writer, int64_t time_ms)
+{
+    record_count(writer, time_ms, JM_EVENT_DROPPED_TICKS, &writer->dropped_ticks,
+                 writer->lines.failed ? "ticks were dropped for lack of memory or disk space"
+                                      : "ticks were dropped because the disk did not take them");
+    record_count(writer, time_ms, JM_EVENT_WARNING, &writer->dropped_records,
+                 "records were lost for lack of memory or disk space");
 }
 
 /* Whole ticks are dropped before the encoder sees them, so the rows that follow still read. */
 static bool has_room_for(const struct jm_writer *writer, enum jm_record_type type)
 {
-    if (type == JM_RECORD_TICK || type == JM_RECORD_SAMPLE)
+    if (type == JM_RECORD_TICK)
         return writer->last_backlog < BACKLOG_BYTES;
     return type == JM_RECORD_END || writer->last_backlog < 2 * (size_t)BACKLOG_BYTES;
+}
+
+static bool add_line(struct jm_writer *writer, const struct jm_record *record)
+{
+    if (!has_room_for(writer, record->type))
+        return false;
+    if (record->type == JM_RECORD_TICK)
+        record_losses(writer, *record->time_ms);
+    else if (record->type == JM_RECORD_END)
+        record_losses(writer, record->end->time_ms);
+    return jm_encode(&writer->encoder, record, &writer->lines);
 }
 
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct jm_writer *writer = JM_CONTAINER_OF(sink, struct jm_writer, sink);
-    bool is_tick = record->type == JM_RECORD_TICK;
-    if (has_room_for(writer, record->type)) {
-        if (writer->dropped_ticks && (is_tick || record->type == JM_RECORD_END))
-            own_up_to_dropped_ticks(writer, is_tick ? *record->time_ms : record->end->time_ms);
-        jm_encode(&writer->encoder, record, &writer->lines);
-    } else {
-        writer->dropped_ticks += is_tick;
+    if (record->type == JM_RECORD_TICK) {
+        writer->in_tick = true;
+        writer->dropping_tick = !add_line(writer, record);
+        writer->dropped_ticks += writer->dropping_tick;
+    } else if (record->type == JM_RECORD_TICK_END) {
+        writer->in_tick = false;
+    } else if (record->type != JM_RECORD_SAMPLE || !writer->dropping_tick) {
+        writer->dropped_records += !add_line(writer, record);
     }
-    writer->in_tick = is_tick || (writer->in_tick && record->type != JM_RECORD_TICK_END);
     if (!writer->in_tick)
         hand_over(writer, record->type == JM_RECORD_END);
 }
@@ -258,9 +295,8 @@ void jm_writer_name_by_node(struct jm_writer *writer)
 bool jm_writer_in_trouble(struct jm_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    bool trouble =
-        writer->status.trouble.message[0] ||
-        (writer->backlog > 0 && jm_monotonic_ns() - writer->waiting_ns > STALLED_AFTER_NS);
+    bool stalled = writer->backlog > 0 && jm_monotonic_ns() - writer->waiting_ns > STALLED_AFTER_NS;
+    bool trouble = writer->status.trouble.message[0] || stalled || writer->lost_records;
     pthread_mutex_unlock(&writer->lock);
     return trouble;
 }
@@ -283,6 +319,8 @@ void jm_writer_await(struct jm_writer *writer, int64_t deadline_ns, struct jm_wr
     if (is_busy(writer) && !status->trouble.message[0])
         jm_fail(&status->trouble, "cannot write %s: the disk does not answer",
                 status->phase == JM_WRITER_OPEN ? status->file.path : "the recording");
+    if ((writer->lost_records || writer->lines_waiting) && !status->trouble.message[0])
+        jm_fail(&status->trouble, "some of the recording is missing, because memory ran out");
     pthread_mutex_unlock(&writer->lock);
 }
 

@@ -15,3 +15,5 @@ foreach(source IN LISTS tests)
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+target_link_options(test_writer PRIVATE LINKER:--wrap=realloc)
