@@ -81,16 +81,15 @@ static void list_gpus(const struct watch *watch, struct jm_buffer *list)
 
 static bool has_reading(const struct jm_gpu_state *gpu)
 {
-    JM_FOR_EACH_LINE(line, plan.charts)
-    if (jm_present(gpu->readings[line->metric].value))
-        return true;
+    JM_FOR_EACH_LINE (line, plan.charts)
+        if (jm_present(gpu->readings[line->metric].value))
+            return true;
     return false;
 }
 
 static void print_line(const struct jm_gpu_state *gpu)
 {
-    JM_FOR_EACH_LINE(line, plan.charts)
-    {
+    JM_FOR_EACH_LINE (line, plan.charts) {
         double percent;
         printf("%sGPU %s %s=", line == plan.charts->lines ? "" : ", ",
                jm_gpu_label(&gpu->info).text, line->label);

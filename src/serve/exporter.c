@@ -19,7 +19,7 @@ struct jm_exporter {
     /* The sampling thread's. */
     struct jm_sink sink;
     struct jm_state state;
-    struct jm_user_labels *names;
+    struct jm_user_names *names;
     struct jm_job_series jobs;
     struct jm_gpu_series gpus;
     void (*tell)(const char *message);
@@ -124,7 +124,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
 static void release(struct jm_exporter *exporter)
 {
     jm_monitor_close(exporter->monitor);
-    jm_user_labels_close(exporter->names);
+    jm_user_names_close(exporter->names);
     jm_job_series_close(&exporter->jobs);
     jm_gpu_series_free(&exporter->gpus);
     jm_state_free(&exporter->state);
@@ -139,7 +139,7 @@ static int start_sampling(struct jm_exporter *exporter, struct jm_monitor_option
     if (jm_job_series_open(&exporter->jobs, error) != 0 ||
         !(exporter->monitor = jm_monitor_open(&options, &exporter->sink, error)))
         return -1;
-    if (!(exporter->names = jm_user_labels_open()) ||
+    if (!(exporter->names = jm_user_names_open(JM_LOOKUP_BACKGROUND)) ||
         jm_monitor_start(exporter->monitor, &exporter->thread) != 0)
         return jm_fail(error, "cannot start a thread: out of memory or processes");
     struct timespec deadline = jm_timespec_of(jm_monotonic_ns() + PATIENCE_NS);

@@ -152,7 +152,7 @@ static void write_info(struct jm_buffer *out, struct jm_family *family, struct j
     jm_prometheus_series(out, family, &labels, 1);
 }
 
-void jm_job_series_write(const struct jm_job_series *series, struct jm_user_labels *names,
+void jm_job_series_write(const struct jm_job_series *series, struct jm_user_names *names,
                          struct jm_buffer *out)
 {
     struct jm_family info = {.name = "job_info", .help = "Always 1"};
@@ -161,8 +161,10 @@ void jm_job_series_write(const struct jm_job_series *series, struct jm_user_labe
     for (size_t i = 0; rows && i < series->jobs.count; i++) {
         const struct jm_served_job *job = series->jobs.items[i];
         jm_labels_add(&rows[i].labels, "slurm_job", job->id);
-        if (!jm_user_labels_add(names, job->uid, &rows[i].labels))
+        struct jm_user_name user = jm_user_names_get(names, job->uid);
+        if (user.pending) /* no series should start only to be renamed */
             continue;
+        jm_labels_add(&rows[i].labels, "user", user.text);
         write_info(out, &info, rows[i].labels, &job->host);
         memcpy(rows[i].values, job->host.job.sample.values, sizeof rows[i].values);
     }

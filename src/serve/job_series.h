@@ -2,8 +2,9 @@
 #ifndef JM_SERVE_JOB_SERIES_H
 #define JM_SERVE_JOB_SERIES_H
 
+#include "base/user_names.h"
+#include "export/prometheus.h"
 #include "sched/slurm/processes.h"
-#include "serve/user_labels.h"
 
 struct jm_job_series {
     struct jm_procfs procfs;
@@ -19,7 +20,7 @@ void jm_job_series_close(struct jm_job_series *series);
 /* Finds new jobs, reads each and drops those that ended. Work that can wait stops at `pause_ns`. */
 void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns);
 
-void jm_job_series_write(const struct jm_job_series *series, struct jm_user_labels *names,
+void jm_job_series_write(const struct jm_job_series *series, struct jm_user_names *names,
                          struct jm_buffer *out);
 
 /* The id of a process's job; empty when it is in none. */

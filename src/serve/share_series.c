@@ -38,14 +38,16 @@ static bool add_tenant(struct shares *shares, const struct jm_labels *labels,
 }
 
 void jm_share_series_write(const struct jm_gpu_series *gpus, const struct jm_job_series *jobs,
-                           struct jm_user_labels *names, struct jm_buffer *out)
+                           struct jm_user_names *names, struct jm_buffer *out)
 {
     struct shares shares = {0};
     for (size_t i = 0; i < gpus->tenants.count; i++) {
         const struct jm_gpu_tenant *tenant = &gpus->tenants.items[i];
         struct jm_labels labels = gpus->rows.items[tenant->gpu].labels;
         jm_labels_add(&labels, "slurm_job", jm_job_series_job_of(jobs, tenant->pid));
-        if (jm_user_labels_add(names, tenant->uid, &labels))
+        struct jm_user_name user = jm_user_names_get(names, tenant->uid);
+        jm_labels_add(&labels, "user", user.text);
+        if (!user.pending)
             out->failed |= !add_tenant(&shares, &labels, tenant);
     }
     struct jm_family family = {.name = "job_gpu_processes", .help = "Processes on the GPU"};

@@ -6,6 +6,6 @@
 #include "serve/job_series.h"
 
 void jm_share_series_write(const struct jm_gpu_series *gpus, const struct jm_job_series *jobs,
-                           struct jm_user_labels *names, struct jm_buffer *out);
+                           struct jm_user_names *names, struct jm_buffer *out);
 
 #endif

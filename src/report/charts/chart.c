@@ -114,8 +114,7 @@ static json_t *describe_lines(const struct drawing *drawing)
 {
     json_t *lines = json_array();
     size_t colour = 0;
-    JM_FOR_EACH_LINE(line, drawing->chart)
-    {
+    JM_FOR_EACH_LINE (line, drawing->chart) {
         /* A metric keeps its colour whatever else is missing, and a spare line takes it over. */
         colour += line > drawing->chart->lines && !(line->flags & JM_LINE_SPARE);
         if (jm_sources_draw(drawing->sources, drawing->chart, line) &&
@@ -141,8 +140,8 @@ static void write_remark(char *remark, size_t size, const struct drawing *drawin
     size_t count = 0;
     for (size_t i = 0; i < drawing->sources.count; i++) {
         bool has_values = false;
-        JM_FOR_EACH_LINE(line, drawing->chart)
-        has_values |= jm_source_track(&drawing->sources.items[i], line->metric) != NULL;
+        JM_FOR_EACH_LINE (line, drawing->chart)
+            has_values |= jm_source_track(&drawing->sources.items[i], line->metric) != NULL;
         count += has_values;
     }
     if (count < 2)
@@ -157,8 +156,7 @@ bool jm_chart_add(json_t *charts, const struct jm_chart_plan *chart, struct jm_s
 {
     size_t line_count = 0;
     double highest = chart->limit == JM_LIMIT_CPUS; /* a hundredth of a core must not look busy */
-    JM_FOR_EACH_LINE(line, chart)
-    {
+    JM_FOR_EACH_LINE (line, chart) {
         if (!jm_sources_draw(sources, chart, line))
             continue;
         line_count += !(line->flags & JM_LINE_REFERENCE);

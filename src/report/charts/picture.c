@@ -144,10 +144,10 @@ static bool add_heat_maps(json_t *maps, const struct jm_pictures *pictures,
     for (size_t i = 0; i < pictures->plan->count; i++) {
         const struct jm_chart_plan *chart = &pictures->plan->charts[i];
         struct jm_sources sources = sources_for(pictures, chart);
-        JM_FOR_EACH_LINE(line, chart)
-        if (complete && line->flags & JM_LINE_HEAT_MAP &&
-            json_array_size(maps) < options->heat_maps && jm_sources_draw(sources, chart, line))
-            complete = jm_heat_map_add(maps, chart, line, sources, &cells);
+        JM_FOR_EACH_LINE (line, chart)
+            if (complete && line->flags & JM_LINE_HEAT_MAP &&
+                json_array_size(maps) < options->heat_maps && jm_sources_draw(sources, chart, line))
+                complete = jm_heat_map_add(maps, chart, line, sources, &cells);
     }
     free(cells.items);
     return complete;

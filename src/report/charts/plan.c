@@ -160,7 +160,7 @@ void jm_plan_prepare(const struct jm_plan *plan, struct jm_summary *summary, siz
 {
     struct jm_series_options options = {0};
     for (size_t i = 0; i < plan->count; i++)
-        JM_FOR_EACH_LINE(line, &plan->charts[i])
-    options.wanted[line->metric] = true;
+        JM_FOR_EACH_LINE (line, &plan->charts[i])
+            options.wanted[line->metric] = true;
     jm_summary_keep_series(summary, &options, node_count);
 }

@@ -55,9 +55,9 @@ static size_t bytes_per_point(const struct jm_pictures *pictures, const struct j
 {
     size_t bytes = TIME_BYTES;
     for (size_t i = 0; i < pictures->plan->count; i++)
-        JM_FOR_EACH_LINE(line, &pictures->plan->charts[i])
-    if (jm_sources_draw((struct jm_sources){source, 1}, &pictures->plan->charts[i], line))
-        bytes += 3 * JM_PACKED_BYTES;
+        JM_FOR_EACH_LINE (line, &pictures->plan->charts[i])
+            if (jm_sources_draw((struct jm_sources){source, 1}, &pictures->plan->charts[i], line))
+                bytes += 3 * JM_PACKED_BYTES;
     return bytes;
 }
 

@@ -46,7 +46,7 @@ static void name_user(const struct copying *copying, const struct jm_process *in
         !copying->capture->live)
         JM_TEXT_SET(row->user, header->job.user);
     else if (info->known)
-        JM_TEXT_SET(row->user, jm_user_name(copying->capture->users, info->uid).text);
+        JM_TEXT_SET(row->user, jm_user_names_get(copying->capture->users, info->uid).text);
 }
 
 static struct jm_frame_process *add_process(const struct copying *copying,

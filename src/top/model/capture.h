@@ -2,8 +2,8 @@
 #ifndef JM_TOP_MODEL_CAPTURE_H
 #define JM_TOP_MODEL_CAPTURE_H
 
+#include "base/user_names.h"
 #include "top/model/tracker.h"
-#include "top/model/users.h"
 
 struct jm_capture_node {
     const struct jm_tracker *tracker;

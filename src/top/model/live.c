@@ -12,7 +12,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     if (record->type != JM_RECORD_TICK_END && record->type != JM_RECORD_END)
         return;
     struct jm_capture_node node = {.tracker = live->tracker, .awaited = !state->ended};
-    struct jm_frame *frame = jm_capture_frame(&(struct jm_capture){&node, 1, true, &live->users});
+    struct jm_frame *frame = jm_capture_frame(&(struct jm_capture){&node, 1, true, live->users});
     if (frame)
         frame->position_ms = frame->last_ms = state->time_ms;
     live->take(live, frame);
@@ -27,7 +27,9 @@ int jm_live_open(struct jm_live *live, const struct jm_monitor_options *options,
     if (for_a_view.interval_ms == 0)
         for_a_view.interval_ms = 1000;
     live->sink.put = put;
-    if (!(live->tracker = jm_tracker_open()))
+    live->tracker = jm_tracker_open();
+    live->users = jm_user_names_open(JM_LOOKUP_BLOCKING);
+    if (!live->tracker || !live->users)
         return jm_fail(error, "out of memory");
     live->monitor = jm_monitor_open(&for_a_view, &live->sink, error);
     return live->monitor ? 0 : -1;
@@ -38,5 +40,5 @@ void jm_live_close(struct jm_live *live)
     if (live->monitor)
         jm_monitor_close(live->monitor);
     jm_tracker_close(live->tracker);
-    free(live->users.known.items);
+    jm_user_names_close(live->users);
 }

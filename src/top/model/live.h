@@ -2,9 +2,9 @@
 #ifndef JM_TOP_MODEL_LIVE_H
 #define JM_TOP_MODEL_LIVE_H
 
+#include "base/user_names.h"
 #include "monitor/monitor.h"
 #include "top/model/tracker.h"
-#include "top/model/users.h"
 
 /* Its owner embeds one, sets `take`, and runs and stops the monitor. */
 struct jm_live {
@@ -14,7 +14,7 @@ struct jm_live {
     struct jm_monitor *monitor;
     struct jm_sink sink;
     struct jm_tracker *tracker;
-    struct jm_user_names users;
+    struct jm_user_names *users;
 };
 
 /* Close it even when this fails. */

@@ -22,7 +22,7 @@ struct jm_replay {
     int64_t wanted_ms;
     bool has_end; /* some node is known to have recorded one */
     double overview[JM_HISTORY_POINTS];
-    struct jm_user_names users;
+    struct jm_user_names *users;
 };
 
 static const struct jm_header *header_of(const struct jm_reel *reel)
@@ -82,12 +82,15 @@ struct jm_replay *jm_replay_open(const struct jm_input_list *inputs,
 {
     size_t count = inputs->files.count;
     struct jm_replay *replay = calloc(1, sizeof *replay);
-    int result = 0;
-    if (!replay || !(replay->reels = calloc(count, sizeof(struct jm_reel *))) ||
-        !(replay->nodes = calloc(count, sizeof *replay->nodes))) {
-        jm_fail(error, "out of memory");
-        result = -1;
+    if (replay) {
+        replay->reels = calloc(count, sizeof(struct jm_reel *));
+        replay->nodes = calloc(count, sizeof *replay->nodes);
+        replay->users = jm_user_names_open(JM_LOOKUP_BLOCKING);
     }
+    bool allocated = replay && replay->reels && replay->nodes && replay->users;
+    int result = allocated ? 0 : -1;
+    if (!allocated)
+        jm_fail(error, "out of memory");
     for (size_t i = 0; result == 0 && i < count; i++)
         result = add_reel(
             replay, jm_reel_open(inputs->files.items[i].path, options, seekable, error), error);
@@ -107,7 +110,7 @@ void jm_replay_close(struct jm_replay *replay)
         jm_reel_close(replay->reels[i]);
     free(replay->reels);
     free(replay->nodes);
-    free(replay->users.known.items);
+    jm_user_names_close(replay->users);
     free(replay);
 }
 
@@ -174,7 +177,7 @@ struct jm_frame *jm_replay_frame(struct jm_replay *replay)
     for (size_t i = 0; i < replay->count; i++)
         date_node(replay, i, position_ms);
     struct jm_frame *frame = jm_capture_frame(&(struct jm_capture){
-        .nodes = replay->nodes, .node_count = replay->count, .users = &replay->users});
+        .nodes = replay->nodes, .node_count = replay->count, .users = replay->users});
     if (!frame)
         return NULL;
     frame->position_ms = position_ms;
