@@ -27,18 +27,30 @@ static int name_the_file(const char *path, struct jm_error *error)
     return jm_hint(error, "%s", cause.hint);
 }
 
+static int open_parts(struct jm_input *input, struct jm_error *error)
+{
+    const struct jm_span *span = &input->options.window;
+    bool has_window = span->from.kind != JM_MOMENT_NONE || span->to.kind != JM_MOMENT_NONE;
+    if (has_window) {
+        input->window = jm_window_open(span, input->sink);
+        if (!input->window)
+            return jm_fail(error, "out of memory");
+        input->sink = jm_window_sink(input->window);
+    }
+    input->lines = jm_lines_open(input->path, input->options.follow, error);
+    return input->lines ? 0 : -1;
+}
+
 struct jm_input *jm_input_open(const char *path, const struct jm_input_options *options,
                                struct jm_sink *sink, struct jm_error *error)
 {
-    bool is_whole = !options->window.from.kind && !options->window.to.kind;
-    struct jm_input *input = calloc(1, sizeof *input);
-    jm_fail(error, "out of memory");
-    if (input && (is_whole || (input->window = jm_window_open(&options->window, sink))) &&
-        (input->lines = jm_lines_open(path, options->follow, error))) {
-        input->path = path;
-        input->options = *options;
-        input->sink = is_whole ? sink : jm_window_sink(input->window);
-        return input;
+    struct jm_input *input = malloc(sizeof *input);
+    if (input) {
+        *input = (struct jm_input){.path = path, .options = *options, .sink = sink};
+        if (open_parts(input, error) == 0)
+            return input;
+    } else {
+        jm_fail(error, "out of memory");
     }
     jm_input_close(input);
     name_the_file(path, error);

@@ -13,8 +13,8 @@ static const struct {
 };
 
 struct process {
-    bool is_new;         /* `values` are, in this tick */
-    struct jm_mark last; /* of its last sample */
+    bool is_new;                  /* `values` are, in this tick */
+    struct jm_tick_position last; /* of its last sample */
     struct jm_value values[JM_PROCESS_METRICS_END];
     int64_t peaks[JM_PROCESS_METRICS_END];
 };
@@ -89,8 +89,8 @@ static double share_inside(const struct jm_rebase *rebase, const struct process 
 {
     if (!rebase->started)
         return 0;
-    struct jm_mark now = rebase->now;
-    struct jm_mark stop = rebase->stopped ? rebase->stop : now;
+    struct jm_tick_position now = rebase->now;
+    struct jm_tick_position stop = rebase->stopped ? rebase->stop : now;
     if (process->last.ms < 0)
         return overlap((double)JM_MAX(info->start_ms, 0), now.ms, rebase->start.ms, stop.ms);
     /* After a longer pause, a change is sampled at once. */
@@ -105,7 +105,8 @@ static void add_process_tick(struct jm_rebase *rebase, struct process *process,
 {
     double share = now->sampled ? share_inside(rebase, process, &now->info, state->step_ms) : 0;
     bool inside = rebase->started && !rebase->stopped;
-    process->is_new = inside ? now->sampled || (opens && process->last.ms >= 0) : share > 0;
+    bool carries_earlier_sample = opens && process->last.ms >= 0;
+    process->is_new = inside ? now->sampled || carries_earlier_sample : share > 0;
     rebase->estimated |= share > 0 && share < 1;
     if (process->is_new)
         add_counters(process->values, now->readings, JM_SCOPE_PROCESS, share);
@@ -113,8 +114,9 @@ static void add_process_tick(struct jm_rebase *rebase, struct process *process,
         copy_gauges(process->values, now->readings, JM_SCOPE_PROCESS);
         /* A sample from before the window may show memory that was freed before it too. */
         struct jm_value job_rss = state->readings[JM_JOB_RSS].value;
-        if (!now->sampled && now->info.in_job && jm_present(job_rss) &&
-            process->values[JM_PROCESS_RSS].raw > job_rss.raw)
+        bool exceeds_job = now->info.in_job && jm_present(job_rss) &&
+                           process->values[JM_PROCESS_RSS].raw > job_rss.raw;
+        if (!now->sampled && exceeds_job)
             process->values[JM_PROCESS_RSS] = process->values[JM_PROCESS_PSS] =
                 (struct jm_value){0};
         add_peaks(process->values, process->peaks, now->readings, JM_SCOPE_PROCESS, share >= 1);

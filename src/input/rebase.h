@@ -8,14 +8,14 @@
 #include "model/state.h"
 
 /* A tick, by its time and by the work that the job had done by then. */
-struct jm_mark {
+struct jm_tick_position {
     double ms, work;
 };
 
 /* It starts as all zeros. */
 struct jm_rebase {
     bool started, stopped;
-    struct jm_mark now, start, stop;
+    struct jm_tick_position now, start, stop;
     struct jm_value job[JM_JOB_METRICS_END];
     int64_t job_peaks[JM_JOB_METRICS_END]; /* as the stream last gave them */
     struct jm_map processes_by_id;

@@ -164,9 +164,13 @@ static bool scan_clock(const char **at, const char *marks, struct jm_timestamp *
     const char *next = *at;
     int parts[3] = {0};
     int count = 0;
-    while (count < 3 && scan_digits(&next, 2, &parts[count]) && ++count < 3 && *next == ':' &&
-           is_digit(next[1]))
+    while (scan_digits(&next, 2, &parts[count])) {
+        count++;
+        bool another_follows = count < 3 && *next == ':' && is_digit(next[1]);
+        if (!another_follows)
+            break;
         next++;
+    }
     if (count < 2)
         return false;
     bool has_fraction = *next && strchr(marks, *next) && is_digit(next[1]);
@@ -218,8 +222,8 @@ static bool scan_zone(const char **at, int *offset_s)
     size_t length = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     bool utc = (length == 1 && *word == 'Z') ||
                (length == 3 && (!strncmp(word, "UTC", 3) || !strncmp(word, "GMT", 3)));
-    if (!is_letter(word[length]) &&
-        (utc || (length >= 3 && length <= 5 && word[length - 1] == 'T')))
+    bool is_abbreviation = length >= 3 && length <= 5 && word[length - 1] == 'T';
+    if ((utc || is_abbreviation) && !is_letter(word[length]))
         *at = word + length;
     return scan_offset(at, offset_s) || utc;
 }
@@ -271,7 +275,9 @@ static const char *scan_unix_time(const char *at, const char *marks, struct jm_t
     int64_t ms = 0;
     for (; is_digit(at[digits]); digits++)
         ms = digits < 13 ? ms * 10 + (at[digits] - '0') : ms;
-    if (digits < 10 || digits > 19 || digits % 3 != 1 || *at < '1' || *at > '3')
+    bool has_known_length = digits == 10 || digits == 13 || digits == 16 || digits == 19;
+    bool is_this_century = *at >= '1' && *at <= '3';
+    if (!has_known_length || !is_this_century)
         return NULL;
     at += digits;
     bool has_fraction = *at && strchr(marks, *at) && is_digit(at[1]);

@@ -307,12 +307,17 @@ static bool is_busy(const struct jm_writer *writer)
            (writer->status.phase == JM_WRITER_OPEN && writer->attempt_pending);
 }
 
+static bool is_flushing(const struct jm_writer *writer)
+{
+    return writer->status.phase == JM_WRITER_OPEN && writer->flush_pending;
+}
+
 void jm_writer_await(struct jm_writer *writer, int64_t deadline_ns, struct jm_writer_status *status)
 {
     struct timespec deadline = jm_timespec_of(deadline_ns);
     pthread_mutex_lock(&writer->lock);
     /* A flush that is only slow is no trouble: it goes on without us. */
-    while ((is_busy(writer) || (writer->flush_pending && writer->status.phase == JM_WRITER_OPEN)) &&
+    while ((is_busy(writer) || is_flushing(writer)) &&
            pthread_cond_timedwait(&writer->progress, &writer->lock, &deadline) == 0)
         continue;
     *status = writer->status;

@@ -42,6 +42,11 @@ static int64_t time_of(struct jm_log_clock *clock, const struct jm_timestamp *st
     return JM_MIN(expected_ms, clock->stamp_ms + clock->pace.span_ms);
 }
 
+void jm_log_clock_init(struct jm_log_clock *clock, struct jm_log_pace pace)
+{
+    *clock = (struct jm_log_clock){.pace = pace};
+}
+
 void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp,
                           const struct jm_timestamp *stamp_after)
 {

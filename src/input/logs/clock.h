@@ -12,7 +12,6 @@ struct jm_log_pace {
     int64_t lead_ms;     /* how long after its time the first round was */
 };
 
-/* Set `pace`; the rest starts as all zeros. */
 struct jm_log_clock {
     struct jm_log_pace pace;
     int64_t rounds;
@@ -24,6 +23,8 @@ struct jm_log_clock {
     struct jm_timestamp stamp;
     int64_t stamp_ms; /* when that was, in the stream */
 };
+
+void jm_log_clock_init(struct jm_log_clock *clock, struct jm_log_pace pace);
 
 /* Moves `time_ms` to the next round, which has `stamp`. Either time may be unset. */
 void jm_log_clock_advance(struct jm_log_clock *clock, const struct jm_timestamp *stamp,

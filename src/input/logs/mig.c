@@ -54,7 +54,9 @@ static int find_board(const struct jm_log_ticks *ticks, size_t instance)
             strcmp(gpus[id].host, gpus[instance].host) != 0)
             continue;
         double found = distance(slots[id].values, slots[instance].values, is_board);
-        if (found < least || (isnan(found) && least >= 1 && (id < instance || best == JM_NONE))) {
+        bool nothing_to_compare = isnan(found) && least >= 1;
+        bool is_nearest_above = id < instance || best == JM_NONE;
+        if (found < least || (nothing_to_compare && is_nearest_above)) {
             best = board;
             least = fmin(found, least);
         }
@@ -111,7 +113,7 @@ static void move_to_board(struct jm_log_slot *instance, struct jm_log_slot *boar
     }
 }
 
-bool jm_log_mig_settle(struct jm_log_ticks *ticks)
+bool jm_log_mig_assign_boards(struct jm_log_ticks *ticks)
 {
     for (size_t id = 0; id < ticks->slots.count; id++) {
         const struct jm_log_gpu *gpu = &ticks->roster.gpus.items[id];

@@ -8,6 +8,6 @@
  * Gives each instance in this round a board, and moves to it the readings that are the board's.
  * False when there is no room for a board.
  */
-bool jm_log_mig_settle(struct jm_log_ticks *ticks);
+bool jm_log_mig_assign_boards(struct jm_log_ticks *ticks);
 
 #endif

@@ -117,8 +117,8 @@ static bool is_cut_short(struct jm_log_parser *parser, const char *text, bool to
     bool ends_with_digit = last.length > 0 && strchr(DIGITS, last.text[last.length - 1]);
     bool aligned = layout->format == JM_LOG_DMON && layout->separator == ' ' &&
                    parser->last_length == layout->ends[layout->cell_count - 1];
-    bool cut = torn && ends_with_digit &&
-               (parser->last_ended_with_unit || (aligned && length < parser->last_length));
+    bool is_shorter = aligned && length < parser->last_length;
+    bool cut = torn && ends_with_digit && (parser->last_ended_with_unit || is_shorter);
     parser->last_length = length;
     parser->last_ended_with_unit = !ends_with_digit && jm_log_number_of(last).unit;
     if (cut)
@@ -142,8 +142,9 @@ static void deliver(struct jm_log_parser *parser, int64_t line, struct jm_cell l
     parser->next = (struct jm_log_place){.stamp = parser->next.stamp};
     for (enum jm_log_flaw flaw = 0; flaw < JM_LOG_FLAW_COUNT; flaw++)
         count(&parser->flaws[flaw], row->flaws[flaw], line, row->flawed[flaw]);
-    parser->borne_out |= parser->seen_header &&
-                         parser->skipped.count == parser->skipped_at_header && row->numbers > 0;
+    parser->header_confirmed |= parser->seen_header &&
+                                parser->skipped.count == parser->skipped_at_header &&
+                                row->numbers > 0;
     parser->rows++;
     sink->put(sink, row);
 }
@@ -187,9 +188,11 @@ static bool take_header(struct jm_log_parser *parser, const char *text)
     uint64_t hash = hash_of(text);
     if (hash != parser->header_hash) {
         struct jm_log_layout *found = &parser->scratch;
-        if (!jm_log_layout_of_header(found, text, &parser->cells) ||
-            (parser->dialect.follows_headers && found->format != parser->dialect.layout.format) ||
-            jm_log_layout_has(found, JM_LOG_PID))
+        if (!jm_log_layout_of_header(found, text, &parser->cells))
+            return false;
+        bool is_another_tools =
+            parser->dialect.follows_headers && found->format != parser->dialect.layout.format;
+        if (is_another_tools || jm_log_layout_has(found, JM_LOG_PID))
             return false;
         parser->has_next_layout = parser->dialect.follows_headers;
         parser->next_layout = *found;
@@ -203,6 +206,9 @@ static bool take_header(struct jm_log_parser *parser, const char *text)
 
 static bool take_units(struct jm_log_parser *parser, const char *text)
 {
+    bool may_be_units = parser->next.headers > 0 || !parser->dialect.follows_headers;
+    if (!may_be_units)
+        return false;
     struct jm_log_layout *layout =
         parser->has_next_layout ? &parser->next_layout : &parser->dialect.layout;
     return jm_log_layout_take_units(layout, text, &parser->cells);
@@ -217,10 +223,10 @@ static void skip(struct jm_log_parser *parser, const struct jm_line *line)
         digits += text.text[i] >= '0' && text.text[i] <= '9';
         letters += (text.text[i] | 0x20) >= 'a' && (text.text[i] | 0x20) <= 'z';
     }
-    if (parser->rows == 0 && digits > 2 * parser->misfit.digits) {
-        parser->misfit.line = line->number;
-        parser->misfit.digits = digits;
-        JM_TEXT_SET(parser->misfit.fault, parser->row.fault);
+    if (parser->rows == 0 && digits > 2 * parser->near_miss.digits) {
+        parser->near_miss.line = line->number;
+        parser->near_miss.digits = digits;
+        JM_TEXT_SET(parser->near_miss.fault, parser->row.fault);
     }
     /* A title above the table is no loss. */
     if (parser->rows > 0 || parser->seen_header || digits > letters * 3)
@@ -234,8 +240,10 @@ void jm_log_parser_line(struct jm_log_parser *parser, const struct jm_line *line
     if (is_empty(line->text))
         return;
     struct jm_timestamp stamp;
-    bool one_column = parser->dialect.layout.cell_count == 1;
-    if (!(one_column && is_only_a_time(line->text, &stamp)) && take_rows(parser, line, sink))
+    /* Under a header of one column, a line with only a time would pass for a row. */
+    bool is_time_line =
+        parser->dialect.layout.cell_count == 1 && is_only_a_time(line->text, &stamp);
+    if (!is_time_line && take_rows(parser, line, sink))
         return;
     struct jm_cell label;
     const char *text = without_prefixes(line->text, &label);
@@ -244,9 +252,7 @@ void jm_log_parser_line(struct jm_log_parser *parser, const struct jm_line *line
         parser->next.after_break = true;
     } else if (!strpbrk(text, LETTERS_AND_DIGITS "%")) {
         parser->next.after_break = true;
-    } else if (!take_header(parser, text) &&
-               !((parser->next.headers || !parser->dialect.follows_headers) &&
-                 take_units(parser, text))) {
+    } else if (!take_header(parser, text) && !take_units(parser, text)) {
         skip(parser, line);
     }
 }

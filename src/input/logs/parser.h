@@ -17,7 +17,7 @@ struct jm_log_row_sink {
 };
 
 /* Before the first row: the skipped line that is most like one, by its count of digits. */
-struct jm_log_misfit {
+struct jm_log_near_miss {
     int64_t line;
     size_t digits;
     char fault[sizeof((struct jm_log_row *)0)->fault];
@@ -35,13 +35,13 @@ struct jm_log_parser {
     struct jm_log_dialect dialect;
     int64_t rows;
     struct jm_log_tally skipped, flaws[JM_LOG_FLAW_COUNT];
-    struct jm_log_misfit misfit;
+    struct jm_log_near_miss near_miss;
 
-    struct jm_log_layout next_layout; /* of a header that no row has yet borne out */
+    struct jm_log_layout next_layout; /* of a header that no row has confirmed yet */
     bool has_next_layout;
     bool seen_header;
     int64_t skipped_at_header; /* the count at the latest one */
-    bool borne_out;            /* a row of numbers has come straight after a header */
+    bool header_confirmed;     /* a row of numbers has come straight after a header */
     uint64_t header_hash;      /* a shell loop repeats the header before every sample */
     struct jm_log_place next;  /* what the lines since the last row say about the next */
     size_t last_length;        /* of the last row, up to the end of its last cell */

@@ -32,7 +32,7 @@ struct jm_log_reader *jm_log_reader_open(struct jm_lines *lines, const struct jm
         return NULL;
     reader->options = options;
     reader->sink = sink;
-    reader->source = (struct jm_log_source){.lines = lines, .rest = *first_line};
+    jm_log_source_init(&reader->source, lines, first_line);
     return reader;
 }
 
@@ -82,13 +82,14 @@ static void send_header(struct jm_log_reader *reader, const struct jm_log_plan *
 
 static int start(struct jm_log_reader *reader, struct jm_error *error)
 {
-    struct jm_log_survey survey = {.sink.put = jm_log_survey_add};
+    struct jm_log_survey survey;
     const struct jm_log_plan *plan = &survey.plan;
-    jm_log_rehearse(&reader->source, &reader->dialect, &reader->parser, &survey.sink);
-    bool concluded = jm_log_survey_conclude(&survey, reader->options->interval_ms);
+    jm_log_survey_init(&survey);
+    jm_log_parse_held(&reader->source, &reader->dialect, &reader->parser, &survey.sink);
+    bool finished = jm_log_survey_finish(&survey, reader->options->interval_ms);
     jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, &survey, reader->sink);
     jm_log_survey_free(&survey);
-    if (!concluded)
+    if (!finished)
         return jm_fail(error, "out of memory");
     if (plan->newest_first) {
         jm_fail(error, "the times run backwards, from the newest row to the oldest");
@@ -128,7 +129,8 @@ static int look_ahead(struct jm_log_reader *reader, struct jm_error *error)
     if (jm_log_recognise(source, reader->options, &reader->parser, &reader->dialect, error) == 0)
         return start(reader, error);
     /* Under a header that is all there is so far, rows may yet be written. */
-    return result == 0 && reader->options->follow && reader->dialect.follows_headers ? 0 : -1;
+    bool rows_may_come = result == 0 && reader->options->follow && reader->dialect.follows_headers;
+    return rows_may_come ? 0 : -1;
 }
 
 static int check_room(const struct jm_log_reader *reader, struct jm_error *error)
@@ -147,10 +149,11 @@ int jm_log_reader_step(struct jm_log_reader *reader, struct jm_error *error)
     struct jm_log_ticks *ticks = &reader->ticks;
     struct jm_line line;
     int result = jm_log_source_next(&reader->source, &line, error);
+    bool round_may_grow =
+        reader->options->follow && ticks->rows_in_round < ticks->rows_in_last_round;
     if (result > 0)
         jm_log_parser_line(&reader->parser, &line, &ticks->rows);
-    else if (result == 0 &&
-             (!reader->options->follow || ticks->rows_in_round >= ticks->rows_in_last_round))
+    else if (result == 0 && !round_may_grow)
         jm_log_ticks_flush(ticks);
     return check_room(reader, error) != 0 ? -1 : result;
 }

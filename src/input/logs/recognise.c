@@ -13,7 +13,7 @@ struct search {
     struct jm_log_parser *parser;
     struct jm_log_dialect *best;
     int64_t rows; /* -1 until a way was tried */
-    struct jm_log_misfit misfit;
+    struct jm_log_near_miss near_miss;
     const char *process_log; /* the tool, if a header is that of a list of processes */
 };
 
@@ -23,8 +23,8 @@ static void ignore_row(struct jm_log_row_sink *sink, const struct jm_log_row *ro
     (void)row;
 }
 
-void jm_log_rehearse(const struct jm_log_source *source, const struct jm_log_dialect *dialect,
-                     struct jm_log_parser *parser, struct jm_log_row_sink *sink)
+void jm_log_parse_held(const struct jm_log_source *source, const struct jm_log_dialect *dialect,
+                       struct jm_log_parser *parser, struct jm_log_row_sink *sink)
 {
     jm_log_parser_start(parser, dialect);
     for (size_t i = 0; i < source->held.count; i++) {
@@ -39,23 +39,24 @@ static bool fits_by_chance(const struct jm_log_parser *parser)
     enum {
         ROWS_BEYOND_CHANCE = 20
     };
-    return parser->dialect.follows_headers && !parser->borne_out && parser->rows > 0 &&
-           parser->rows < ROWS_BEYOND_CHANCE && parser->skipped.count > 5 * parser->rows;
+    bool header_in_doubt = parser->dialect.follows_headers && !parser->header_confirmed;
+    bool few_rows = parser->rows > 0 && parser->rows < ROWS_BEYOND_CHANCE;
+    return header_in_doubt && few_rows && parser->skipped.count > 5 * parser->rows;
 }
 
 static void try_dialect(struct search *search, struct jm_log_dialect *dialect)
 {
     struct jm_log_parser *parser = search->parser;
     struct jm_log_row_sink nowhere = {ignore_row};
-    jm_log_rehearse(search->source, dialect, parser, &nowhere);
+    jm_log_parse_held(search->source, dialect, parser, &nowhere);
     if (parser->rows == 0 && search->options->interval_ms) {
         dialect->notation.ignores_times = true;
-        jm_log_rehearse(search->source, dialect, parser, &nowhere);
+        jm_log_parse_held(search->source, dialect, parser, &nowhere);
     }
     if (parser->rows <= search->rows || fits_by_chance(parser))
         return;
     search->rows = parser->rows;
-    search->misfit = parser->misfit;
+    search->near_miss = parser->near_miss;
     *search->best = *dialect;
     search->best->notation = parser->dialect.notation;
 }
@@ -168,13 +169,13 @@ static int refuse_by_name(const struct jm_log_source *source, struct jm_error *e
 
 static int refuse_rows(const struct search *search, struct jm_error *error)
 {
-    const struct jm_log_misfit *misfit = &search->misfit;
+    const struct jm_log_near_miss *near_miss = &search->near_miss;
     bool by_header = search->best->follows_headers;
-    if (!misfit->line)
+    if (!near_miss->line)
         return jm_fail(error, "the log has %sno rows", by_header ? "a header but " : "");
     jm_fail(error, "no row fits %s; at line %" PRId64 ", %s",
-            by_header ? "the header" : "--columns", misfit->line, misfit->fault);
-    if (strstr(misfit->fault, "a time"))
+            by_header ? "the header" : "--columns", near_miss->line, near_miss->fault);
+    if (strstr(near_miss->fault, "a time"))
         return jm_hint(error,
                        "Save the times as YYYY-MM-DD HH:MM:SS, or do without them by --interval.");
     return jm_hint(error, by_header ? "Mend the header, or name the columns with --columns."

@@ -15,8 +15,8 @@ int jm_log_recognise(const struct jm_log_source *source, const struct jm_input_o
                      struct jm_error *error);
 
 /* Starts the parser afresh, and sends all the held lines through it. */
-void jm_log_rehearse(const struct jm_log_source *source, const struct jm_log_dialect *dialect,
-                     struct jm_log_parser *parser, struct jm_log_row_sink *sink);
+void jm_log_parse_held(const struct jm_log_source *source, const struct jm_log_dialect *dialect,
+                       struct jm_log_parser *parser, struct jm_log_row_sink *sink);
 
 /* Whether the held lines may be a job's own output, with a log still to come. */
 bool jm_log_may_start_later(const struct jm_log_source *source);

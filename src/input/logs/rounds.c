@@ -29,6 +29,11 @@ static bool starts_round(const struct jm_log_rounds *rounds, const struct jm_log
            (rounds->grouping.pause_ms && step_ms >= rounds->grouping.pause_ms);
 }
 
+void jm_log_rounds_init(struct jm_log_rounds *rounds, struct jm_log_grouping grouping)
+{
+    *rounds = (struct jm_log_rounds){.grouping = grouping};
+}
+
 bool jm_log_rounds_add(struct jm_log_rounds *rounds, const struct jm_log_place *place, int gpu,
                        bool several_nodes)
 {

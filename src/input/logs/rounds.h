@@ -10,7 +10,6 @@ struct jm_log_grouping {
     int64_t pause_ms; /* a step this long starts a round; 0 when times do not tell */
 };
 
-/* Set `grouping`; the rest starts as all zeros. */
 struct jm_log_rounds {
     struct jm_log_grouping grouping;
     int64_t count;
@@ -19,6 +18,8 @@ struct jm_log_rounds {
     struct jm_log_place last;
     int64_t last_round[JM_MAX_GPUS]; /* by id */
 };
+
+void jm_log_rounds_init(struct jm_log_rounds *rounds, struct jm_log_grouping grouping);
 
 /*
  * Whether this row starts a round. `gpu` is its id, or JM_NONE where it names none. With

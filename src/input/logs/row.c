@@ -125,8 +125,10 @@ static bool read_entity(struct jm_log_row *row, struct jm_cell cell)
     letters += letters > 0 && letters < cell.length && strchr(",;", cell.text[letters]);
     struct jm_log_number number =
         jm_log_number_of(jm_cell_trimmed(cell.text + letters, cell.text + cell.length));
-    if (row->entity == JM_LOG_NO_GPU || number.kind >= JM_LOG_NO_VALUE || number.unit ||
-        !(number.value >= 0 && number.value <= UINT16_MAX) || number.value != floor(number.value))
+    bool is_plain_number = number.kind < JM_LOG_NO_VALUE && !number.unit;
+    bool is_index =
+        number.value >= 0 && number.value <= UINT16_MAX && number.value == floor(number.value);
+    if (row->entity == JM_LOG_NO_GPU || !is_plain_number || !is_index)
         return reject(row, cell, "does not name a GPU");
     row->place.number = (int)number.value;
     return true;

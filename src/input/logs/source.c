@@ -21,7 +21,15 @@ static size_t noise_length(const char *text)
 
 static size_t no_break_space_length(const char *text)
 {
-    return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : strncmp(text, "\xe2\x80\xaf", 3) == 0 ? 3 : 0;
+    if (strncmp(text, "\xc2\xa0", 2) == 0)
+        return 2;
+    return strncmp(text, "\xe2\x80\xaf", 3) == 0 ? 3 : 0;
+}
+
+void jm_log_source_init(struct jm_log_source *source, struct jm_lines *lines,
+                        const struct jm_line *first_line)
+{
+    *source = (struct jm_log_source){.lines = lines, .rest = *first_line};
 }
 
 /* Takes out what terminals, editors and crashes leave between the characters of a log. */

@@ -12,7 +12,6 @@ struct jm_log_held_line {
     bool torn;
 };
 
-/* Set `lines`, and `rest` to a line that was already taken from them; all else starts as zeros. */
 struct jm_log_source {
     struct jm_lines *lines;
     struct jm_line rest; /* what is left of a line with carriage returns inside */
@@ -21,6 +20,10 @@ struct jm_log_source {
     JM_ARRAY(struct jm_log_held_line) held;
     size_t replayed;
 };
+
+/* `first_line` was already taken from `lines`. */
+void jm_log_source_init(struct jm_log_source *source, struct jm_lines *lines,
+                        const struct jm_line *first_line);
 
 /* Reads one more line and holds it. Returns as jm_lines_next does. */
 int jm_log_source_hold(struct jm_log_source *source, struct jm_error *error);

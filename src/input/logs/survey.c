@@ -19,7 +19,7 @@ struct numbers {
     size_t count;
 };
 
-void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *row)
+static void add_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
 {
     struct jm_log_survey *survey = JM_CONTAINER_OF(sink, struct jm_log_survey, sink);
     struct jm_log_surveyed_row *kept =
@@ -35,6 +35,11 @@ void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *ro
         JM_CELL_SET(survey->plan.node, row->labels[JM_LOG_HOST]);
     else if (!jm_cell_is(row->labels[JM_LOG_HOST], survey->plan.node))
         survey->plan.node[0] = '\0';
+}
+
+void jm_log_survey_init(struct jm_log_survey *survey)
+{
+    *survey = (struct jm_log_survey){.sink.put = add_row};
 }
 
 void jm_log_survey_free(struct jm_log_survey *survey)
@@ -78,9 +83,8 @@ static int steady_run_length(const struct jm_log_survey *survey, int64_t pause_m
     size_t alike = 0;
     for (size_t i = 0; i < runs->count; i++)
         alike += runs->items[i] == usual;
-    return usual <= MOST_UNNAMED_GPUS && length <= usual && alike * 3 >= runs->count * 2
-               ? (int)usual
-               : 0;
+    bool is_steady = length <= usual && alike * 3 >= runs->count * 2;
+    return is_steady && usual <= MOST_UNNAMED_GPUS ? (int)usual : 0;
 }
 
 /* A few rows within a few milliseconds are one call of nvidia-smi, and not a log of one GPU. */
@@ -116,21 +120,21 @@ static void group_unnamed_rows(const struct jm_log_survey *survey, struct number
     if (by_times && by_times != by_breaks && !is_one_sample(survey)) {
         plan->grouping = (struct jm_log_grouping){by_times, pause_ms};
         plan->grouping_guessed = by_times > 1 && long_step_ms <= first->stamp.resolution_ms;
+    } else if (by_breaks) {
+        plan->grouping.gpus = by_breaks;
     } else {
-        plan->grouping.gpus = by_breaks               ? by_breaks
-                              : is_one_sample(survey) ? (int)survey->rows.count
-                                                      : 1;
-        plan->grouping_guessed = !by_breaks;
+        plan->grouping.gpus = is_one_sample(survey) ? (int)survey->rows.count : 1;
+        plan->grouping_guessed = true;
     }
 }
 
 /* Leaves in the survey only the first row of each round. False when memory ran out. */
 static bool keep_rounds(struct jm_log_survey *survey, struct jm_log_grouping grouping)
 {
-    struct jm_log_rounds *rounds = calloc(1, sizeof *rounds);
+    struct jm_log_rounds *rounds = malloc(sizeof *rounds);
     if (!rounds)
         return false;
-    rounds->grouping = grouping;
+    jm_log_rounds_init(rounds, grouping);
     size_t kept = 0;
     for (size_t i = 0; i < survey->rows.count; i++) {
         struct jm_log_surveyed_row row = survey->rows.items[i];
@@ -172,9 +176,11 @@ static void find_pace(const struct jm_log_survey *survey, int64_t given_ms, stru
     pace->span_ms = percentile(steps, 50);
     plan->newest_first = back >= 2 && back > steps->count * 4;
     /* A date that is printed once in a while, as at the start and the end, is no clock. */
-    pace->has_clock =
-        rounds == 1 ? jm_timestamp_is_set(&first->stamp)
-                    : steps->count > 0 && (first->own_stamp || (steps->count + 1) * 2 >= rounds);
+    bool most_rounds_are_dated = first->own_stamp || (steps->count + 1) * 2 >= rounds;
+    if (rounds == 1)
+        pace->has_clock = jm_timestamp_is_set(&first->stamp);
+    else
+        pace->has_clock = steps->count > 0 && most_rounds_are_dated;
     list_steps(survey, true, steps);
     int64_t measured_ms = pace->has_clock ? percentile(steps, 50) : 0;
     /* Times that several rounds share give the interval only roughly. */
@@ -215,7 +221,7 @@ static void find_start(const struct jm_log_survey *survey, struct jm_log_plan *p
     start->ms = JM_MAX(start->ms + plan->pace.lead_ms - (int64_t)first * plan->pace.interval_ms, 0);
 }
 
-bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms)
+bool jm_log_survey_finish(struct jm_log_survey *survey, int64_t interval_ms)
 {
     struct jm_log_plan *plan = &survey->plan;
     struct numbers scratch = {

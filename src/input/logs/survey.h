@@ -25,18 +25,17 @@ struct jm_log_plan {
     struct jm_value first_cpu_permille;
 };
 
-/* Set `sink.put` to jm_log_survey_add; the rest starts as all zeros. */
 struct jm_log_survey {
-    struct jm_log_row_sink sink;
+    struct jm_log_row_sink sink; /* the rows go in here */
     struct jm_log_roster roster;
     JM_ARRAY(struct jm_log_surveyed_row) rows;
     struct jm_log_plan plan;
 };
 
-void jm_log_survey_add(struct jm_log_row_sink *sink, const struct jm_log_row *row);
+void jm_log_survey_init(struct jm_log_survey *survey);
 
 /* Completes `plan`. `interval_ms` is the user's, or 0. False when memory ran out. */
-bool jm_log_survey_conclude(struct jm_log_survey *survey, int64_t interval_ms);
+bool jm_log_survey_finish(struct jm_log_survey *survey, int64_t interval_ms);
 
 void jm_log_survey_free(struct jm_log_survey *survey);
 

@@ -61,8 +61,8 @@ void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
     ticks->rows.put = put_row;
     ticks->sink = sink;
     ticks->format = format;
-    ticks->rounds.grouping = survey->plan.grouping;
-    ticks->clock.pace = survey->plan.pace;
+    jm_log_rounds_init(&ticks->rounds, survey->plan.grouping);
+    jm_log_clock_init(&ticks->clock, survey->plan.pace);
 }
 
 void jm_log_ticks_free(struct jm_log_ticks *ticks)
@@ -165,7 +165,7 @@ void jm_log_ticks_flush(struct jm_log_ticks *ticks)
         return;
     ticks->rows_in_last_round = ticks->rows_in_round;
     ticks->rows_in_round = 0;
-    ticks->out_of_room = ticks->out_of_room || !jm_log_mig_settle(ticks);
+    ticks->out_of_room = ticks->out_of_room || !jm_log_mig_assign_boards(ticks);
     if (ticks->out_of_room)
         return;
     int64_t last_ms = ticks->clock.time_ms;

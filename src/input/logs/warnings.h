@@ -8,8 +8,10 @@
 /* What is known before the first tick. */
 void jm_log_warn_of_plan(struct jm_sink *sink, const struct jm_log_plan *plan);
 
-/* Of --columns and --interval, what was not used, and what stood in for a unit. `cells` is scratch
- * space. */
+/*
+ * Which parts of --columns and --interval were not used, and which unit was assumed. `cells` is
+ * scratch space.
+ */
 void jm_log_warn_of_options(struct jm_sink *sink, const struct jm_input_options *options,
                             const struct jm_log_dialect *dialect, const struct jm_log_plan *plan,
                             struct jm_cells *cells);
