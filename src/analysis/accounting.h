@@ -4,9 +4,6 @@
 
 #include "analysis/summary.h"
 
-/* For the summary's fold: after a tick's energy is known, and before its GPU statistics grow. */
-void jm_accounting_tick(struct jm_summary *summary);
-
 /* The process's own figures. Means are jm_stats_mean(use->stats, ...). */
 double jm_use_peak_memory_bytes(const struct jm_gpu_use *use);
 bool jm_use_peak_is_exact(const struct jm_gpu_use *use); /* from the driver's accounting mode */
@@ -15,16 +12,8 @@ double jm_use_energy_j(const struct jm_gpu_use *use);    /* an estimate when use
 /* When it left the GPU. False while it is still there. */
 bool jm_use_end_ms(const struct jm_account *account, const struct jm_gpu_use *use, int64_t *end_ms);
 
-/* The metrics of the whole device that are kept for each use. */
-struct jm_device_figure {
-    enum jm_metric metric;
-    bool of_board; /* a MIG instance has none of its own */
-    const char *label;
-};
-
-extern const struct jm_device_figure jm_device_figures[JM_DEVICE_FIGURE_COUNT];
-
-/* One of those over the process's time on the GPU: a gauge's mean, or a counter's rise. */
+/* One of jm_device_figures over the process's time on the GPU: a gauge's mean, or a counter's rise.
+ */
 double jm_use_device(const struct jm_summary *summary, const struct jm_gpu_use *use,
                      enum jm_metric metric);
 

@@ -1,4 +1,4 @@
-/* One process's use of one GPU. analysis/accounting.h keeps it up to date and reads it. */
+/* One process's use of one GPU. attribution.h keeps it up to date, and accounting.h reads it. */
 #ifndef JM_ANALYSIS_GPU_USE_H
 #define JM_ANALYSIS_GPU_USE_H
 
@@ -8,12 +8,20 @@ enum {
     JM_DEVICE_FIGURE_COUNT = 15
 };
 
+/* The metrics of the whole device that are kept for each use. */
+struct jm_device_figure {
+    enum jm_metric metric;
+    bool of_board; /* a MIG instance has none of its own */
+    const char *label;
+};
+
+extern const struct jm_device_figure jm_device_figures[JM_DEVICE_FIGURE_COUNT];
+
 /* What the tensor counter showed over some of the process's time on the GPU. */
 struct jm_tensor_readings {
     double time_ms;
-    int64_t
-        active_count; /* with the tensor cores at work while the process was, or may have been */
-    double sum;       /* percent times milliseconds */
+    int64_t active_count; /* readings of tensor work that may have been this process's */
+    double sum;           /* percent times milliseconds */
 };
 
 struct jm_gpu_use {
@@ -29,10 +37,15 @@ struct jm_gpu_use {
     struct jm_tensor_readings tensor_alone, tensor_shared;
     struct jm_stat tensor_mhz; /* tensor activity times SM clock, while alone */
 
-    /* The device's running sums when it left, less those when it came: no work is done by tick. */
+    /* The device's running sums when the process left, minus those when it came. This saves work in
+     * each tick. */
     struct jm_device_span {
         double sum, weight_ms;
     } device[JM_DEVICE_FIGURE_COUNT];
 };
+
+/* Adds the GPU's tensor counter in this tick, which stands for `weight_ms`. */
+void jm_use_add_tensor(struct jm_gpu_use *use, const struct jm_reading *readings, bool alone,
+                       double weight_ms);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "sched/scheduler.h"
 
 const struct jm_header *jm_job_header(const struct jm_job *job)
 {
@@ -11,6 +12,13 @@ const struct jm_header *jm_job_header(const struct jm_job *job)
         if (job->nodes[i]->state.header.target == JM_TARGET_COMMAND)
             return &job->nodes[i]->state.header;
     return &job->nodes[0]->state.header;
+}
+
+const struct jm_scheduler_words *jm_job_words(const struct jm_job *job)
+{
+    static const struct jm_scheduler_words none;
+    const struct jm_scheduler *scheduler = jm_scheduler_named(jm_job_header(job)->job.scheduler);
+    return scheduler ? scheduler->words : &none;
 }
 
 double jm_job_duration_s(const struct jm_job *job)

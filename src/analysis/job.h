@@ -3,6 +3,7 @@
 #define JM_ANALYSIS_JOB_H
 
 #include "analysis/summary.h"
+#include "sched/words.h"
 
 /* A view: whoever folded the summaries owns them. There is at least one. */
 struct jm_job {
@@ -25,7 +26,10 @@ struct jm_figure {
 /* The header that speaks for the job: of the first node that ran the command itself. */
 const struct jm_header *jm_job_header(const struct jm_job *job);
 
-/* That of the longest node, by its own clock, so that clocks which differ spoil nothing. */
+/* The words of the job's scheduler. Never NULL: without a scheduler, each of the members is. */
+const struct jm_scheduler_words *jm_job_words(const struct jm_job *job);
+
+/* The longest node's duration by its own clock, so it does not matter if the clocks disagree. */
 double jm_job_duration_s(const struct jm_job *job);
 
 /* Of a job or node metric, summed over the nodes: a counter's rise, and a maximum. */

@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/accounting.h"
-#include "analysis/tensor.h"
-
 /*
  * A gauge describes the time since the tick before. The first tick stands for one interval, and so
  * does the first after a hole, a step far longer than the one before it. But what we record has no
@@ -61,7 +58,6 @@ static void fold_gpu(struct jm_summary *summary, size_t id)
         return;
     jm_stats_add(gpu->stats, now->readings, JM_SCOPE_GPU, summary->weight_ms);
     follow(&gpu->activity, summary, now->readings, activity);
-    jm_tensor_observe_gpu(summary, (int)id);
 }
 
 static void fold_energy(struct jm_summary *summary)
@@ -95,7 +91,9 @@ static void fold_tick(struct jm_summary *summary)
     summary->last_step_ms = summary->state.step_ms;
     fold_host(summary);
     fold_energy(summary);
-    jm_accounting_tick(summary);
+    jm_attribute_tick(&(struct jm_attribution){&summary->state, summary->weight_ms,
+                                               &summary->accounts, summary->gpus.items,
+                                               summary->gpus.count});
     for (size_t id = 0; id < summary->gpus.count; id++)
         fold_gpu(summary, id);
     if (summary->series &&

@@ -2,8 +2,7 @@
 #ifndef JM_ANALYSIS_SUMMARY_H
 #define JM_ANALYSIS_SUMMARY_H
 
-#include "analysis/accounts.h"
-#include "analysis/energy.h"
+#include "analysis/attribution.h"
 #include "analysis/findings/fold.h"
 #include "analysis/kernels.h"
 #include "analysis/notes.h"
@@ -15,15 +14,6 @@
 enum {
     JM_MAX_EVENTS = 1000,
     JM_MAX_EVENTS_OF_A_KIND = 250 /* so that a flood of one kind hides no other */
-};
-
-struct jm_gpu_summary {
-    struct jm_stat stats[JM_GPU_METRICS_END];
-    struct jm_energy energy;
-    double attributed_j;                 /* the part of that which processes were charged */
-    struct jm_stat tensor_mhz;           /* tensor activity times SM clock */
-    JM_ARRAY(struct jm_account *) users; /* whose use of it is active */
-    struct jm_trend activity; /* in percent: utilisation, or what a log has in its place */
 };
 
 struct jm_summary {
@@ -60,8 +50,7 @@ void jm_summary_finish(struct jm_summary *summary);
 /* The id of the board that a MIG instance is on; any other GPU's own. */
 static inline int jm_summary_board(const struct jm_summary *summary, int gpu)
 {
-    int parent = summary->state.gpus.items[gpu].info.parent;
-    return parent >= 0 && (size_t)parent < summary->gpus.count ? parent : gpu;
+    return jm_board_of(&summary->state, gpu, summary->gpus.count);
 }
 
 /* Up to the end record, or else the latest tick. */

@@ -17,44 +17,12 @@ const char *const jm_tensor_basis_names[] = {
     [JM_BASIS_HEURISTIC] = "heuristic",
 };
 
-/* Serving a language model can keep the counter this low; without tensor work it reads 0. */
-#define ACTIVE_PCT 0.3
 /* To say "no", the counter must have been read for this much of the process's time. */
 #define ENOUGH_COVERAGE 0.5
 /* A sharer can be in a reading before it is in the list, so one that has sharers needs several. */
 #define ENOUGH_READINGS 3
 /* Above this share of kernel time, names that tell nothing keep a capture from saying "no". */
 #define OPAQUE_PCT 1.0
-
-static void add_clocked(struct jm_stat *tensor_mhz, const struct jm_summary *summary, int gpu)
-{
-    const struct jm_gpu_state *gpus = summary->state.gpus.items;
-    struct jm_value tensor = gpus[gpu].readings[JM_GPU_TENSOR_ACTIVE].value;
-    struct jm_value clock = gpus[jm_summary_board(summary, gpu)].readings[JM_GPU_SM_CLOCK].value;
-    if (jm_present(tensor) && jm_present(clock))
-        jm_stat_add(tensor_mhz, tensor.raw * clock.raw, summary->weight_ms);
-}
-
-void jm_tensor_observe_gpu(struct jm_summary *summary, int gpu)
-{
-    add_clocked(&summary->gpus.items[gpu].tensor_mhz, summary, gpu);
-}
-
-void jm_tensor_observe(const struct jm_summary *summary, struct jm_gpu_use *use, bool alone)
-{
-    double tensor_pct;
-    const struct jm_reading *readings = summary->state.gpus.items[use->gpu].readings;
-    if (!jm_reading_number(readings, JM_GPU_TENSOR_ACTIVE, &tensor_pct))
-        return;
-    struct jm_tensor_readings *seen = alone ? &use->tensor_alone : &use->tensor_shared;
-    bool may_be_its_own = alone || !jm_present(use->sm_now) || use->sm_now.raw > 0;
-    seen->time_ms += summary->weight_ms;
-    seen->sum += tensor_pct * summary->weight_ms;
-    if (tensor_pct >= ACTIVE_PCT && may_be_its_own)
-        seen->active_count++;
-    if (alone)
-        add_clocked(&use->tensor_mhz, summary, use->gpu);
-}
 
 static double peak_share_pct(const struct jm_summary *summary, int gpu,
                              const struct jm_stat *tensor_mhz)

@@ -41,8 +41,4 @@ struct jm_tensor jm_tensor_of(const struct jm_summary *summary, const struct jm_
 /* The same estimate for a whole GPU over the whole run, or NAN. */
 double jm_gpu_tensor_peak_share_pct(const struct jm_summary *summary, int gpu);
 
-/* For the fold: adds the latest tick's counter to a GPU's summary, and to a use of that GPU. */
-void jm_tensor_observe_gpu(struct jm_summary *summary, int gpu);
-void jm_tensor_observe(const struct jm_summary *summary, struct jm_gpu_use *use, bool alone);
-
 #endif

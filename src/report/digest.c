@@ -74,9 +74,8 @@ static struct jm_phrase short_end(const struct jm_job *job)
 
 static struct jm_phrase name_of(const struct jm_job *job, const char *path)
 {
-    const char *id = jm_job_header(job)->job.id;
-    return job->node_count > 1 && *id ? jm_phrase("Slurm job %s", id)
-                                      : jm_phrase("%s", basename(path));
+    struct jm_phrase id = jm_job_id_text(job);
+    return job->node_count > 1 && *id.text ? id : jm_phrase("%s", basename(path));
 }
 
 bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *digest)

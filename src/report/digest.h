@@ -25,7 +25,7 @@ enum jm_digest_figure {
 };
 
 struct jm_digest {
-    struct jm_phrase name; /* the file's, or the Slurm job's id */
+    struct jm_phrase name; /* the file's, or the scheduler's id for a job of several files */
     struct jm_phrase title;
     struct jm_phrase end;      /* "exit 0", "time_limit" */
     struct jm_phrase findings; /* ids with commas between; "none" if healthy; "-" if not judged */

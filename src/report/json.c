@@ -189,13 +189,13 @@ static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis
 {
     json_t *findings = json_array();
     json_t *notes = json_array();
-    json_t *sbatch = json_array();
+    json_t *requests = json_array();
     for (size_t i = 0; i < diagnosis->findings.count; i++)
         json_array_append_new(findings, finding_json(&diagnosis->findings.items[i]));
     for (size_t i = 0; i < diagnosis->remark_count; i++)
         add_name(diagnosis->remarks[i].text, notes);
-    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
-        add_name(diagnosis->sbatch[i].option, sbatch);
+    for (size_t i = 0; i < diagnosis->request_count; i++)
+        add_name(diagnosis->requests[i].option, requests);
     json_t *monitor = JM_JSON_OBJECT(
         {"cpu_time_s", jm_json_number(jm_job_total(job, JM_JOB_MONITOR_CPU_TIME))},
         {"peak_memory_bytes", jm_json_number(jm_job_max(job, JM_JOB_MONITOR_MEMORY))});
@@ -205,7 +205,7 @@ static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis
                           {"energy", figure_json("total_j", jm_job_energy_j(job))},
                           {"gpu_time", gpu_time_json(&diagnosis->gpu_time)}, {"monitor", monitor},
                           {"judged", json_boolean(diagnosis->judged)}, {"findings", findings},
-                          {"notes", notes}, {"sbatch", sbatch}, {"kernels", kernels_json(job)});
+                          {"notes", notes}, {"sbatch", requests}, {"kernels", kernels_json(job)});
 }
 
 /* The lists that grow with the job are written item by item, so that memory does not. */

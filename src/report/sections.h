@@ -18,7 +18,7 @@ enum {
 void jm_write_own_cost(struct jm_page *page, const struct jm_job *job);
 
 /* text_totals.c */
-struct jm_phrase jm_job_place_text(const struct jm_job *job); /* "Slurm job 7 on 2 nodes" */
+struct jm_phrase jm_job_place_text(const struct jm_job *job); /* its id, then "on 2 nodes" */
 void jm_write_title(struct jm_page *page, const struct jm_job *job);
 void jm_write_end(struct jm_page *page, const struct jm_job *job);
 void jm_write_usage(struct jm_page *page, const struct jm_job *job); /* CPU, memory, I/O, energy */
@@ -40,11 +40,11 @@ void jm_write_process_table(struct jm_page *page, const struct jm_job *job);
 
 /* text_findings.c */
 struct jm_phrase jm_finding_cost_text(const struct jm_finding *finding); /* "Cost: ...", or "" */
-struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at);
+struct jm_phrase jm_request_line_text(const struct jm_diagnosis *diagnosis, size_t at);
 void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
                        const struct jm_gpu_time *time);
 void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t in_full);
-void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);
+void jm_write_request_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 
 /* text_warnings.c */
 void jm_write_warnings(struct jm_page *page, const struct jm_job *job);

@@ -65,7 +65,7 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
         jm_write_findings(&page, diagnosis, form->findings_in_full);
     jm_write_own_cost(&page, job);
     if (diagnosis)
-        jm_write_sbatch_lines(&page, diagnosis);
+        jm_write_request_lines(&page, diagnosis);
 }
 
 static bool fits(const struct jm_job *job, const struct jm_diagnosis *diagnosis,

@@ -97,26 +97,26 @@ void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosi
     }
 }
 
-struct jm_phrase jm_sbatch_text(const struct jm_diagnosis *diagnosis, size_t at)
+struct jm_phrase jm_request_line_text(const struct jm_diagnosis *diagnosis, size_t at)
 {
     size_t longest = 0;
-    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
-        longest = JM_MAX(longest, strlen(diagnosis->sbatch[i].option));
-    return jm_phrase("#SBATCH %-*s  # %s", (int)longest, diagnosis->sbatch[at].option,
-                     diagnosis->sbatch[at].reason);
+    for (size_t i = 0; i < diagnosis->request_count; i++)
+        longest = JM_MAX(longest, strlen(diagnosis->requests[i].option));
+    return jm_phrase("%s %-*s  # %s", diagnosis->directive, (int)longest,
+                     diagnosis->requests[at].option, diagnosis->requests[at].reason);
 }
 
-void jm_write_sbatch_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis)
+void jm_write_request_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis)
 {
-    if (diagnosis->sbatch_caveat) {
-        jm_page_write(page, JM_FAINT, "%s", diagnosis->sbatch_caveat);
+    if (diagnosis->request_caveat) {
+        jm_page_write(page, JM_FAINT, "%s", diagnosis->request_caveat);
         jm_page_end_line(page);
     }
-    if (diagnosis->sbatch_count > 0) {
+    if (diagnosis->request_count > 0) {
         jm_page_write(page, JM_STRONG, "For next time:");
         jm_page_end_line(page);
     }
     /* These are to be pasted, so they never wrap. */
-    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
-        fprintf(page->out, "%s\n", jm_sbatch_text(diagnosis, i).text);
+    for (size_t i = 0; i < diagnosis->request_count; i++)
+        fprintf(page->out, "%s\n", jm_request_line_text(diagnosis, i).text);
 }

@@ -14,9 +14,7 @@ struct jm_phrase jm_job_place_text(const struct jm_job *job)
 {
     const struct jm_header *header = jm_job_header(job);
     size_t nodes = jm_job_expected_nodes(job);
-    struct jm_phrase place = {""};
-    if (*header->job.id)
-        place = jm_phrase("Slurm job %s", header->job.id);
+    struct jm_phrase place = jm_job_id_text(job);
     if (nodes > 1)
         jm_phrase_add(&place, " ", "on %zu nodes", nodes);
     else if (*header->node)

@@ -115,6 +115,14 @@ struct jm_phrase jm_job_title(const struct jm_job *job)
     return jm_phrase("A job");
 }
 
+struct jm_phrase jm_job_id_text(const struct jm_job *job)
+{
+    const char *id = jm_job_header(job)->job.id, *title = jm_job_words(job)->title;
+    if (!*id)
+        return (struct jm_phrase){""};
+    return title ? jm_phrase("%s job %s", title, id) : jm_phrase("job %s", id);
+}
+
 struct jm_phrase jm_signal_text(int64_t signal)
 {
     static const char *const names[] = {

@@ -31,6 +31,9 @@ struct jm_quantity jm_metric_text(enum jm_metric metric, double number);
 /* What was watched: the command line, "The whole node", "nvidia-smi dmon log". */
 struct jm_phrase jm_job_title(const struct jm_job *job);
 
+/* "Slurm job 7", or "job 7" under a scheduler that is not known. Empty for a job without an id. */
+struct jm_phrase jm_job_id_text(const struct jm_job *job);
+
 /* "SIGTERM", "signal 40" */
 struct jm_phrase jm_signal_text(int64_t signal);
 

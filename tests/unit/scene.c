@@ -41,6 +41,7 @@ void scene_open(struct scene *scene, struct stage stage)
         header.interval_ms = llround(stage.interval_s * 1000);
         header.target = stage.log ? JM_TARGET_LOG : JM_TARGET_COMMAND;
         header.lacks = stage.log ? JM_LOG_LACKS : (struct jm_lacks){0};
+        JM_TEXT_SET(header.job.scheduler, stage.scheduler ? stage.scheduler : "");
         play_header(sink, &header);
         jm_emit(sink, JM_RECORD_LIMITS, &stage.limits);
         for (int gpu = 0; gpu < stage.gpus; gpu++)

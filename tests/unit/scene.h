@@ -26,6 +26,7 @@ struct stage {
     int missing_nodes;
     double interval_s;
     bool log;
+    const char *scheduler; /* its name; NULL for none */
     struct jm_limits limits;
 };
 

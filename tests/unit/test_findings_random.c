@@ -29,6 +29,7 @@ static void play_random_job(struct scene *scene, uint64_t *seed)
         .gpus = (int)next_random(seed, 4),
         .interval_s = intervals_s[next_random(seed, JM_COUNT_OF(intervals_s))],
         .log = next_random(seed, 2),
+        .scheduler = "slurm",
         .limits = {.millicpus = 8000 * (int64_t)next_random(seed, 2),
                    .memory_bytes = (int64_t)next_random(seed, 2) << 36,
                    .time_limit_s = 86400 * (int64_t)next_random(seed, 2),
@@ -74,11 +75,11 @@ static void test_no_text_or_cost_is_nonsense(void **state)
             assert_has_only_real_numbers(finding->advice);
             assert_false(finding->gpu_hours < 0 || finding->gpu_hours * 3600 > held_s + 1e-6);
             assert_false(finding->energy_j < -1e-6 || finding->energy_j > 700 * held_s + 1e-3);
-            assert_true(i == 0 || finding[-1].stake_s >= finding->stake_s);
+            assert_true(i == 0 || finding[-1].impact_s >= finding->impact_s);
         }
-        for (size_t i = 0; i < diagnosis->sbatch_count; i++) {
-            assert_has_only_real_numbers(diagnosis->sbatch[i].option);
-            assert_has_only_real_numbers(diagnosis->sbatch[i].reason);
+        for (size_t i = 0; i < diagnosis->request_count; i++) {
+            assert_has_only_real_numbers(diagnosis->requests[i].option);
+            assert_has_only_real_numbers(diagnosis->requests[i].reason);
         }
     }
     assert_true(findings > 500);

@@ -21,15 +21,16 @@ static struct options sbatch_of(struct scene *scene)
 {
     const struct jm_diagnosis *diagnosis = scene_judge(scene);
     struct options options = {""};
-    for (size_t i = 0, length = 0; i < diagnosis->sbatch_count; i++, length = strlen(options.text))
+    for (size_t i = 0, length = 0; i < diagnosis->request_count; i++, length = strlen(options.text))
         jm_text_format(options.text + length, sizeof options.text - length, "%s%s", i ? " " : "",
-                       diagnosis->sbatch[i].option);
+                       diagnosis->requests[i].option);
     return options;
 }
 
 static struct stage asking(int cores, int gib, int minutes)
 {
-    return (struct stage){.limits = {.node_cpus = 64,
+    return (struct stage){.scheduler = "slurm",
+                          .limits = {.node_cpus = 64,
                                      .millicpus = cores * 1000,
                                      .memory_bytes = (int64_t)gib << 30,
                                      .time_limit_s = minutes * 60,
@@ -98,7 +99,7 @@ static void test_generous_requests_are_cut_with_headroom(void **state)
     scene_exit(*state, 0);
     expect_findings(*state, "over_requested_cpu over_requested_memory over_requested_time");
     expect_sbatch(*state, "--cpus-per-task=3 --mem=12G --time=01:15:00");
-    assert_null(scene_judge(*state)->sbatch_caveat);
+    assert_null(scene_judge(*state)->request_caveat);
 }
 
 static void test_fitting_requests_are_healthy(void **state)
@@ -128,7 +129,7 @@ static void expect_no_cut(struct scene *scene, const char *why)
 {
     expect_findings(scene, "");
     expect_sbatch(scene, "");
-    assert_says(scene_judge(scene)->sbatch_caveat, why);
+    assert_says(scene_judge(scene)->request_caveat, why);
 }
 
 static void test_unfinished_failed_or_short_run_never_advises_less(void **state)
@@ -177,7 +178,7 @@ static void test_limits_that_were_not_requested_get_no_advice(void **state)
     scene_exit(*state, 0);
     expect_findings(*state, "");
     expect_sbatch(*state, "");
-    assert_null(scene_judge(*state)->sbatch_caveat);
+    assert_null(scene_judge(*state)->request_caveat);
 }
 
 static void test_missing_figure_gets_no_line(void **state)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/findings/tick.h"
 #include "analysis/findings/xid.h"
 
 static const double SATURATED = 0.9;
@@ -11,7 +10,7 @@ static const double SATURATED = 0.9;
 /* Without a figure per thread, a job that uses just one core is taken to be one thread. */
 static const double ONE_CORE_AT_MOST = 1.15;
 
-/* CUDA spins on a core while it waits for a kernel. This much more shows that the CPU had work. */
+/* CUDA spins on a core while it waits for a kernel. Only this much more is real CPU work. */
 static const double CORES_BEYOND_SPINNING = 0.25;
 
 /* The node's storage waits may be a neighbour's, unless the job moves data too. */
@@ -31,9 +30,9 @@ static double storage_share(const struct jm_state *state)
     const struct jm_reading *readings = state->readings;
     double share = jm_larger(jm_tick_rate(readings, JM_JOB_IO_PRESSURE),
                              jm_tick_gauge(readings, JM_JOB_IO_WAITING));
-    if (state->header.target == JM_TARGET_NODE ||
-        jm_larger(jm_tick_rate(readings, JM_JOB_DISK_READ),
-                  jm_tick_rate(readings, JM_JOB_DISK_WRITE)) >= LEAST_STORAGE_BYTES_PER_S)
+    double disk_bytes_per_s = jm_larger(jm_tick_rate(readings, JM_JOB_DISK_READ),
+                                        jm_tick_rate(readings, JM_JOB_DISK_WRITE));
+    if (state->header.target == JM_TARGET_NODE || disk_bytes_per_s >= LEAST_STORAGE_BYTES_PER_S)
         share = jm_larger(share, jm_known_or(jm_tick_rate(readings, JM_NODE_IO_PRESSURE),
                                              jm_tick_rate(readings, JM_NODE_IO_WAIT)));
     return share > 1 ? 1 : jm_known_or(share, 0);
@@ -62,14 +61,14 @@ static void fold_memory(struct jm_findings_fold *fold, const struct jm_state *st
     double rss = jm_tick_gauge(readings, JM_JOB_RSS);
     double anon = jm_tick_gauge(readings, JM_JOB_ANON_RSS);
     fold->most_mapped_bytes = jm_larger(fold->most_mapped_bytes, rss - anon);
-    /* Summed RSS stands in only where the truer figure never comes, as in a log. */
+    /* Summed RSS overstates, so use it only for a stream that will never have a better figure. */
     if (isnan(bytes) && state->header.lacks.processes)
         bytes = rss;
     /* A cgroup's figure leaves out mapped files, which can be reclaimed. One from PSS does not. */
     if (anon < bytes && !jm_present(readings[JM_JOB_CGROUP_MEMORY].value))
         bytes = anon;
     if (!isnan(bytes))
-        jm_course_add(&fold->memory, time_s, bytes);
+        jm_curve_add(&fold->memory, time_s, bytes);
 }
 
 static void fold_cpu(struct jm_findings_fold *fold, const struct jm_host_tick *host)

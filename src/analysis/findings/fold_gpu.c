@@ -1,13 +1,9 @@
-/* One GPU's part of the fold. */
-#include "analysis/findings/tick.h"
+#include "analysis/findings/fold_gpu.h"
 
 #include <string.h>
 
 #include "base/text.h"
 
-/* Less utilisation than this is what a desktop or a polling loop causes. */
-static const double WORKING_LOAD = 0.03;
-static const double WORKING_SM_SHARE = 0.01;
 static const double LOADED = 0.5;
 
 static const double STALL_LOAD = 0.95;
@@ -17,7 +13,7 @@ static const double STALL_LINK_BYTES_PER_S = 1e9;
 static const double STALL_LEAST_HISTORY_S = 10;
 static const int STALL_ENDING_TICKS = 3;
 
-/* No CUDA context is smaller, so what holds less only draws a window. */
+/* A process that holds less than the smallest CUDA context is only drawing a window. */
 static const double LEAST_CONTEXT_BYTES = 64.0 * 1024 * 1024;
 
 static const enum jm_metric busy_metrics[] = {
@@ -25,9 +21,6 @@ static const enum jm_metric busy_metrics[] = {
     JM_GPU_MEM_UTIL,    JM_GPU_FP16_ACTIVE,   JM_GPU_FP32_ACTIVE,
     JM_GPU_FP64_ACTIVE, JM_GPU_POWER,         JM_GPU_SM_CLOCK,
 };
-
-static const enum jm_metric video_metrics[] = {JM_GPU_ENCODER, JM_GPU_DECODER, JM_GPU_JPEG,
-                                               JM_GPU_OFA};
 
 static const enum jm_metric link_metrics[] = {JM_GPU_PCIE_TX, JM_GPU_PCIE_RX, JM_GPU_NVLINK_TX,
                                               JM_GPU_NVLINK_RX};
@@ -46,33 +39,6 @@ static const char *const system_programs[] = {
     "nvidia-persiste",
     "dcgm-exporter",
 };
-
-static double largest_of(const struct jm_reading *readings, const enum jm_metric *metrics,
-                         size_t count)
-{
-    double largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = jm_larger(largest, jm_tick_gauge(readings, metrics[i]));
-    return largest;
-}
-
-struct jm_gpu_load jm_gpu_load_of(const struct jm_reading *readings)
-{
-    double kernel_pct = jm_known_or(jm_tick_gauge(readings, JM_GPU_UTIL),
-                                    jm_tick_gauge(readings, JM_GPU_GRAPHICS_ACTIVE));
-    struct jm_gpu_load load = {
-        .kernel_share = kernel_pct * 0.01,
-        .sm_share = jm_tick_gauge(readings, JM_GPU_SM_ACTIVE) * 0.01,
-    };
-    load.share = jm_known_or(load.kernel_share, load.sm_share);
-    if (isnan(load.share))
-        return load;
-    load.share = jm_larger(load.share,
-                           largest_of(readings, video_metrics, JM_COUNT_OF(video_metrics)) / 100);
-    load.working = load.share >= WORKING_LOAD || load.sm_share >= WORKING_SM_SHARE ||
-                   (isnan(load.kernel_share) && load.sm_share > 0);
-    return load;
-}
 
 static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                           const struct jm_gpu_load *load, const struct jm_host_tick *host)
@@ -104,8 +70,8 @@ static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *rea
 }
 
 /*
- * A tick counts when either utilisation or the counters show work, so a lag between them cancels.
- * A stall says nothing of the job's kernels, but its power still sets a GPU apart from its peers.
+ * A tick counts when either utilisation or the counters show work, so a lag between them cancels
+ * out. A stall says nothing about the job's kernels, so only its power counts, for comparing peers.
  */
 static void fold_busy_means(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                             const struct jm_gpu_load *load, double seconds)
@@ -129,10 +95,13 @@ static void fold_busy_means(struct jm_gpu_fold *fold, const struct jm_reading *r
 static bool is_stalled(const struct jm_stalls *stalls, const struct jm_reading *readings,
                        double power_w, double traffic_pct)
 {
-    return traffic_pct <= STALL_TRAFFIC_PCT && stalls->power.seconds >= STALL_LEAST_HISTORY_S &&
-           traffic_pct <= STALL_TRAFFIC_SHARE * jm_mean_of(stalls->traffic) &&
-           power_w <= STALL_POWER_SHARE * jm_mean_of(stalls->power) &&
-           largest_of(readings, link_metrics, JM_COUNT_OF(link_metrics)) < STALL_LINK_BYTES_PER_S;
+    bool has_history = stalls->power.seconds >= STALL_LEAST_HISTORY_S;
+    bool traffic_collapsed = traffic_pct <= STALL_TRAFFIC_PCT &&
+                             traffic_pct <= STALL_TRAFFIC_SHARE * jm_mean_of(stalls->traffic);
+    bool power_collapsed = power_w <= STALL_POWER_SHARE * jm_mean_of(stalls->power);
+    return has_history && traffic_collapsed && power_collapsed &&
+           jm_tick_largest(readings, link_metrics, JM_COUNT_OF(link_metrics)) <
+               STALL_LINK_BYTES_PER_S;
 }
 
 static void extend_stall(struct jm_stalls *stalls, const struct jm_stretch *before,
@@ -140,14 +109,14 @@ static void extend_stall(struct jm_stalls *stalls, const struct jm_stretch *befo
 {
     if (!stalls->open || stalls->moving_ticks >= STALL_ENDING_TICKS)
         stalls->latest = (struct jm_stall){
-            .spell.before = *before,
+            .period.before = *before,
             .start_s = host->time_s - host->seconds,
             .usual_power_w = jm_mean_of(stalls->power),
         };
-    stalls->latest.spell.after = *after;
+    stalls->latest.period.after = *after;
     stalls->open = true;
     stalls->moving_ticks = 0;
-    if (jm_spell_seconds(&stalls->latest.spell) > jm_spell_seconds(&stalls->longest.spell))
+    if (jm_period_seconds(&stalls->latest.period) > jm_period_seconds(&stalls->longest.period))
         stalls->longest = stalls->latest;
 }
 
@@ -175,7 +144,7 @@ static void fold_stalls(struct jm_gpu_fold *fold, const struct jm_reading *readi
     }
 }
 
-/* The share of the tick for which a reason held: by its timer or by its flag, whichever is more. */
+/* The share of the tick in which the clocks were held back, by the timer or the flags if more. */
 static double held_share(const struct jm_reading *readings, enum jm_metric timer, int64_t reasons)
 {
     struct jm_value flags = readings[JM_GPU_CLOCK_REASONS].value;
@@ -230,32 +199,34 @@ static double memory_of(const struct jm_gpu_user *user)
     return jm_present(memory) ? jm_in_units(JM_GPU_PROCESS_MEMORY, (double)memory.raw) : NAN;
 }
 
-/* A pid that /proc does not show may be the job's own, unless the job's own are seen to match. */
-static bool is_stranger(const struct jm_gpu_user *user, bool pids_match)
+/* A pid that /proc does not show may be the job's own, unless the job's pids are seen on this GPU.
+ */
+static bool is_other_user(const struct jm_gpu_user *user, bool pids_match)
 {
     const struct jm_process *process = &user->process->info;
-    return !process->in_job && (process->known || pids_match) &&
-           !(memory_of(user) < LEAST_CONTEXT_BYTES) && !is_system_program(process->name);
+    bool surely_outside_job = !process->in_job && (process->known || pids_match);
+    bool only_draws = memory_of(user) < LEAST_CONTEXT_BYTES;
+    return surely_outside_job && !only_draws && !is_system_program(process->name);
 }
 
-static void fold_strangers(struct jm_strangers *strangers, const struct jm_gpu_state *gpu,
-                           double seconds)
+static void fold_other_users(struct jm_other_users *others, const struct jm_gpu_state *gpu,
+                             double seconds)
 {
     bool pids_match = holds_job_process(gpu), found = false;
     for (size_t i = 0; i < gpu->users.count; i++) {
         const struct jm_gpu_user *user = &gpu->users.items[i];
-        if (!is_stranger(user, pids_match))
+        if (!is_other_user(user, pids_match))
             continue;
         double bytes = jm_known_or(memory_of(user), 0);
-        if ((strangers->ticks == 0 && !found) || bytes > strangers->peak_bytes) {
-            strangers->pid = user->process->info.pid;
-            strangers->peak_bytes = bytes;
-            jm_text_printable(strangers->name, sizeof strangers->name, user->process->info.name);
+        if ((others->ticks == 0 && !found) || bytes > others->peak_bytes) {
+            others->pid = user->process->info.pid;
+            others->peak_bytes = bytes;
+            jm_text_printable(others->name, sizeof others->name, user->process->info.name);
         }
         found = true;
     }
-    strangers->ticks += found;
-    strangers->seconds += found ? seconds : 0;
+    others->ticks += found;
+    others->seconds += found ? seconds : 0;
 }
 
 void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
@@ -264,14 +235,14 @@ void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
     const struct jm_reading *readings = gpu->readings;
     double used_bytes = jm_tick_gauge(readings, JM_GPU_MEM_USED);
     if (!isnan(used_bytes))
-        jm_course_add(&fold->memory, host->time_s, used_bytes);
+        jm_curve_add(&fold->memory, host->time_s, used_bytes);
     /* Whoever used the GPU before it became the job's did not share it. */
     if (gpu->info.in_job)
-        fold_strangers(&fold->strangers, gpu, host->seconds);
+        fold_other_users(&fold->others, gpu, host->seconds);
 
     const struct jm_gpu_load *load = &fold->load;
     double board_load = jm_larger(load->share, fold->instance_load);
-    if (board_load >= WORKING_LOAD)
+    if (board_load >= JM_WORKING_LOAD)
         fold_slowdown(&fold->slowdown, readings, board_load, host->seconds);
     if (isnan(load->share))
         return;

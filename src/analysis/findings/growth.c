@@ -18,38 +18,38 @@ static const double SLOWEST_PACE = 0.25, FASTEST_PACE = 3, SLOWEST_LAST_PACE = 0
 /* Below this share of the peak, the program had not begun or was gone. */
 static const double HELD_SHARE = 0.02, RELEASED_SHARE = 0.25;
 
-static void halve(struct jm_course *course)
+static void halve(struct jm_curve *curve)
 {
-    struct jm_course_point *points = course->points;
-    double span_s = points[course->count - 1].time_s - points[0].time_s;
-    course->count /= 2;
-    for (size_t i = 0; i < course->count; i++)
+    struct jm_curve_point *points = curve->points;
+    double span_s = points[curve->count - 1].time_s - points[0].time_s;
+    curve->count /= 2;
+    for (size_t i = 0; i < curve->count; i++)
         points[i] = points[2 * i + (points[2 * i + 1].bytes <= points[2 * i].bytes)];
-    course->period_s = span_s / (double)course->count;
+    curve->period_s = span_s / (double)curve->count;
 }
 
-void jm_course_add(struct jm_course *course, double time_s, double bytes)
+void jm_curve_add(struct jm_curve *curve, double time_s, double bytes)
 {
-    struct jm_course_point point = {time_s, bytes};
-    if (bytes > course->peak.bytes)
-        course->peak = point;
-    if (course->count > 0 && time_s < course->period_end_s) {
-        if (bytes < course->points[course->count - 1].bytes)
-            course->points[course->count - 1] = point;
+    struct jm_curve_point point = {time_s, bytes};
+    if (bytes > curve->peak.bytes)
+        curve->peak = point;
+    if (curve->count > 0 && time_s < curve->period_end_s) {
+        if (bytes < curve->points[curve->count - 1].bytes)
+            curve->points[curve->count - 1] = point;
         return;
     }
-    if (course->count == JM_COURSE_POINTS)
-        halve(course);
-    course->points[course->count++] = point;
-    course->period_end_s = time_s + course->period_s;
+    if (curve->count == JM_CURVE_POINTS)
+        halve(curve);
+    curve->points[curve->count++] = point;
+    curve->period_end_s = time_s + curve->period_s;
 }
 
-static double pace(const struct jm_course_point *from, const struct jm_course_point *to)
+static double pace(const struct jm_curve_point *from, const struct jm_curve_point *to)
 {
     return (to->bytes - from->bytes) / (to->time_s - from->time_s);
 }
 
-static bool is_steady(const struct jm_course_point *points, size_t steps, double mean_pace)
+static bool is_steady(const struct jm_curve_point *points, size_t steps, double mean_pace)
 {
     double relative = 0;
     for (size_t segment = 0; segment < SEGMENTS; segment++) {
@@ -62,13 +62,13 @@ static bool is_steady(const struct jm_course_point *points, size_t steps, double
     return relative >= SLOWEST_LAST_PACE;
 }
 
-bool jm_course_growth(const struct jm_course *course, struct jm_growth *growth)
+bool jm_curve_growth(const struct jm_curve *curve, struct jm_growth *growth)
 {
-    const struct jm_course_point *points = course->points;
-    size_t first = 0, end = course->count;
-    while (end > 0 && points[end - 1].bytes < RELEASED_SHARE * course->peak.bytes)
+    const struct jm_curve_point *points = curve->points;
+    size_t first = 0, end = curve->count;
+    while (end > 0 && points[end - 1].bytes < RELEASED_SHARE * curve->peak.bytes)
         end--;
-    while (first < end && points[first].bytes < HELD_SHARE * course->peak.bytes)
+    while (first < end && points[first].bytes < HELD_SHARE * curve->peak.bytes)
         first++;
     if (end - first < LEAST_POINTS)
         return false;
@@ -77,7 +77,7 @@ bool jm_course_growth(const struct jm_course *course, struct jm_growth *growth)
     size_t last = end - 2;
 
     *growth = (struct jm_growth){points[first], points[last], pace(&points[first], &points[last]),
-                                 .long_gone = end < course->count / 2};
+                                 .long_gone = end < curve->count / 2};
     double grown = growth->to.bytes - growth->from.bytes;
     return growth->to.time_s - growth->from.time_s >= LEAST_GROWTH_S &&
            grown >= fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * growth->to.bytes) &&

@@ -1,4 +1,4 @@
-/* The course of an amount of memory, in bounded space. It starts as all zeros. */
+/* The curve of an amount of memory, in bounded space. It starts as all zeros. */
 #ifndef JM_ANALYSIS_FINDINGS_GROWTH_H
 #define JM_ANALYSIS_FINDINGS_GROWTH_H
 
@@ -6,30 +6,30 @@
 #include <stddef.h>
 
 enum {
-    JM_COURSE_POINTS = 64
+    JM_CURVE_POINTS = 64
 };
 
-struct jm_course_point {
+struct jm_curve_point {
     double time_s, bytes;
 };
 
 /* Each point is the lowest value of a period, so that what is taken and given back leaves none. */
-struct jm_course {
-    struct jm_course_point points[JM_COURSE_POINTS];
+struct jm_curve {
+    struct jm_curve_point points[JM_CURVE_POINTS];
     size_t count;
     double period_s, period_end_s;
-    struct jm_course_point peak;
+    struct jm_curve_point peak;
 };
 
 struct jm_growth {
-    struct jm_course_point from, to;
+    struct jm_curve_point from, to;
     double bytes_per_s;
     bool long_gone; /* it was given back, and most of the record came after */
 };
 
-void jm_course_add(struct jm_course *course, double time_s, double bytes);
+void jm_curve_add(struct jm_curve *curve, double time_s, double bytes);
 
 /* True when memory, once warmed up, rose steadily and by much for as long as it was held. */
-bool jm_course_growth(const struct jm_course *course, struct jm_growth *growth);
+bool jm_curve_growth(const struct jm_curve *curve, struct jm_growth *growth);
 
 #endif

@@ -11,73 +11,74 @@ static const double LEAST_FREE_S = 5, UNKNOWN_CLOCK_LOSS = 0.25;
 static const double CAPPED_SHARE = 0.25, FULL_LOAD = 0.8;
 
 /* A process that is just starting or ending can be listed before it is known as the job's. */
-static const int64_t LEAST_STRANGER_TICKS = 3;
+static const int64_t LEAST_SHARED_TICKS = 3;
 
 static struct jm_quantity moment_text(int64_t time_ms)
 {
     return jm_duration_text((double)time_ms / 1000);
 }
 
-static const char *joiner(const struct jm_claim *claim)
+static const char *joiner(const struct jm_result *result)
 {
-    return claim->evidence[0] ? "; " : "";
+    return result->evidence[0] ? "; " : "";
 }
 
-static bool claim_faults(const struct jm_faults *faults, double uncorrected, const char *was_lost,
-                         struct jm_claim *claim)
+static bool report_faults(const struct jm_facts *facts, const struct jm_faults *faults,
+                          double uncorrected, const char *was_lost, struct jm_result *result)
 {
     if (faults->lost)
-        jm_say(claim, "%s at %s", was_lost, moment_text(faults->lost_ms).text);
+        jm_add_evidence(result, "%s at %s", was_lost, moment_text(faults->lost_ms).text);
     if (uncorrected > 0)
-        jm_say(claim, "%shad %.0f uncorrected ECC error%s", joiner(claim), uncorrected,
-               uncorrected > 1 ? "s" : "");
-    enum jm_xid_blame blame = claim->evidence[0] ? JM_XID_SYSTEM : JM_XID_HARMLESS;
+        jm_add_evidence(result, "%shad %.0f uncorrected ECC error%s", joiner(result), uncorrected,
+                        uncorrected > 1 ? "s" : "");
+    enum jm_xid_blame blame = result->evidence[0] ? JM_XID_SYSTEM : JM_XID_HARMLESS;
     for (size_t i = 0; i < JM_MAX_XID_CODES && faults->xids[i].count; i++) {
         const struct jm_xid_tally *tally = &faults->xids[i];
         const struct jm_xid *xid = jm_xid_explain(tally->code);
-        jm_say(claim, "%sreported XID %lld ", joiner(claim), (long long)tally->code);
+        jm_add_evidence(result, "%sreported XID %lld ", joiner(result), (long long)tally->code);
         if (tally->count > 1)
-            jm_say(claim, "%lld times, first ", (long long)tally->count);
-        jm_say(claim, "at %s (%s: %s)", moment_text(tally->first_ms).text, xid->meaning,
-               jm_xid_blame_text(xid->blame));
+            jm_add_evidence(result, "%lld times, first ", (long long)tally->count);
+        jm_add_evidence(result, "at %s (%s: %s)", moment_text(tally->first_ms).text, xid->meaning,
+                        jm_xid_blame_text(xid->blame));
         blame = JM_MAX(blame, xid->blame);
     }
     if (blame == JM_XID_HARMLESS)
         return false;
-    static const char *const advice[] = {
-        [JM_XID_PROGRAM] = "Run the program under compute-sanitizer, or with "
-                           "CUDA_LAUNCH_BLOCKING=1, to find the kernel at fault.",
-        [JM_XID_UNCLEAR] = "Run again on another node. If the error follows the job, look for it "
-                           "with compute-sanitizer; if not, tell the admin.",
-        [JM_XID_SYSTEM] = "Send this to the admin with the node's name, and rerun on another node "
-                          "(sbatch --exclude) from a checkpoint made before the error.",
-    };
-    jm_say(claim, ".");
-    jm_advise(claim, "%s", advice[blame]);
+    jm_add_evidence(result, ".");
+    if (blame == JM_XID_PROGRAM)
+        jm_set_advice(result, "Run the program under compute-sanitizer, or with "
+                              "CUDA_LAUNCH_BLOCKING=1, to find the kernel at fault.");
+    else if (blame == JM_XID_UNCLEAR)
+        jm_set_advice(result,
+                      "Run again on another node. If the error follows the job, look for it "
+                      "with compute-sanitizer; if not, tell the admin.");
+    else
+        jm_set_advice(result,
+                      "Send this to the admin with the node's name, and rerun on another node%s "
+                      "from a checkpoint made before the error.",
+                      jm_in_brackets(facts->words->avoid_node).text);
     /* Results may be wrong, which outweighs any waste. */
-    claim->stake_s = (double)JM_MAX_TIME_MS * (double)blame;
+    result->impact_s = (double)JM_MAX_TIME_MS * (double)blame;
     return true;
 }
 
-bool jm_rule_hardware_errors(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                             struct jm_claim *claim)
+bool jm_rule_hardware_errors(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                             struct jm_result *result)
 {
-    (void)the_case;
-    return claim_faults(&gpu->fold->faults, jm_stats_total(gpu->stats, JM_GPU_ECC_DOUBLE_BIT),
-                        "stopped answering", claim);
+    return report_faults(facts, &gpu->fold->faults,
+                         jm_stats_total(gpu->stats, JM_GPU_ECC_DOUBLE_BIT), "stopped answering",
+                         result);
 }
 
-bool jm_rule_node_hardware_errors(const struct jm_case *the_case, const struct jm_summary *node,
-                                  struct jm_claim *claim)
+bool jm_rule_node_hardware_errors(const struct jm_facts *facts, const struct jm_summary *node,
+                                  struct jm_result *result)
 {
-    (void)the_case;
-    return claim_faults(&node->findings.faults, 0, "lost a GPU", claim);
+    return report_faults(facts, &node->findings.faults, 0, "lost a GPU", result);
 }
 
-bool jm_rule_throttled(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                       struct jm_claim *claim)
+bool jm_rule_throttled(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                       struct jm_result *result)
 {
-    (void)the_case;
     const struct jm_slowdown *slowdown = &gpu->fold->slowdown;
     double share = slowdown->slowed_s / slowdown->watched_s;
     double slow_mhz = jm_mean_of(slowdown->slowed_clock);
@@ -88,33 +89,34 @@ bool jm_rule_throttled(const struct jm_case *the_case, const struct jm_case_gpu 
         return false;
 
     bool thermal = slowdown->thermal_s >= slowdown->slowed_s / 2;
-    jm_say(claim, "was slowed by %s for %s of its busy time (%s)",
-           thermal ? "heat" : "its hardware protection", jm_share_text(share).text,
-           jm_duration_text(slowdown->slowed_s).text);
+    jm_add_evidence(result, "was slowed by %s for %s of its busy time (%s)",
+                    thermal ? "heat" : "its hardware protection", jm_share_text(share).text,
+                    jm_duration_text(slowdown->slowed_s).text);
     if (!isnan(loss))
-        jm_say(claim, ", from %.0f MHz to %.0f MHz", free_mhz, slow_mhz);
+        jm_add_evidence(result, ", from %.0f MHz to %.0f MHz", free_mhz, slow_mhz);
     double hottest = jm_stats_max(gpu->stats, JM_GPU_TEMP);
     if (thermal && !isnan(hottest))
-        jm_say(claim, ", and reached %.0f C", hottest);
-    jm_say(claim, ".");
-    jm_advise(claim,
-              "The program is not at fault. Ask the admin to check the card's %s, and use "
-              "another node meanwhile (sbatch --exclude).",
-              thermal ? "cooling" : "power supply and cooling");
-    claim->lost_s = slowdown->slowed_s * loss;
-    claim->stake_s = slowdown->slowed_s * (isnan(loss) ? UNKNOWN_CLOCK_LOSS : loss);
+        jm_add_evidence(result, ", and reached %.0f C", hottest);
+    jm_add_evidence(result, ".");
+    jm_set_advice(result,
+                  "The program is not at fault. Ask the admin to check the card's %s, and use "
+                  "another node meanwhile%s.",
+                  thermal ? "cooling" : "power supply and cooling",
+                  jm_in_brackets(facts->words->avoid_node).text);
+    result->lost_s = slowdown->slowed_s * loss;
+    result->impact_s = slowdown->slowed_s * (isnan(loss) ? UNKNOWN_CLOCK_LOSS : loss);
     return true;
 }
 
-bool jm_remark_power_cap(const struct jm_case *the_case, char *text, size_t size)
+bool jm_remark_power_cap(const struct jm_facts *facts, char *text, size_t size)
 {
     size_t count = 0;
     double capped_s = 0, busy_s = 0;
-    for (size_t i = 0; i < the_case->gpus.count; i++) {
-        const struct jm_case_gpu *gpu = &the_case->gpus.items[i];
+    for (size_t i = 0; i < facts->gpus.count; i++) {
+        const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
         double own_capped_s = gpu->fold->slowdown.power_capped_s;
         double own_busy_s = jm_stretch_busy_s(&gpu->fold->timeline.whole);
-        if (jm_case_load(gpu) >= FULL_LOAD && own_capped_s >= LEAST_SLOWED_S &&
+        if (jm_facts_load(gpu) >= FULL_LOAD && own_capped_s >= LEAST_SLOWED_S &&
             own_capped_s >= CAPPED_SHARE * own_busy_s) {
             count++;
             capped_s += own_capped_s;
@@ -129,21 +131,22 @@ bool jm_remark_power_cap(const struct jm_case *the_case, char *text, size_t size
     return count > 0;
 }
 
-bool jm_rule_shared_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                        struct jm_claim *claim)
+bool jm_rule_shared_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                        struct jm_result *result)
 {
-    (void)the_case;
-    const struct jm_strangers *strangers = &gpu->fold->strangers;
-    if (!gpu->runs_work || strangers->ticks < LEAST_STRANGER_TICKS)
+    (void)facts;
+    const struct jm_other_users *others = &gpu->fold->others;
+    if (!gpu->runs_work || others->ticks < LEAST_SHARED_TICKS)
         return false;
-    jm_say(claim, "was shared for %s with a process outside the job (%s%spid %d",
-           jm_duration_text(strangers->seconds).text, strangers->name,
-           strangers->name[0] ? ", " : "", strangers->pid);
-    if (strangers->peak_bytes > 0)
-        jm_say(claim, ", holding up to %s", jm_bytes_text(strangers->peak_bytes).text);
-    jm_say(claim, "), so its figures are not the job's alone.");
-    jm_advise(claim, "If the GPU was allocated to this job alone, tell the admin. Otherwise choose "
-                     "a free one with CUDA_VISIBLE_DEVICES.");
-    claim->stake_s = strangers->seconds / 2;
+    jm_add_evidence(result, "was shared for %s with a process outside the job (%s%spid %d",
+                    jm_duration_text(others->seconds).text, others->name,
+                    others->name[0] ? ", " : "", others->pid);
+    if (others->peak_bytes > 0)
+        jm_add_evidence(result, ", holding up to %s", jm_bytes_text(others->peak_bytes).text);
+    jm_add_evidence(result, "), so its figures are not the job's alone.");
+    jm_set_advice(result,
+                  "If the GPU was allocated to this job alone, tell the admin. Otherwise choose "
+                  "a free one with CUDA_VISIBLE_DEVICES.");
+    result->impact_s = others->seconds / 2;
     return true;
 }

@@ -3,12 +3,15 @@
 
 static const double LEAST_IDLE_TICKS = 3;
 
-/* Alone, and beside a GPU that works. Until a job has ended, it may only be starting. */
+/* How long a GPU must be idle. It takes less if another of the job's GPUs works meanwhile. */
 static const double IDLE_S = 30, IDLE_BESIDE_WORK_S = 5;
-static const double FINISHED_IDLE_S = 10; /* a job that ran to its end has had its chance */
+static const double FINISHED_IDLE_S = 10; /* in a job that exited with 0 */
+
+/* A job that is still running may only be starting up. */
 static const double RUNNING_IDLE_S = 300, RUNNING_IDLE_BESIDE_WORK_S = 60;
 
-/* "Never" needs readings for most of the job, less the time that the driver takes to start. */
+/* To say that a GPU never worked, it must have been read for most of the job after the driver
+ * started. */
 static const double LEAST_SEEN_SHARE = 0.8, DRIVER_START_S = 10;
 
 static const double HELD_BYTES = 64.0 * 1024 * 1024;
@@ -19,60 +22,65 @@ static const struct long_wait {
     double seconds, share;
 } long_waits[] = {{60, 0.33}, {180, 0.15}, {600, 0.05}, {3600, 0.01}};
 
-static void charge(struct jm_claim *claim, const struct jm_stretch *idle)
+static void set_cost(struct jm_result *result, const struct jm_stretch *idle)
 {
-    claim->lost_s = jm_stretch_seconds(idle);
-    claim->energy_j = jm_stretch_energy_j(idle, JM_TOTAL_ENERGY_J);
+    result->lost_s = jm_stretch_seconds(idle);
+    result->energy_j = jm_stretch_energy_j(idle, JM_TOTAL_ENERGY_J);
 }
 
-static bool has_idled_long_enough(const struct jm_case *the_case, double seconds)
+static bool has_idled_long_enough(const struct jm_facts *facts, double seconds)
 {
-    if (the_case->may_go_on)
+    if (facts->may_be_running)
         return seconds >= RUNNING_IDLE_S ||
-               fmin(seconds, the_case->longest_work_s) >= RUNNING_IDLE_BESIDE_WORK_S;
-    bool finished = the_case->end.reason == JM_END_EXIT && the_case->end.exit_code == 0;
+               fmin(seconds, facts->longest_work_s) >= RUNNING_IDLE_BESIDE_WORK_S;
+    bool finished = facts->end.reason == JM_END_EXIT && facts->end.exit_code == 0;
     return seconds >= (finished ? FINISHED_IDLE_S : IDLE_S) ||
-           fmin(seconds, the_case->longest_work_s) >= IDLE_BESIDE_WORK_S;
+           fmin(seconds, facts->longest_work_s) >= IDLE_BESIDE_WORK_S;
 }
 
-bool jm_rule_idle_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                      struct jm_claim *claim)
+bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                      struct jm_result *result)
 {
     const struct jm_stretch *whole = &gpu->fold->timeline.whole;
     double seconds = jm_stretch_seconds(whole);
-    if (!gpu->runs_work || gpu->phases.worked || whole->totals[JM_TOTAL_TICKS] < LEAST_IDLE_TICKS ||
-        seconds < LEAST_SEEN_SHARE * gpu->node->findings.seen_s - DRIVER_START_S ||
-        !has_idled_long_enough(the_case, seconds))
+    bool never_worked = gpu->runs_work && !gpu->phases.worked;
+    bool read_enough = whole->totals[JM_TOTAL_TICKS] >= LEAST_IDLE_TICKS &&
+                       seconds >= LEAST_SEEN_SHARE * gpu->node->findings.seen_s - DRIVER_START_S;
+    if (!never_worked || !read_enough || !has_idled_long_enough(facts, seconds))
         return false;
 
-    jm_say(claim, "%s no real work in %s (busy %s of the time)",
-           the_case->may_go_on ? "has done" : "did", jm_duration_text(seconds).text,
-           jm_share_text(jm_stretch_busy_s(whole) / seconds).text);
+    jm_add_evidence(result, "%s no real work in %s (busy %s of the time)",
+                    facts->may_be_running ? "has done" : "did", jm_duration_text(seconds).text,
+                    jm_share_text(jm_stretch_busy_s(whole) / seconds).text);
     double held_bytes = jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
     if (held_bytes >= HELD_BYTES)
-        jm_say(claim, ", though it held %s", jm_bytes_text(held_bytes).text);
-    jm_say(claim, ".");
-    if (the_case->longest_work_s > 0)
-        jm_advise(claim, "Ask only for the GPUs that the program uses, or start one process for "
-                         "each (torchrun --nproc-per-node, srun --ntasks-per-node).");
+        jm_add_evidence(result, ", though it held %s", jm_bytes_text(held_bytes).text);
+    jm_add_evidence(result, ".");
+    const char *start_tasks = facts->words->start_tasks;
+    if (facts->longest_work_s > 0)
+        jm_set_advice(result,
+                      "Ask only for the GPUs that the program uses, or start one process for "
+                      "each (torchrun --nproc-per-node%s%s).",
+                      start_tasks ? ", " : "", start_tasks ? start_tasks : "");
     else
-        jm_advise(claim, "Check that the program finds CUDA and moves its work there (in PyTorch, "
-                         "torch.cuda.is_available()); if it needs no GPU, run it without one.");
-    charge(claim, whole);
+        jm_set_advice(result,
+                      "Check that the program finds CUDA and moves its work there (in PyTorch, "
+                      "torch.cuda.is_available()); if it needs no GPU, run it without one.");
+    set_cost(result, whole);
     return true;
 }
 
-static double share_of_whole(const struct jm_case_gpu *gpu, const struct jm_stretch *stretch)
+static double share_of_whole(const struct jm_gpu_facts *gpu, const struct jm_stretch *stretch)
 {
     return jm_stretch_seconds(stretch) / jm_stretch_seconds(&gpu->fold->timeline.whole);
 }
 
-static bool is_long_wait(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
+static bool is_long_wait(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                          const struct jm_stretch *wait)
 {
     double seconds = jm_stretch_seconds(wait);
     if (wait->totals[JM_TOTAL_TICKS] < LEAST_IDLE_TICKS ||
-        (the_case->may_go_on && seconds < RUNNING_IDLE_S))
+        (facts->may_be_running && seconds < RUNNING_IDLE_S))
         return false;
     for (size_t i = 0; i < JM_COUNT_OF(long_waits); i++)
         if (seconds >= long_waits[i].seconds && share_of_whole(gpu, wait) >= long_waits[i].share)
@@ -85,62 +93,66 @@ static bool waited_for_storage(const struct jm_stretch *idle)
     return idle->totals[JM_TOTAL_WAIT_STORAGE_S] >= jm_stretch_seconds(idle) / 2;
 }
 
-/* Ends the evidence. `option` is the one that leaves the wait out of a report. */
-static void claim_wait(struct jm_claim *claim, const struct jm_case_gpu *gpu,
-                       const struct jm_stretch *idle, const char *advice, const char *option)
+/* Ends the evidence, and adds to the advice. `option` leaves such a wait out of a report. */
+static void report_wait(struct jm_result *result, const struct jm_gpu_facts *gpu,
+                        const struct jm_stretch *idle, const char *option)
 {
-    jm_say(claim, ", %s of the time", jm_share_text(share_of_whole(gpu, idle)).text);
+    jm_add_evidence(result, ", %s of the time", jm_share_text(share_of_whole(gpu, idle)).text);
     if (waited_for_storage(idle))
-        jm_say(claim, ", mostly while the job waited for storage");
+        jm_add_evidence(result, ", mostly while the job waited for storage");
     else if (!isnan(jm_stretch_cores(idle)))
-        jm_say(claim, ", while the job used %.1f cores", jm_stretch_cores(idle));
-    jm_say(claim, ".");
+        jm_add_evidence(result, ", while the job used %.1f cores", jm_stretch_cores(idle));
+    jm_add_evidence(result, ".");
     const struct jm_state *state = &gpu->node->state;
     bool watched_whole_node = state->header.target == JM_TARGET_NODE && state->ended;
     bool job_bounds_unknown = state->header.lacks.start || watched_whole_node;
     if (job_bounds_unknown)
-        jm_advise(claim, "%s If no job was running then, leave that time out with %s.", advice,
-                  option);
-    else
-        jm_advise(claim, "%s", advice);
-    charge(claim, idle);
+        jm_append(result->advice, sizeof result->advice,
+                  " If no job was running then, leave that time out with %s.", option);
+    set_cost(result, idle);
 }
 
-bool jm_rule_idle_start(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                        struct jm_claim *claim)
+bool jm_rule_idle_start(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                        struct jm_result *result)
 {
     const struct jm_stretch *startup = &gpu->phases.startup;
-    if (!is_long_wait(the_case, gpu, startup))
+    if (!is_long_wait(facts, gpu, startup))
         return false;
-    jm_say(claim, "was idle for %s before its first real work",
-           jm_duration_text(jm_stretch_seconds(startup)).text);
-    const char *advice = "Download, preprocess and compile in an earlier job without a GPU, and "
-                         "keep the results (sbatch --dependency=afterok:ID).";
+    jm_add_evidence(result, "was idle for %s before its first real work",
+                    jm_duration_text(jm_stretch_seconds(startup)).text);
     if (waited_for_storage(startup))
-        advice = "Pack the data and the environment into a few large files, and read them from "
-                 "the node's local disk.";
-    claim_wait(claim, gpu, startup, advice, "--from");
+        jm_set_advice(result, "Pack the data and the environment into a few large files, and read "
+                              "them from the node's local disk.");
+    else
+        jm_set_advice(result,
+                      "Download, preprocess and compile in an earlier job without a GPU, and "
+                      "keep the results%s.",
+                      jm_in_brackets(facts->words->chain_jobs).text);
+    report_wait(result, gpu, startup, "--from");
     return true;
 }
 
-bool jm_rule_idle_tail(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                       struct jm_claim *claim)
+bool jm_rule_idle_tail(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                       struct jm_result *result)
 {
     const struct jm_stretch *tail = &gpu->phases.tail;
     double seconds = jm_stretch_seconds(tail);
-    bool like_earlier_pauses = the_case->may_go_on && seconds < 2 * gpu->phases.longest_pause_s;
-    if (!is_long_wait(the_case, gpu, tail) || like_earlier_pauses)
+    bool like_earlier_pauses = facts->may_be_running && seconds < 2 * gpu->phases.longest_pause_s;
+    if (!is_long_wait(facts, gpu, tail) || like_earlier_pauses)
         return false;
-    jm_say(claim,
-           the_case->may_go_on ? "has been idle for %s since its last real work"
-                               : "was idle for %s after its last real work",
-           jm_duration_text(seconds).text);
+    jm_add_evidence(result,
+                    facts->may_be_running ? "has been idle for %s since its last real work"
+                                          : "was idle for %s after its last real work",
+                    jm_duration_text(seconds).text);
     bool host_worked = jm_stretch_cores(tail) >= WORKING_CORES || waited_for_storage(tail);
-    claim_wait(claim, gpu, tail,
-               host_worked ? "Move the post-processing and copying to a later job without a GPU "
-                             "(sbatch --dependency=afterok:ID)."
-                           : "End the job when its GPU work ends: look for a process that does not "
-                             "exit, or a shell or notebook that was left open.",
-               "--to");
+    if (host_worked)
+        jm_set_advice(result,
+                      "Move the post-processing and copying to a later job without a GPU%s.",
+                      jm_in_brackets(facts->words->chain_jobs).text);
+    else
+        jm_set_advice(result,
+                      "End the job when its GPU work ends: look for a process that does not "
+                      "exit, or a shell or notebook that was left open.");
+    report_wait(result, gpu, tail, "--to");
     return true;
 }

@@ -25,65 +25,67 @@ static const double LEAST_CARD_BYTES = 20 * JM_GIB;
 static const double SLICE_SPAN_S = 120, RUNNING_SLICE_SPAN_S = 900;
 
 /* How a gain that cannot be known is ranked against costs that can. */
-static const double TENSOR_STAKE = 0.5, MEMORY_STAKE = 0.1;
+static const double TENSOR_IMPACT = 0.5, MEMORY_IMPACT = 0.1;
 
-static double load_while(const struct jm_case_gpu *gpu, enum jm_metric metric)
+static double load_while(const struct jm_gpu_facts *gpu, enum jm_metric metric)
 {
     const struct jm_busy_mean *busy = &gpu->fold->busy[metric];
     return busy->kernel_s / busy->mean.seconds;
 }
 
-static double plain_share(const struct jm_case_gpu *gpu, enum jm_metric metric)
+static double plain_share(const struct jm_gpu_facts *gpu, enum jm_metric metric)
 {
-    return jm_case_busy_mean(gpu, metric) / 100;
+    return jm_facts_busy_mean(gpu, metric) / 100;
 }
 
 /* Waiting dilutes every counter alike, so each is set against the time in which kernels ran. */
-static double running_share(const struct jm_case_gpu *gpu, enum jm_metric metric)
+static double running_share(const struct jm_gpu_facts *gpu, enum jm_metric metric)
 {
     double load = load_while(gpu, metric);
     double share = load >= LEAST_LOAD ? plain_share(gpu, metric) / load : NAN;
     return share > 1 ? 1 : share;
 }
 
-static bool can_judge(const struct jm_case *the_case, const struct jm_case_gpu *gpu)
+static bool can_judge(const struct jm_facts *facts, const struct jm_gpu_facts *gpu)
 {
-    return !jm_case_is_crowded(gpu) &&
-           (!the_case->may_go_on || jm_stretch_seconds(&gpu->phases.span) >= RUNNING_LEAST_WORK_S);
+    return !jm_facts_is_shared(gpu) &&
+           (!facts->may_be_running ||
+            jm_stretch_seconds(&gpu->phases.span) >= RUNNING_LEAST_WORK_S);
 }
 
 /* Ends the sentence with the figure that the user knows from nvidia-smi. */
-static void say_utilisation(struct jm_claim *claim, const struct jm_case_gpu *gpu,
-                            enum jm_metric metric)
+static void describe_utilisation(struct jm_result *result, const struct jm_gpu_facts *gpu,
+                                 enum jm_metric metric)
 {
-    if (!jm_case_load_is_sm(gpu))
-        jm_say(claim, ", at %s utilisation", jm_share_text(load_while(gpu, metric)).text);
-    jm_say(claim, ".");
+    if (!jm_facts_load_is_sm(gpu))
+        jm_add_evidence(result, ", at %s utilisation", jm_share_text(load_while(gpu, metric)).text);
+    jm_add_evidence(result, ".");
 }
 
-bool jm_rule_small_kernels(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                           struct jm_claim *claim)
+bool jm_rule_small_kernels(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                           struct jm_result *result)
 {
     double sm = running_share(gpu, JM_GPU_SM_ACTIVE);
-    if (!can_judge(the_case, gpu) || jm_case_load_is_sm(gpu) || !(sm < SMALL_SM) ||
+    if (!can_judge(facts, gpu) || jm_facts_load_is_sm(gpu) || !(sm < SMALL_SM) ||
         running_share(gpu, JM_GPU_DRAM_ACTIVE) >= HEAVY_DRAM)
         return false;
-    jm_say(claim,
-           "showed %s utilisation while working, but its SMs were only %s active: the "
-           "kernels leave most of the GPU empty.",
-           jm_share_text(load_while(gpu, JM_GPU_SM_ACTIVE)).text,
-           jm_share_text(plain_share(gpu, JM_GPU_SM_ACTIVE)).text);
-    jm_advise(claim,
-              "Give each kernel more work: raise the batch size, or fuse small operations "
-              "(torch.compile, CUDA graphs).%s",
-              the_case->gpus.count > 1 ? " GPUs that wait for each other look like this too." : "");
+    jm_add_evidence(result,
+                    "showed %s utilisation while working, but its SMs were only %s active: the "
+                    "kernels leave most of the GPU empty.",
+                    jm_share_text(load_while(gpu, JM_GPU_SM_ACTIVE)).text,
+                    jm_share_text(plain_share(gpu, JM_GPU_SM_ACTIVE)).text);
+    jm_set_advice(result,
+                  "Give each kernel more work: raise the batch size, or fuse small operations "
+                  "(torch.compile, CUDA graphs).%s",
+                  facts->gpus.count > 1 ? " GPUs that wait for each other look like this too."
+                                        : "");
     /* The gaps between small kernels are part of their cost. */
     const struct jm_busy_mean *busy = &gpu->fold->busy[JM_GPU_SM_ACTIVE];
-    claim->lost_s = busy->mean.seconds - busy->mean.sum / 100;
+    result->lost_s = busy->mean.seconds - busy->mean.sum / 100;
     return true;
 }
 
-static bool is_dram_the_limit(const struct jm_case_gpu *gpu)
+static bool is_dram_the_limit(const struct jm_gpu_facts *gpu)
 {
     double dram = running_share(gpu, JM_GPU_DRAM_ACTIVE);
     double tensor = running_share(gpu, JM_GPU_TENSOR_ACTIVE);
@@ -100,27 +102,28 @@ static bool is_dram_the_limit(const struct jm_case_gpu *gpu)
            dram >= LIMITING_DRAM_PER_TENSOR * tensor;
 }
 
-bool jm_rule_memory_bound(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                          struct jm_claim *claim)
+bool jm_rule_memory_bound(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                          struct jm_result *result)
 {
     /* A GPU that mostly waits is held back by something else. */
-    if (!can_judge(the_case, gpu) || !is_dram_the_limit(gpu) ||
+    if (!can_judge(facts, gpu) || !is_dram_the_limit(gpu) ||
         plain_share(gpu, JM_GPU_DRAM_ACTIVE) < HEAVY_DRAM)
         return false;
-    jm_say(claim, "used %s of its memory bandwidth while working",
-           jm_share_text(plain_share(gpu, JM_GPU_DRAM_ACTIVE)).text);
+    jm_add_evidence(result, "used %s of its memory bandwidth while working",
+                    jm_share_text(plain_share(gpu, JM_GPU_DRAM_ACTIVE)).text);
     double tensor = plain_share(gpu, JM_GPU_TENSOR_ACTIVE);
     if (!isnan(tensor))
-        jm_say(claim, " and %s of its tensor cores", jm_share_text(tensor).text);
-    say_utilisation(claim, gpu, JM_GPU_DRAM_ACTIVE);
-    jm_advise(claim, "Do more with each byte that is read: larger batches (in LLM serving, more "
-                     "requests at once), smaller data types or fused kernels. A faster card helps "
-                     "only if its memory is faster.");
-    claim->stake_s = MEMORY_STAKE * jm_stretch_busy_s(&gpu->phases.span);
+        jm_add_evidence(result, " and %s of its tensor cores", jm_share_text(tensor).text);
+    describe_utilisation(result, gpu, JM_GPU_DRAM_ACTIVE);
+    jm_set_advice(result,
+                  "Do more with each byte that is read: larger batches (in LLM serving, more "
+                  "requests at once), smaller data types or fused kernels. A faster card helps "
+                  "only if its memory is faster.");
+    result->impact_s = MEMORY_IMPACT * jm_stretch_busy_s(&gpu->phases.span);
     return true;
 }
 
-static bool is_computing(const struct jm_case_gpu *gpu)
+static bool is_computing(const struct jm_gpu_facts *gpu)
 {
     double sm = running_share(gpu, JM_GPU_SM_ACTIVE);
     /* The share of time with any traffic is never less than the share of bandwidth. */
@@ -132,55 +135,57 @@ static bool is_computing(const struct jm_case_gpu *gpu)
     return sm >= COMPUTING_SM && traffic < HEAVY_DRAM_PER_SM * sm;
 }
 
-bool jm_rule_tensor_unused(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                           struct jm_claim *claim)
+bool jm_rule_tensor_unused(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                           struct jm_result *result)
 {
     double idle_below =
         fmax(IDLE_TENSOR, IDLE_TENSOR_PER_SM * running_share(gpu, JM_GPU_SM_ACTIVE));
-    if (!can_judge(the_case, gpu) || jm_card_lacks_tensor_cores(gpu->info) || !is_computing(gpu) ||
+    if (!can_judge(facts, gpu) || jm_card_lacks_tensor_cores(gpu->info) || !is_computing(gpu) ||
         !(running_share(gpu, JM_GPU_TENSOR_ACTIVE) < idle_below) ||
         running_share(gpu, JM_GPU_FP64_ACTIVE) >= REAL_FP64)
         return false;
     bool has_sm = !isnan(plain_share(gpu, JM_GPU_SM_ACTIVE));
-    jm_say(claim, "had its %s %s active while working, but its tensor cores only %s",
-           has_sm ? "SMs" : "FP32 units",
-           jm_share_text(plain_share(gpu, has_sm ? JM_GPU_SM_ACTIVE : JM_GPU_FP32_ACTIVE)).text,
-           jm_share_text(plain_share(gpu, JM_GPU_TENSOR_ACTIVE)).text);
-    say_utilisation(claim, gpu, JM_GPU_TENSOR_ACTIVE);
+    jm_add_evidence(
+        result, "had its %s %s active while working, but its tensor cores only %s",
+        has_sm ? "SMs" : "FP32 units",
+        jm_share_text(plain_share(gpu, has_sm ? JM_GPU_SM_ACTIVE : JM_GPU_FP32_ACTIVE)).text,
+        jm_share_text(plain_share(gpu, JM_GPU_TENSOR_ACTIVE)).text);
+    describe_utilisation(result, gpu, JM_GPU_TENSOR_ACTIVE);
     /* Tensor cores before Ampere take neither bf16 nor TF32. */
     bool fp16_only = gpu->info->compute_capability > 0 && gpu->info->compute_capability < 80;
-    jm_advise(claim,
-              "If the work is matrix products or convolutions, run it in %s: they are "
-              "several times faster on tensor cores.",
-              fp16_only ? "fp16 (in PyTorch, torch.autocast)"
-                        : "bf16 (in PyTorch, torch.autocast) or allow TF32");
-    claim->stake_s = TENSOR_STAKE * jm_stretch_busy_s(&gpu->phases.span);
+    jm_set_advice(result,
+                  "If the work is matrix products or convolutions, run it in %s: they are "
+                  "several times faster on tensor cores.",
+                  fp16_only ? "fp16 (in PyTorch, torch.autocast)"
+                            : "bf16 (in PyTorch, torch.autocast) or allow TF32");
+    result->impact_s = TENSOR_IMPACT * jm_stretch_busy_s(&gpu->phases.span);
     return true;
 }
 
-bool jm_rule_oversized_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                           struct jm_claim *claim)
+bool jm_rule_oversized_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                           struct jm_result *result)
 {
     double span_s = jm_stretch_seconds(&gpu->phases.span);
-    double capacity = jm_case_capacity_bytes(gpu);
+    double capacity = jm_facts_capacity_bytes(gpu);
     double peak = jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
     /* Only the ticks with work count: bursts that fill the card would be slower on a slice. */
     double sm = plain_share(gpu, JM_GPU_SM_ACTIVE);
     double demand =
         isnan(sm) ? jm_stretch_busy_s(&gpu->fold->timeline.whole) / gpu->fold->timeline.working_s
                   : sm;
-    if (gpu->info->parent != JM_NONE || jm_case_is_crowded(gpu) ||
-        span_s < (the_case->may_go_on ? RUNNING_SLICE_SPAN_S : SLICE_SPAN_S) ||
+    if (gpu->info->parent != JM_NONE || jm_facts_is_shared(gpu) ||
+        span_s < (facts->may_be_running ? RUNNING_SLICE_SPAN_S : SLICE_SPAN_S) ||
         !(capacity >= LEAST_CARD_BYTES) || !(peak * SLICE_HEADROOM <= SLICE_SHARE * capacity) ||
         !(demand <= SLICE_SHARE) || plain_share(gpu, JM_GPU_DRAM_ACTIVE) > SLICE_SHARE)
         return false;
-    jm_say(claim, "never held more than %s of its %s, and %s %s while working.",
-           jm_bytes_text(peak).text, jm_bytes_text(capacity).text,
-           isnan(sm) ? "its utilisation was" : "its SM activity was", jm_share_text(demand).text);
-    jm_advise(claim,
-              "Ask for a MIG slice or a smaller card with at least %.0f GiB, or run several "
-              "such jobs on one GPU.",
-              fmax(ceil(peak * SLICE_HEADROOM / JM_GIB), 1));
-    claim->lost_s = (1 - SLICE_SHARE) * span_s;
+    jm_add_evidence(result, "never held more than %s of its %s, and %s %s while working.",
+                    jm_bytes_text(peak).text, jm_bytes_text(capacity).text,
+                    isnan(sm) ? "its utilisation was" : "its SM activity was",
+                    jm_share_text(demand).text);
+    jm_set_advice(result,
+                  "Ask for a MIG slice or a smaller card with at least %.0f GiB, or run several "
+                  "such jobs on one GPU.",
+                  fmax(ceil(peak * SLICE_HEADROOM / JM_GIB), 1));
+    result->lost_s = (1 - SLICE_SHARE) * span_s;
     return true;
 }

@@ -7,7 +7,7 @@ static const double NEAR_LIMIT = 0.9, HEADROOM = 1.2;
 static const double AFTER_KILL = 1.5;
 
 /* Growth that cannot reach the limit within this many times the run so far is a small matter. */
-static const double SOON_IN_RUNS = 3, DISTANT_STAKE = 0.01;
+static const double SOON_IN_RUNS = 3, DISTANT_IMPACT = 0.01;
 
 /* Loading a model grows as a leak does, but not for longer than this. */
 static const double LONG_GROWTH_S = 180;
@@ -52,97 +52,98 @@ double jm_enough_bytes(const struct jm_summary *node)
 }
 
 /* `left_s` runs from the peak to the limit, and is NAN where that is not known. */
-static void say_forecast(struct jm_claim *claim, const struct jm_summary *node,
-                         const struct jm_course *course, double left_s, double limit_bytes)
+static void describe_forecast(struct jm_result *result, const struct jm_summary *node,
+                              const struct jm_curve *curve, double left_s, double limit_bytes)
 {
     if (isnan(left_s)) {
-        jm_say(claim, "; the limit is not known.");
+        jm_add_evidence(result, "; the limit is not known.");
     } else if (left_s < 1) {
-        jm_say(claim, ", and reached the limit of %s.", jm_bytes_text(limit_bytes).text);
+        jm_add_evidence(result, ", and reached the limit of %s.", jm_bytes_text(limit_bytes).text);
     } else {
         double deadline_s = (double)node->state.limits.deadline_ms / 1000;
-        jm_say(claim, "; at that pace it would reach the limit of %s in about %s more%s.",
-               jm_bytes_text(limit_bytes).text, jm_duration_text(left_s).text,
-               deadline_s > 0 && course->peak.time_s + left_s > deadline_s
-                   ? ", which is after the time limit"
-                   : "");
+        jm_add_evidence(result, "; at that pace it would reach the limit of %s in about %s more%s.",
+                        jm_bytes_text(limit_bytes).text, jm_duration_text(left_s).text,
+                        deadline_s > 0 && curve->peak.time_s + left_s > deadline_s
+                            ? ", which is after the time limit"
+                            : "");
     }
 }
 
-static bool claim_growth(const struct jm_case *the_case, const struct jm_summary *node,
-                         const struct jm_course *course, const char *memory, double limit_bytes,
-                         struct jm_claim *claim)
+static bool report_growth(const struct jm_facts *facts, const struct jm_summary *node,
+                          const struct jm_curve *curve, const char *memory, double limit_bytes,
+                          struct jm_result *result)
 {
     struct jm_growth growth;
-    if (!jm_course_growth(course, &growth))
+    if (!jm_curve_growth(curve, &growth))
         return false;
     /* Loading data grows as a leak does, so it counts only if it met the limit. */
-    bool loading = growth.long_gone || (the_case->may_go_on && the_case->gpus.count > 0 &&
-                                        the_case->longest_work_s == 0);
-    if (loading && !(course->peak.bytes >= NEAR_LIMIT * limit_bytes))
+    bool loading = growth.long_gone ||
+                   (facts->may_be_running && facts->gpus.count > 0 && facts->longest_work_s == 0);
+    if (loading && !(curve->peak.bytes >= NEAR_LIMIT * limit_bytes))
         return false;
     double seconds = growth.to.time_s - growth.from.time_s;
     /* It is the peaks that meet the limit. */
-    double left_s = (limit_bytes - course->peak.bytes) / growth.bytes_per_s;
+    double left_s = (limit_bytes - curve->peak.bytes) / growth.bytes_per_s;
     bool soon = left_s < SOON_IN_RUNS * node->findings.seen_s;
-    bool while_working = !the_case->may_go_on && the_case->longest_work_s >= seconds;
+    bool while_working = !facts->may_be_running && facts->longest_work_s >= seconds;
     if (seconds < LONG_GROWTH_S && !(soon && while_working))
         return false;
-    jm_say(claim, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
-           jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
-           jm_duration_text(seconds).text, jm_bytes_text(growth.bytes_per_s * 3600).text);
-    say_forecast(claim, node, course, left_s, limit_bytes);
-    claim->stake_s = jm_case_gpu_s(the_case) * (soon ? 1 : DISTANT_STAKE);
+    jm_add_evidence(result, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
+                    jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
+                    jm_duration_text(seconds).text, jm_bytes_text(growth.bytes_per_s * 3600).text);
+    describe_forecast(result, node, curve, left_s, limit_bytes);
+    result->impact_s = jm_facts_gpu_time_s(facts) * (soon ? 1 : DISTANT_IMPACT);
     return true;
 }
 
-bool jm_rule_gpu_memory_growth(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                               struct jm_claim *claim)
+bool jm_rule_gpu_memory_growth(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                               struct jm_result *result)
 {
-    if (!gpu->runs_work || jm_case_is_crowded(gpu) ||
-        !claim_growth(the_case, gpu->node, &gpu->fold->memory, "memory use",
-                      jm_case_capacity_bytes(gpu), claim))
+    if (!gpu->runs_work || jm_facts_is_shared(gpu) ||
+        !report_growth(facts, gpu->node, &gpu->fold->memory, "memory use",
+                       jm_facts_capacity_bytes(gpu), result))
         return false;
-    jm_advise(claim, "Look for tensors that are kept from step to step, such as a loss that is "
-                     "summed or stored without .item() or .detach().");
+    jm_set_advice(result,
+                  "Look for tensors that are kept from step to step, such as a loss that is "
+                  "summed or stored without .item() or .detach().");
     return true;
 }
 
-bool jm_rule_host_memory_growth(const struct jm_case *the_case, const struct jm_summary *node,
-                                struct jm_claim *claim)
+bool jm_rule_host_memory_growth(const struct jm_facts *facts, const struct jm_summary *node,
+                                struct jm_result *result)
 {
-    const struct jm_course *course = &node->findings.memory;
+    const struct jm_curve *curve = &node->findings.memory;
     double limit_bytes = host_limit_bytes(node);
     if (isnan(limit_bytes))
-        limit_bytes = course->peak.bytes + jm_stats_min(node->stats, JM_NODE_MEM_AVAILABLE);
+        limit_bytes = curve->peak.bytes + jm_stats_min(node->stats, JM_NODE_MEM_AVAILABLE);
     if (isnan(limit_bytes))
         limit_bytes = jm_stats_max(node->stats, JM_NODE_MEM_TOTAL);
-    if (!claim_growth(the_case, node, course, "host memory", limit_bytes, claim))
+    if (!report_growth(facts, node, curve, "host memory", limit_bytes, result))
         return false;
-    jm_advise(claim, "Look for a list or cache that grows with every step; comparing two heap "
-                     "snapshots finds it (tracemalloc, memray, heaptrack).");
+    jm_set_advice(result, "Look for a list or cache that grows with every step; comparing two heap "
+                          "snapshots finds it (tracemalloc, memray, heaptrack).");
     return true;
 }
 
-bool jm_rule_near_memory_limit(const struct jm_case *the_case, const struct jm_summary *node,
-                               struct jm_claim *claim)
+bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_summary *node,
+                               struct jm_result *result)
 {
     double limit_bytes = host_limit_bytes(node), needed = unreclaimable_bytes(node);
     bool killed = jm_ran_out_of_memory(node);
     if (!killed && !(needed >= NEAR_LIMIT * limit_bytes))
         return false;
     if (killed)
-        jm_say(claim, "had a process killed for lack of memory");
+        jm_add_evidence(result, "had a process killed for lack of memory");
     if (needed / limit_bytes > 0)
-        jm_say(claim, "%s %s of its %s of memory (%s), not counting page cache",
-               killed ? ", and was seen to use" : "used", jm_bytes_text(needed).text,
-               jm_bytes_text(limit_bytes).text, jm_share_text(needed / limit_bytes).text);
-    jm_say(claim, ".");
+        jm_add_evidence(result, "%s %s of its %s of memory (%s), not counting page cache",
+                        killed ? ", and was seen to use" : "used", jm_bytes_text(needed).text,
+                        jm_bytes_text(limit_bytes).text, jm_share_text(needed / limit_bytes).text);
+    jm_add_evidence(result, ".");
     if (isnan(limit_bytes))
-        jm_advise(claim, "Give the job more memory, or load less at a time.");
+        jm_set_advice(result, "Give the job more memory, or load less at a time.");
     else
-        jm_advise(claim, "Ask for at least %s, or load less at a time.",
-                  jm_bytes_text(jm_enough_bytes(node)).text);
-    claim->stake_s = jm_case_gpu_s(the_case) * (killed ? 2 : 0.5);
+        jm_set_advice(result, "Ask for at least %s, or load less at a time.",
+                      jm_bytes_text(jm_enough_bytes(node)).text);
+    result->impact_s = jm_facts_gpu_time_s(facts) * (killed ? 2 : 0.5);
     return true;
 }

@@ -4,27 +4,28 @@
 
 #include "analysis/findings/rules.h"
 
-/* Of two that differ, nothing says which is the odd one. */
+/* If two differ, there is no telling which of them is the odd one. */
 static const size_t LEAST_PEERS = 3;
 static const double AGREEING_SHARE = 0.6;
 static const double BUSY_LOAD = 0.5, LEAST_SPAN_S = 10, RUNNING_LEAST_SPAN_S = 30;
 static const double STALLED_SHARE = 0.1;
 static const size_t MOST_NAMED_NODES = 4;
 
-/* Ratios to the median: within `agree` of it a figure is usual, and beyond the others it is odd. */
+/* Shares of the median. A figure within `agree` of it is usual; one outside `low` to `high` is odd.
+ */
 struct spread {
     double agree, low, high;
 };
 
-static const struct trait {
+static const struct comparison {
     const char *name, *unit;
     struct spread spread;
-} traits[JM_TRAIT_COUNT] = {
-    [JM_TRAIT_CLOCK] = {"an SM clock", " MHz", {0.07, 0.8, INFINITY}},
-    [JM_TRAIT_LOAD] = {"a utilisation", "%", {0.15, 0.6, INFINITY}},
-    [JM_TRAIT_POWER] = {"a power draw", " W", {0.15, 0.7, 1.5}},
-    [JM_TRAIT_SM] = {"an SM activity", "%", {0.15, 0.6, 1.7}},
-    [JM_TRAIT_MEMORY] = {NULL, NULL, {0.25, 0.5, 2}},
+} comparisons[JM_PEER_METRIC_COUNT] = {
+    [JM_PEER_CLOCK] = {"an SM clock", " MHz", {0.07, 0.8, INFINITY}},
+    [JM_PEER_LOAD] = {"a utilisation", "%", {0.15, 0.6, INFINITY}},
+    [JM_PEER_POWER] = {"a power draw", " W", {0.15, 0.7, 1.5}},
+    [JM_PEER_SM] = {"an SM activity", "%", {0.15, 0.6, 1.7}},
+    [JM_PEER_MEMORY] = {NULL, NULL, {0.25, 0.5, 2}},
 };
 
 static const struct spread node_spread = {0.25, 0.5, 2};
@@ -53,75 +54,75 @@ static bool is_odd(double value, double usual, const struct spread *spread)
     return value < spread->low * usual || value > spread->high * usual;
 }
 
-static double trait_of(const struct jm_case_gpu *gpu, enum jm_trait trait)
+static double value_of(const struct jm_gpu_facts *gpu, enum jm_peer_metric metric)
 {
-    static const enum jm_metric means[JM_TRAIT_COUNT] = {
-        [JM_TRAIT_CLOCK] = JM_GPU_SM_CLOCK,
-        [JM_TRAIT_POWER] = JM_GPU_POWER,
-        [JM_TRAIT_SM] = JM_GPU_SM_ACTIVE,
+    static const enum jm_metric means[JM_PEER_METRIC_COUNT] = {
+        [JM_PEER_CLOCK] = JM_GPU_SM_CLOCK,
+        [JM_PEER_POWER] = JM_GPU_POWER,
+        [JM_PEER_SM] = JM_GPU_SM_ACTIVE,
     };
-    if (trait == JM_TRAIT_LOAD)
-        return jm_case_load_is_sm(gpu) ? NAN : 100 * jm_case_load(gpu);
-    if (trait == JM_TRAIT_MEMORY)
+    if (metric == JM_PEER_LOAD)
+        return jm_facts_load_is_sm(gpu) ? NAN : 100 * jm_facts_load(gpu);
+    if (metric == JM_PEER_MEMORY)
         return jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
-    return jm_case_busy_mean(gpu, means[trait]);
+    return jm_facts_busy_mean(gpu, means[metric]);
 }
 
-static bool is_comparable(const struct jm_case *the_case, const struct jm_case_gpu *gpu)
+static bool is_comparable(const struct jm_facts *facts, const struct jm_gpu_facts *gpu)
 {
-    double least_s = the_case->may_go_on ? RUNNING_LEAST_SPAN_S : LEAST_SPAN_S;
-    return jm_stretch_seconds(&gpu->phases.span) >= least_s && !jm_case_is_crowded(gpu);
+    double least_s = facts->may_be_running ? RUNNING_LEAST_SPAN_S : LEAST_SPAN_S;
+    return jm_stretch_seconds(&gpu->phases.span) >= least_s && !jm_facts_is_shared(gpu);
 }
 
-/* GPUs that hang are no measure for one that does not. */
-static bool is_busy(const struct jm_case_gpu *gpu)
+/* A GPU that hangs looks busy, but must not set the standard for one that does not. */
+static bool is_busy(const struct jm_gpu_facts *gpu)
 {
-    return jm_case_load(gpu) >= BUSY_LOAD &&
-           jm_spell_seconds(&gpu->fold->stalls.longest.spell) <
+    return jm_facts_load(gpu) >= BUSY_LOAD &&
+           jm_period_seconds(&gpu->fold->stalls.longest.period) <
                STALLED_SHARE * jm_stretch_seconds(&gpu->phases.span);
 }
 
 static int by_model(const void *a, const void *b)
 {
-    return strcmp((*(struct jm_case_gpu *const *)a)->info->name,
-                  (*(struct jm_case_gpu *const *)b)->info->name);
+    return strcmp((*(struct jm_gpu_facts *const *)a)->info->name,
+                  (*(struct jm_gpu_facts *const *)b)->info->name);
 }
 
-static void compare_model(struct jm_case_gpu **gpus, size_t count, double *values)
+static void compare_model(struct jm_gpu_facts **gpus, size_t count, double *values)
 {
     size_t busy = 0;
     for (size_t i = 0; i < count; i++)
         busy += is_busy(gpus[i]);
     if (2 * busy <= count)
         return;
-    for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++) {
+    for (enum jm_peer_metric metric = 0; metric < JM_PEER_METRIC_COUNT; metric++) {
         size_t known = 0;
         for (size_t i = 0; i < count; i++) {
-            values[known] = trait_of(gpus[i], trait);
+            values[known] = value_of(gpus[i], metric);
             if (!isnan(values[known]))
                 known++;
         }
-        double usual = usual_value(values, known, &traits[trait].spread);
+        double usual = usual_value(values, known, &comparisons[metric].spread);
         for (size_t i = 0; i < count; i++)
-            gpus[i]->peers[trait] = usual;
+            gpus[i]->peers[metric] = usual;
     }
 }
 
-bool jm_compare_peers(struct jm_case *the_case)
+bool jm_compare_peers(struct jm_facts *facts)
 {
-    struct jm_case_gpu **gpus = calloc(the_case->gpus.count + 1, sizeof(struct jm_case_gpu *));
-    double *values = calloc(the_case->gpus.count + 1, sizeof *values);
+    struct jm_gpu_facts **gpus = calloc(facts->gpus.count + 1, sizeof(struct jm_gpu_facts *));
+    double *values = calloc(facts->gpus.count + 1, sizeof *values);
     bool has_room = gpus && values;
     size_t count = 0;
-    for (size_t i = 0; has_room && i < the_case->gpus.count; i++) {
-        struct jm_case_gpu *gpu = &the_case->gpus.items[i];
-        for (enum jm_trait trait = 0; trait < JM_TRAIT_COUNT; trait++)
-            gpu->peers[trait] = NAN;
-        if (is_comparable(the_case, gpu))
+    for (size_t i = 0; has_room && i < facts->gpus.count; i++) {
+        struct jm_gpu_facts *gpu = &facts->gpus.items[i];
+        for (enum jm_peer_metric metric = 0; metric < JM_PEER_METRIC_COUNT; metric++)
+            gpu->peers[metric] = NAN;
+        if (is_comparable(facts, gpu))
             gpus[count++] = gpu;
     }
     if (has_room)
-        qsort(gpus, count, sizeof(struct jm_case_gpu *), by_model);
+        qsort(gpus, count, sizeof(struct jm_gpu_facts *), by_model);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && by_model(&gpus[first], &gpus[end]) == 0)
             end++;
@@ -132,39 +133,43 @@ bool jm_compare_peers(struct jm_case *the_case)
     return has_room;
 }
 
-static bool is_odd_in(const struct jm_case_gpu *gpu, enum jm_trait trait)
+static bool is_odd_in(const struct jm_gpu_facts *gpu, enum jm_peer_metric metric)
 {
-    return is_odd(trait_of(gpu, trait), gpu->peers[trait], &traits[trait].spread);
+    return is_odd(value_of(gpu, metric), gpu->peers[metric], &comparisons[metric].spread);
 }
 
-bool jm_rule_outlier_gpu(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                         struct jm_claim *claim)
+bool jm_rule_outlier_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                         struct jm_result *result)
 {
-    /* Other amounts of memory mean other work, which excuses anything but a slow clock. */
-    enum jm_trait end = is_odd_in(gpu, JM_TRAIT_MEMORY) ? JM_TRAIT_LOAD : JM_TRAIT_MEMORY;
+    /* A GPU that holds a different amount of memory has different work, so compare only its clock.
+     */
+    enum jm_peer_metric end = is_odd_in(gpu, JM_PEER_MEMORY) ? JM_PEER_LOAD : JM_PEER_MEMORY;
     double gap = 0;
-    for (enum jm_trait trait = 0; trait < end; trait++) {
-        if (!is_odd_in(gpu, trait))
+    for (enum jm_peer_metric metric = 0; metric < end; metric++) {
+        if (!is_odd_in(gpu, metric))
             continue;
-        double own = trait_of(gpu, trait), usual = gpu->peers[trait];
-        const char *unit = traits[trait].unit;
-        jm_say(claim,
-               gap == 0 ? "had %s of %.0f%s against its peers' %.0f%s"
-                        : ", and %s of %.0f%s against %.0f%s",
-               traits[trait].name, own, unit, usual, unit);
+        double own = value_of(gpu, metric), usual = gpu->peers[metric];
+        const char *unit = comparisons[metric].unit;
+        jm_add_evidence(result,
+                        gap == 0 ? "had %s of %.0f%s against its peers' %.0f%s"
+                                 : ", and %s of %.0f%s against %.0f%s",
+                        comparisons[metric].name, own, unit, usual, unit);
         gap = fmax(gap, 1 - fmin(own, usual) / fmax(own, usual));
     }
     if (gap == 0)
         return false;
-    jm_say(claim, ".");
-    if (is_odd_in(gpu, JM_TRAIT_CLOCK))
-        jm_advise(claim, "GPUs that work in step all wait for the slowest. Report this card to the "
-                         "admin, and avoid its node meanwhile (sbatch --exclude).");
+    jm_add_evidence(result, ".");
+    if (is_odd_in(gpu, JM_PEER_CLOCK))
+        jm_set_advice(result,
+                      "GPUs that work in step all wait for the slowest. Report this card to the "
+                      "admin, and avoid its node meanwhile%s.",
+                      jm_in_brackets(facts->words->avoid_node).text);
     else
-        jm_advise(claim, "Check that every rank gets the same share of the work. If it does and "
-                         "the same card stands out again, report the card to the admin.");
+        jm_set_advice(result,
+                      "Check that every rank gets the same share of the work. If it does and "
+                      "the same card stands out again, report the card to the admin.");
     /* One slow GPU can hold back all the others. */
-    claim->stake_s = gap * jm_case_gpu_s(the_case) / 2;
+    result->impact_s = gap * jm_facts_gpu_time_s(facts) / 2;
     return true;
 }
 
@@ -224,15 +229,15 @@ static struct jm_quantity cores_text(double cores)
     return quantity;
 }
 
-bool jm_remark_odd_node_cpu(const struct jm_case *the_case, char *text, size_t size)
+bool jm_remark_odd_node_cpu(const struct jm_facts *facts, char *text, size_t size)
 {
     static const struct node_figure cpu = {"CPU use", mean_cores, cores_text, 1};
-    return remark_odd_nodes(the_case->job, &cpu, text, size);
+    return remark_odd_nodes(facts->job, &cpu, text, size);
 }
 
-bool jm_remark_odd_node_memory(const struct jm_case *the_case, char *text, size_t size)
+bool jm_remark_odd_node_memory(const struct jm_facts *facts, char *text, size_t size)
 {
     static const struct node_figure memory = {"Peak memory", jm_needed_bytes, jm_bytes_text,
                                               4.0 * JM_GIB};
-    return remark_odd_nodes(the_case->job, &memory, text, size);
+    return remark_odd_nodes(facts->job, &memory, text, size);
 }

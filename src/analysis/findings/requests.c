@@ -13,7 +13,7 @@ static const double GENEROUS_SHARE = 0.6;
 static const double LEAST_SPARE_CORES = 2, LEAST_SPARE_BYTES = 2 * JM_GIB, LEAST_SPARE_S = 1800;
 
 /* These waste no GPU time, so they rank below whatever does, in this order. */
-static const double CPU_STAKE_S = 3e-3, MEMORY_STAKE_S = 2e-3, TIME_STAKE_S = 1e-3;
+static const double CPU_IMPACT_S = 3e-3, MEMORY_IMPACT_S = 2e-3, TIME_IMPACT_S = 1e-3;
 
 static double known_limit(int64_t limit)
 {
@@ -41,19 +41,19 @@ static double elapsed_s(const struct jm_summary *node)
     return (double)jm_summary_duration_ms(node) / 1000 + fmax(before_s, 0);
 }
 
-static const char *caveat_of(const struct jm_case *the_case)
+static const char *caveat_of(const struct jm_facts *facts)
 {
-    const struct jm_job *job = the_case->job;
-    bool clean = the_case->end.reason == JM_END_EXIT && the_case->end.exit_code == 0;
+    const struct jm_job *job = facts->job;
+    bool clean = facts->end.reason == JM_END_EXIT && facts->end.exit_code == 0;
     bool whole = (size_t)jm_job_header(job)->node_count <= job->node_count;
     for (size_t i = 0; i < job->node_count; i++) {
         const struct jm_summary *node = job->nodes[i];
         /* A job that saves its state and leaves on a signal exits with 0 too. */
         clean &= !jm_ran_out_of_memory(node) && !jm_summary_event(node, JM_EVENT_SIGNAL);
         whole &= node->state.limits.requested &&
-                 node->findings.seen_s >= LEAST_SEEN_SHARE * the_case->requests.seconds.used;
+                 node->findings.seen_s >= LEAST_SEEN_SHARE * facts->requests.seconds.used;
     }
-    if (the_case->end.reason == JM_END_UNKNOWN || the_case->end.reason == JM_END_STOPPED)
+    if (facts->end.reason == JM_END_UNKNOWN || facts->end.reason == JM_END_STOPPED)
         return "The job was not seen to finish, so this run cannot show that less would do.";
     if (!clean)
         return "The job failed or was interrupted, so this run cannot show that less would do.";
@@ -72,15 +72,15 @@ static void add_node(struct jm_request *request, double asked, double used, doub
     request->enough = isnan(enough) ? NAN : JM_MAX(enough, request->enough);
 }
 
-void jm_weigh_requests(struct jm_case *the_case)
+void jm_measure_requests(struct jm_facts *facts)
 {
     const struct jm_request none = {.asked = NAN};
-    struct jm_requests *requests = &the_case->requests;
+    struct jm_requests *requests = &facts->requests;
     *requests = (struct jm_requests){none, none, none, .tasks = 1};
-    for (size_t i = 0; i < the_case->job->node_count; i++) {
-        const struct jm_summary *node = the_case->job->nodes[i];
+    for (size_t i = 0; i < facts->job->node_count; i++) {
+        const struct jm_summary *node = facts->job->nodes[i];
         const struct jm_limits *limits = &node->state.limits;
-        struct jm_job alone = jm_job_node(the_case->job, i);
+        struct jm_job alone = jm_job_node(facts->job, i);
         double tasks = JM_MAX(limits->tasks, 1), cores = busy_cores(node);
         double least_cores = fmax((double)jm_job_gpu_count(&alone), 1);
         double enough_cores = JM_MAX(least_cores, CPU_HEADROOM * cores);
@@ -90,65 +90,67 @@ void jm_weigh_requests(struct jm_case *the_case)
         add_node(&requests->bytes, known_limit(limits->memory_bytes), jm_needed_bytes(node),
                  jm_enough_bytes(node));
         double seconds = elapsed_s(node), enough_s = TIME_HEADROOM * seconds;
-        if (the_case->end.reason == JM_END_TIME_LIMIT)
+        if (facts->end.reason == JM_END_TIME_LIMIT)
             enough_s = TIME_AFTER_KILL * fmin(seconds, known_limit(limits->time_limit_s));
         add_node(&requests->seconds, known_limit(limits->time_limit_s), seconds,
                  ceil(fmax(enough_s, seconds + TIME_STEP_S) / TIME_STEP_S) * TIME_STEP_S);
     }
-    requests->caveat = caveat_of(the_case);
+    requests->caveat = caveat_of(facts);
 }
 
-static bool is_generous(const struct jm_case *the_case, const struct jm_request *request,
+static bool is_generous(const struct jm_facts *facts, const struct jm_request *request,
                         double least_spare)
 {
-    return !the_case->requests.caveat && request->enough <= GENEROUS_SHARE * request->asked &&
+    return !facts->requests.caveat && request->enough <= GENEROUS_SHARE * request->asked &&
            request->asked - request->enough >= least_spare;
 }
 
-static const char *per_node(const struct jm_case *the_case)
+static const char *per_node(const struct jm_facts *facts)
 {
-    return the_case->job->node_count > 1 ? " a node" : "";
+    return facts->job->node_count > 1 ? " a node" : "";
 }
 
-bool jm_rule_over_requested_cpu(const struct jm_case *the_case, struct jm_claim *claim)
+bool jm_rule_over_requested_cpu(const struct jm_facts *facts, struct jm_result *result)
 {
-    const struct jm_request *cores = &the_case->requests.cores;
-    if (!is_generous(the_case, cores, LEAST_SPARE_CORES))
+    const struct jm_request *cores = &facts->requests.cores;
+    if (!is_generous(facts, cores, LEAST_SPARE_CORES))
         return false;
-    jm_say(claim, "asked for %g cores%s and used at most %.1f for nine tenths of the time.",
-           cores->asked, per_node(the_case), cores->used);
-    jm_advise(claim,
-              "Ask for %g core%s%s, or set the program's worker or thread count to use the "
-              "rest.",
-              cores->enough, cores->enough > 1 ? "s" : "", per_node(the_case));
-    claim->stake_s = CPU_STAKE_S;
+    jm_add_evidence(result,
+                    "asked for %g cores%s and used at most %.1f for nine tenths of the time.",
+                    cores->asked, per_node(facts), cores->used);
+    jm_set_advice(result,
+                  "Ask for %g core%s%s, or set the program's worker or thread count to use the "
+                  "rest.",
+                  cores->enough, cores->enough > 1 ? "s" : "", per_node(facts));
+    result->impact_s = CPU_IMPACT_S;
     return true;
 }
 
-bool jm_rule_over_requested_memory(const struct jm_case *the_case, struct jm_claim *claim)
+bool jm_rule_over_requested_memory(const struct jm_facts *facts, struct jm_result *result)
 {
-    const struct jm_request *bytes = &the_case->requests.bytes;
-    if (!is_generous(the_case, bytes, LEAST_SPARE_BYTES))
+    const struct jm_request *bytes = &facts->requests.bytes;
+    if (!is_generous(facts, bytes, LEAST_SPARE_BYTES))
         return false;
-    jm_say(claim, "asked for %s of memory%s and used at most %s.", jm_bytes_text(bytes->asked).text,
-           per_node(the_case), jm_bytes_text(bytes->used).text);
-    jm_advise(claim,
-              "Ask for %.0f GiB%s, plus room for any files that the job reads again and "
-              "again: smaller requests start sooner.",
-              bytes->enough / JM_GIB, per_node(the_case));
-    claim->stake_s = MEMORY_STAKE_S;
+    jm_add_evidence(result, "asked for %s of memory%s and used at most %s.",
+                    jm_bytes_text(bytes->asked).text, per_node(facts),
+                    jm_bytes_text(bytes->used).text);
+    jm_set_advice(result,
+                  "Ask for %.0f GiB%s, plus room for any files that the job reads again and "
+                  "again: smaller requests start sooner.",
+                  bytes->enough / JM_GIB, per_node(facts));
+    result->impact_s = MEMORY_IMPACT_S;
     return true;
 }
 
-bool jm_rule_over_requested_time(const struct jm_case *the_case, struct jm_claim *claim)
+bool jm_rule_over_requested_time(const struct jm_facts *facts, struct jm_result *result)
 {
-    const struct jm_request *seconds = &the_case->requests.seconds;
-    if (!is_generous(the_case, seconds, LEAST_SPARE_S))
+    const struct jm_request *seconds = &facts->requests.seconds;
+    if (!is_generous(facts, seconds, LEAST_SPARE_S))
         return false;
-    jm_say(claim, "asked for %s and finished in %s.", jm_duration_text(seconds->asked).text,
-           jm_duration_text(seconds->used).text);
-    jm_advise(claim, "Ask for %s: the scheduler can then fit the job into gaps.",
-              jm_duration_text(seconds->enough).text);
-    claim->stake_s = TIME_STAKE_S;
+    jm_add_evidence(result, "asked for %s and finished in %s.",
+                    jm_duration_text(seconds->asked).text, jm_duration_text(seconds->used).text);
+    jm_set_advice(result, "Ask for %s: the scheduler can then fit the job into gaps.",
+                  jm_duration_text(seconds->enough).text);
+    result->impact_s = TIME_IMPACT_S;
     return true;
 }

@@ -1,28 +1,48 @@
 /*
- * The rules, by the file that holds them. Each is pure, and returns true when it has filled in the
- * claim. A missing figure is NAN and fails every comparison, so a condition is always written as
- * what must hold. findings.c has their table.
+ * The rules, and how one is applied to a job. findings.c has their table.
+ *
+ * A rule has no side effects, and returns true when it has filled in the result. A missing figure
+ * is NAN, which fails every comparison. So write each condition as what must be true for the rule
+ * to fire, and the rule stays silent when a figure is missing.
  */
 #ifndef JM_ANALYSIS_FINDINGS_RULES_H
 #define JM_ANALYSIS_FINDINGS_RULES_H
 
-#include "analysis/findings/case.h"
+#include "analysis/findings/facts.h"
+#include "analysis/findings/merge.h"
 
-typedef bool jm_gpu_rule(const struct jm_case *the_case, const struct jm_case_gpu *gpu,
-                         struct jm_claim *claim);
-typedef bool jm_node_rule(const struct jm_case *the_case, const struct jm_summary *node,
-                          struct jm_claim *claim);
-typedef bool jm_job_rule(const struct jm_case *the_case, struct jm_claim *claim);
+typedef bool jm_gpu_rule(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                         struct jm_result *result);
+typedef bool jm_node_rule(const struct jm_facts *facts, const struct jm_summary *node,
+                          struct jm_result *result);
+typedef bool jm_job_rule(const struct jm_facts *facts, struct jm_result *result);
+
+/* A row of the table. A rule can be about each GPU, each node, the whole job, or several of them.
+ */
+struct jm_rule {
+    const char *id, *title;
+    jm_gpu_rule *of_gpu;
+    jm_node_rule *of_node;
+    jm_job_rule *of_job;
+    bool hits_differ; /* so the finding describes several in full, not only the worst */
+    bool estimates_cost;
+    jm_rule_set unless; /* earlier rules that explain the same GPU, node or job better */
+};
+
+/* Replaces `hits` with the places where the rule fires, and notes them in the facts. False when
+ * memory ran out. */
+bool jm_apply_rule(const struct jm_rule *rule, enum jm_rule_id id, struct jm_facts *facts,
+                   struct jm_hits *hits);
 
 /* Fills in the text, of `size` bytes, when there is something to remark on. */
-typedef bool jm_remark_rule(const struct jm_case *the_case, char *text, size_t size);
+typedef bool jm_remark_rule(const struct jm_facts *facts, char *text, size_t size);
 
 /* idle.c */
 jm_gpu_rule jm_rule_idle_gpu, jm_rule_idle_start, jm_rule_idle_tail;
 
 /* waiting.c */
 jm_gpu_rule jm_rule_cpu_bound, jm_rule_io_bound, jm_rule_low_utilization, jm_rule_possible_hang;
-bool jm_waited_for_cores(const struct jm_case *the_case, const struct jm_case_gpu *gpu);
+bool jm_waited_for_cores(const struct jm_facts *facts, const struct jm_gpu_facts *gpu);
 
 /* kernels.c */
 jm_gpu_rule jm_rule_small_kernels, jm_rule_memory_bound, jm_rule_tensor_unused;
@@ -31,7 +51,7 @@ jm_gpu_rule jm_rule_oversized_gpu;
 /* peers.c */
 jm_gpu_rule jm_rule_outlier_gpu;
 jm_remark_rule jm_remark_odd_node_cpu, jm_remark_odd_node_memory;
-bool jm_compare_peers(struct jm_case *the_case); /* false when memory ran out */
+bool jm_compare_peers(struct jm_facts *facts); /* false when memory ran out */
 
 /* hardware.c */
 jm_gpu_rule jm_rule_hardware_errors, jm_rule_throttled, jm_rule_shared_gpu;
@@ -47,9 +67,9 @@ bool jm_ran_out_of_memory(const struct jm_summary *node);
 
 /* requests.c */
 jm_job_rule jm_rule_over_requested_cpu, jm_rule_over_requested_memory, jm_rule_over_requested_time;
-void jm_weigh_requests(struct jm_case *the_case);
+void jm_measure_requests(struct jm_facts *facts);
 
-/* sbatch.c */
-void jm_advise_sbatch(const struct jm_case *the_case, struct jm_diagnosis *diagnosis);
+/* request_advice.c */
+void jm_advise_requests(const struct jm_facts *facts, struct jm_diagnosis *diagnosis);
 
 #endif

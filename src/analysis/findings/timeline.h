@@ -29,18 +29,18 @@ struct jm_stretch {
 };
 
 /* A run of work, as the stretches from the beginning to either of its ends. */
-struct jm_spell {
+struct jm_period {
     struct jm_stretch before, after;
 };
 
 enum {
-    JM_MAX_SPELLS = 16
+    JM_MAX_PERIODS = 16
 };
 
 struct jm_timeline {
     struct jm_stretch whole;
-    struct jm_spell spells[JM_MAX_SPELLS]; /* when they run out, the shortest pause is bridged */
-    size_t spell_count;
+    struct jm_period periods[JM_MAX_PERIODS]; /* when they run out, the shortest pause is bridged */
+    size_t period_count;
     double working_s; /* of the ticks with work */
     bool working;     /* in the last tick */
 };
@@ -64,9 +64,9 @@ static inline double jm_stretch_seconds(const struct jm_stretch *stretch)
     return stretch->totals[JM_TOTAL_SEEN_S];
 }
 
-static inline double jm_spell_seconds(const struct jm_spell *spell)
+static inline double jm_period_seconds(const struct jm_period *period)
 {
-    return jm_stretch_seconds(&spell->after) - jm_stretch_seconds(&spell->before);
+    return jm_stretch_seconds(&period->after) - jm_stretch_seconds(&period->before);
 }
 
 /* The time in which kernels ran, and the time in which none did. */

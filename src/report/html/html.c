@@ -56,14 +56,14 @@ static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *d
                       "</p>\n");
 }
 
-static void write_sbatch_lines(struct jm_markup *markup, const struct jm_diagnosis *diagnosis)
+static void write_request_lines(struct jm_markup *markup, const struct jm_diagnosis *diagnosis)
 {
     markup->heading = "For next time";
-    if (diagnosis->sbatch_caveat)
-        jm_markup_put(markup, "<p class=faint>", diagnosis->sbatch_caveat, "</p>\n");
-    for (size_t i = 0; i < diagnosis->sbatch_count; i++)
-        jm_markup_put(markup, i == 0 ? "<pre>" : "", jm_sbatch_text(diagnosis, i).text,
-                      i + 1 == diagnosis->sbatch_count ? "</pre>\n" : "\n");
+    if (diagnosis->request_caveat)
+        jm_markup_put(markup, "<p class=faint>", diagnosis->request_caveat, "</p>\n");
+    for (size_t i = 0; i < diagnosis->request_count; i++)
+        jm_markup_put(markup, i == 0 ? "<pre>" : "", jm_request_line_text(diagnosis, i).text,
+                      i + 1 == diagnosis->request_count ? "</pre>\n" : "\n");
 }
 
 static void write_summary(struct jm_markup *markup, const struct jm_job *job,
@@ -142,7 +142,7 @@ static bool write_page(const struct jm_pictures *pictures, const struct jm_diagn
     jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
     jm_write_end(&markup.page, job);
     write_verdict(&markup, diagnosis);
-    write_sbatch_lines(&markup, diagnosis);
+    write_request_lines(&markup, diagnosis);
     write_summary(&markup, job, diagnosis);
     write_chart_places(&markup, pictures);
     write_tables(&markup, job);

@@ -1,20 +1,13 @@
 /*
- * One tick as the fold sees it. A missing number is NAN, which fails every comparison, so no
- * condition holds for want of a reading. Shares run from 0 to 1.
+ * Arithmetic on one tick's readings. A missing number is NAN, which fails every comparison, so a
+ * condition is never true just because a reading is missing.
  */
-#ifndef JM_ANALYSIS_FINDINGS_TICK_H
-#define JM_ANALYSIS_FINDINGS_TICK_H
+#ifndef JM_ANALYSIS_TICK_H
+#define JM_ANALYSIS_TICK_H
 
 #include <math.h>
 
-#include "analysis/findings/fold.h"
-
-struct jm_host_tick {
-    double time_s, seconds;
-    double cores;
-    bool cores_saturated, thread_saturated;
-    double storage_share; /* of the tick, spent waiting for storage */
-};
+#include "model/state.h"
 
 static inline double jm_tick_gauge(const struct jm_reading *readings, enum jm_metric metric)
 {
@@ -37,10 +30,31 @@ static inline double jm_known_or(double number, double otherwise)
     return isnan(number) ? otherwise : number;
 }
 
-/* As fmax, which is a call into libm on every use. */
+/* As fmax, but without the cost of a call into libm. */
 static inline double jm_larger(double a, double b)
 {
     return a > b || isnan(b) ? a : b;
+}
+
+/* The largest of those gauges, or 0 if all are missing. */
+static inline double jm_tick_largest(const struct jm_reading *readings,
+                                     const enum jm_metric *metrics, size_t count)
+{
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = jm_larger(largest, jm_tick_gauge(readings, metrics[i]));
+    return largest;
+}
+
+/* A mean that is weighted by time. */
+struct jm_mean {
+    double sum, seconds;
+};
+
+/* NAN when nothing was added. */
+static inline double jm_mean_of(struct jm_mean mean)
+{
+    return mean.seconds > 0 ? mean.sum / mean.seconds : NAN;
 }
 
 static inline void jm_mean_add(struct jm_mean *mean, double number, double seconds)
@@ -50,11 +64,5 @@ static inline void jm_mean_add(struct jm_mean *mean, double number, double secon
     mean->sum += number * seconds;
     mean->seconds += seconds;
 }
-
-struct jm_gpu_load jm_gpu_load_of(const struct jm_reading *readings);
-
-/* The fold's `load` and `instance_load` must be this tick's. */
-void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
-                      const struct jm_host_tick *host);
 
 #endif

@@ -1,0 +1,38 @@
+/* Shares out each tick of a node's GPUs among their processes. docs/accounting.md has the method.
+ */
+#ifndef JM_ANALYSIS_ATTRIBUTION_H
+#define JM_ANALYSIS_ATTRIBUTION_H
+
+#include "analysis/accounts.h"
+#include "analysis/energy.h"
+#include "analysis/trend.h"
+
+struct jm_gpu_summary {
+    struct jm_stat stats[JM_GPU_METRICS_END];
+    struct jm_energy energy;
+    double attributed_j;                 /* the part of that which was given to processes */
+    struct jm_stat tensor_mhz;           /* tensor activity times SM clock */
+    JM_ARRAY(struct jm_account *) users; /* whose use of it is active */
+    struct jm_trend activity; /* in percent: utilisation, or what a log has in its place */
+};
+
+/* The tick to share out, and the parts of a node's summary that it changes. */
+struct jm_attribution {
+    struct jm_state *state; /* only out_of_room changes */
+    double weight_ms;       /* the time that the tick's gauges stand for */
+    struct jm_accounts *accounts;
+    struct jm_gpu_summary *gpus; /* indexed by id */
+    size_t gpu_count;
+};
+
+/* Call it after the tick's energy has been added to the GPUs, and before their statistics have. */
+void jm_attribute_tick(const struct jm_attribution *tick);
+
+/* The id of the board that a MIG instance is on, if that is below `gpu_count`. Otherwise `gpu`. */
+static inline int jm_board_of(const struct jm_state *state, int gpu, size_t gpu_count)
+{
+    int parent = state->gpus.items[gpu].info.parent;
+    return parent >= 0 && (size_t)parent < gpu_count ? parent : gpu;
+}
+
+#endif

@@ -1,0 +1,75 @@
+/*
+ * The findings about a job, and the rest of what is concluded from its summaries.
+ *
+ * All text is whole sentences. It quotes names from outside, with control characters replaced, so
+ * it is safe on a terminal but must be escaped in a page.
+ */
+#ifndef JM_ANALYSIS_FINDINGS_DIAGNOSIS_H
+#define JM_ANALYSIS_FINDINGS_DIAGNOSIS_H
+
+#include "analysis/findings/rule_ids.h"
+#include "analysis/job.h"
+
+struct jm_finding_gpu {
+    const struct jm_summary *node;
+    int id; /* in that node's state */
+};
+
+struct jm_finding {
+    enum jm_rule_id rule;
+    const char *id;    /* stable: "idle_gpu" */
+    const char *title; /* a few words: "GPU never used" */
+    char evidence[1024];
+    char advice[320];
+    double gpu_hours; /* what it cost; NAN where that cannot be known */
+    double energy_j;  /* likewise */
+    bool cost_is_estimate;
+    double impact_s;                      /* GPU time lost or at risk: only for ordering */
+    JM_ARRAY(struct jm_finding_gpu) gpus; /* empty when it is about the host alone */
+};
+
+/* Seconds, summed over the job's GPUs. All are 0 when no GPU's activity was read. */
+struct jm_gpu_time {
+    double startup_s;    /* before the first work */
+    double working_s;    /* kernels ran */
+    double waiting_s;    /* between the first work and the last, no kernel ran */
+    double tail_s;       /* after the last work */
+    double unused_s;     /* of GPUs that have done no work at all */
+    bool by_sm_activity; /* it stood in for utilisation, and overstates the waiting */
+};
+
+static inline double jm_gpu_time_total_s(const struct jm_gpu_time *time)
+{
+    return time->startup_s + time->working_s + time->waiting_s + time->tail_s + time->unused_s;
+}
+
+/* Worth knowing, but not a fault: a power cap under full load, a node unlike the others. */
+struct jm_remark {
+    char text[320];
+};
+
+/* What to ask the scheduler for next time. */
+struct jm_request_line {
+    char option[48];  /* in the scheduler's syntax */
+    char reason[120]; /* for a comment beside it: "peak 9.61 GiB of 64.0 GiB" */
+};
+
+enum {
+    JM_MAX_REMARKS = 4,
+    JM_MAX_REQUEST_LINES = 4
+};
+
+struct jm_diagnosis {
+    JM_ARRAY(struct jm_finding) findings; /* the costliest first; at most one for each id */
+    bool judged;         /* there was enough to go on, so that no findings means healthy */
+    const char *verdict; /* what to say when there are no findings, judged or not */
+    struct jm_gpu_time gpu_time;
+    struct jm_remark remarks[JM_MAX_REMARKS];
+    size_t remark_count;
+    struct jm_request_line requests[JM_MAX_REQUEST_LINES];
+    size_t request_count;
+    const char *directive;      /* what precedes each of those options in a job script */
+    const char *request_caveat; /* why the job is not advised to ask for less; else NULL */
+};
+
+#endif

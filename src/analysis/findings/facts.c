@@ -1,0 +1,93 @@
+#include "analysis/findings/facts.h"
+
+#include <stdlib.h>
+
+#include "analysis/ending.h"
+
+/* Counters lag by a tick, and the first tick of work is partial, so a mean needs several ticks. */
+static const int64_t LEAST_BUSY_TICKS = 6;
+static const double LEAST_COVERED_SHARE = 0.2;
+static const double SHARED_TIME_SHARE = 0.1;
+
+/* In a healthy job, SM activity can be as little as this share of utilisation. */
+static const double LEAST_SM_PER_LOAD = 1.0 / 3;
+
+bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job)
+{
+    *facts = (struct jm_facts){
+        .job = job,
+        .words = jm_job_words(job),
+        .end = jm_job_end(job),
+        .fired_by_node = calloc(job->node_count, sizeof(jm_rule_set)),
+    };
+    facts->may_be_running = facts->end.reason == JM_END_UNKNOWN && !jm_job_has_end(job) &&
+                            !jm_job_header(job)->lacks.end;
+    for (struct jm_job_gpu at = {0}; jm_job_next_gpu(job, &at);) {
+        const struct jm_findings_fold *fold = &at.node->findings;
+        if (!at.info->in_job || (size_t)at.info->id >= fold->gpus.count)
+            continue;
+        struct jm_gpu_facts *gpu = JM_ARRAY_PUSH(&facts->gpus);
+        if (!gpu)
+            return false;
+        gpu->node = at.node;
+        gpu->node_at = at.node_at;
+        gpu->info = at.info;
+        gpu->stats = at.summary->stats;
+        gpu->energy_j = jm_energy_joules(&at.summary->energy);
+        gpu->fold = &fold->gpus.items[at.info->id];
+        gpu->runs_work = jm_job_works_on(&at);
+        if (gpu->runs_work)
+            gpu->phases = jm_timeline_phases(&gpu->fold->timeline);
+        facts->longest_work_s = fmax(facts->longest_work_s, jm_stretch_seconds(&gpu->phases.span));
+    }
+    return facts->fired_by_node != NULL;
+}
+
+void jm_facts_close(struct jm_facts *facts)
+{
+    free(facts->gpus.items);
+    free(facts->fired_by_node);
+}
+
+double jm_facts_load(const struct jm_gpu_facts *gpu)
+{
+    const struct jm_stretch *span = &gpu->phases.span;
+    return gpu->phases.worked ? jm_stretch_busy_s(span) / jm_stretch_seconds(span) : NAN;
+}
+
+bool jm_facts_load_is_sm(const struct jm_gpu_facts *gpu)
+{
+    const struct jm_stretch *span = &gpu->phases.span;
+    return span->totals[JM_TOTAL_SM_ONLY_S] > jm_stretch_seconds(span) / 2;
+}
+
+double jm_facts_load_limit(const struct jm_gpu_facts *gpu, double load)
+{
+    return load * (jm_facts_load_is_sm(gpu) ? LEAST_SM_PER_LOAD : 1);
+}
+
+double jm_facts_busy_mean(const struct jm_gpu_facts *gpu, enum jm_metric metric)
+{
+    const struct jm_busy_mean *busy = &gpu->fold->busy[metric];
+    bool enough_ticks = busy->ticks >= LEAST_BUSY_TICKS;
+    bool covers_work =
+        busy->mean.seconds >= LEAST_COVERED_SHARE * jm_stretch_busy_s(&gpu->phases.span);
+    return gpu->phases.worked && enough_ticks && covers_work ? jm_mean_of(busy->mean) : NAN;
+}
+
+bool jm_facts_is_shared(const struct jm_gpu_facts *gpu)
+{
+    return gpu->fold->others.seconds > SHARED_TIME_SHARE * gpu->node->findings.seen_s;
+}
+
+double jm_facts_capacity_bytes(const struct jm_gpu_facts *gpu)
+{
+    if (gpu->info->memory_bytes > 0)
+        return (double)gpu->info->memory_bytes;
+    return jm_stats_max(gpu->stats, JM_GPU_MEM_USED) + jm_stats_min(gpu->stats, JM_GPU_MEM_FREE);
+}
+
+double jm_facts_gpu_time_s(const struct jm_facts *facts)
+{
+    return jm_job_duration_s(facts->job) * fmax((double)facts->gpus.count, 1);
+}

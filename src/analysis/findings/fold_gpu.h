@@ -1,0 +1,86 @@
+/* One GPU's part of the findings' fold. All zeros is empty. */
+#ifndef JM_ANALYSIS_FINDINGS_FOLD_GPU_H
+#define JM_ANALYSIS_FINDINGS_FOLD_GPU_H
+
+#include "analysis/findings/growth.h"
+#include "analysis/findings/timeline.h"
+#include "analysis/gpu_load.h"
+#include "analysis/tick.h"
+
+/* One metric over the ticks with work. */
+struct jm_busy_mean {
+    struct jm_mean mean;
+    double kernel_s; /* the part of those ticks in which kernels ran */
+    int64_t ticks;
+};
+
+/* A period at full utilisation with collapsed power and traffic. */
+struct jm_stall {
+    struct jm_period period;
+    double start_s;
+    double usual_power_w; /* before it */
+};
+
+struct jm_stalls {
+    struct jm_mean power, traffic; /* under load, outside stalls */
+    struct jm_stall latest, longest;
+    bool open;        /* no work has followed the latest stall */
+    int moving_ticks; /* without a stall, since the latest one */
+};
+
+struct jm_slowdown {
+    double watched_s; /* busy time in which slowdowns could be seen */
+    double thermal_s, slowed_s, power_capped_s;
+    struct jm_mean slowed_clock, free_clock;
+};
+
+struct jm_xid_tally {
+    int64_t code, count, first_ms;
+};
+
+enum {
+    JM_MAX_XID_CODES = 4
+};
+
+struct jm_faults {
+    struct jm_xid_tally xids[JM_MAX_XID_CODES]; /* the gravest codes; unused ones count 0 */
+    bool lost;
+    int64_t lost_ms;
+};
+
+/* Processes on the GPU that are not the job's. */
+struct jm_other_users {
+    double seconds;
+    int64_t ticks;
+    int pid; /* of the one that held most memory */
+    char name[32];
+    double peak_bytes;
+};
+
+/* What the host did in one tick. */
+struct jm_host_tick {
+    double time_s, seconds;
+    double cores;
+    bool cores_saturated, thread_saturated;
+    double storage_share; /* of the tick, spent waiting for storage */
+};
+
+struct jm_gpu_fold {
+    struct jm_gpu_load load; /* in this tick */
+    struct jm_timeline timeline;
+    struct jm_busy_mean busy[JM_GPU_METRICS_END]; /* only of the metrics that rules read */
+    double idle_power_w;                          /* in the last idle tick; 0 before one */
+    struct jm_stalls stalls;
+    struct jm_slowdown slowdown;
+    struct jm_curve memory;
+    struct jm_faults faults;
+    struct jm_other_users others;
+    bool has_instances;   /* a MIG board */
+    double instance_load; /* of its busiest instance in this tick */
+};
+
+/* The caller first sets the fold's `load` and `instance_load` for this tick. */
+void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
+                      const struct jm_host_tick *host);
+
+#endif

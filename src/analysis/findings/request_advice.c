@@ -1,0 +1,129 @@
+/*
+ * What to ask the scheduler for next time. A run with a caveat, such as one that failed, cannot
+ * show that less would be enough, so it only ever gets advice to ask for more.
+ */
+#include <assert.h>
+
+#include "analysis/findings/rules.h"
+
+/* Returns the line, for the caller to give its reason. */
+static struct jm_request_line *add_line(const struct jm_facts *facts,
+                                        struct jm_diagnosis *diagnosis, enum jm_resource resource,
+                                        double amount)
+{
+    assert(diagnosis->request_count < JM_MAX_REQUEST_LINES);
+    struct jm_request_line *line = &diagnosis->requests[diagnosis->request_count++];
+    facts->words->write_request(line->option, sizeof line->option, resource, amount);
+    return line;
+}
+
+static bool is_worth_a_line(const struct jm_facts *facts, double asked, double advised)
+{
+    return facts->requests.caveat ? advised > asked : !isnan(advised - asked);
+}
+
+static void advise_gpus(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
+{
+    size_t held = 0, needed = 0, most_held = 0, most_needed = 0;
+    for (size_t i = 0; i < facts->gpus.count; i++) {
+        const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
+        /* Each site has its own names for MIG slices. */
+        if (!gpu->runs_work || gpu->info->parent != JM_NONE)
+            return;
+        if (i > 0 && gpu->node != gpu[-1].node)
+            held = needed = 0;
+        held++;
+        needed += !jm_has_fired(gpu->fired, JM_RULE_IDLE_GPU);
+        most_held = JM_MAX(most_held, held);
+        most_needed = JM_MAX(most_needed, needed);
+    }
+    if (facts->requests.caveat || most_needed == 0 || most_needed == most_held)
+        return;
+    struct jm_request_line *line =
+        add_line(facts, diagnosis, JM_RESOURCE_GPUS_PER_NODE, (double)most_needed);
+    jm_append(line->reason, sizeof line->reason, "used %zu of %zu", most_needed, most_held);
+}
+
+static double advised_cores(const struct jm_facts *facts)
+{
+    const struct jm_request *cores = &facts->requests.cores;
+    for (size_t i = 0; i < facts->gpus.count; i++) {
+        const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
+        int node_cpus = gpu->node->state.limits.node_cpus;
+        if (jm_waited_for_cores(facts, gpu) && node_cpus > cores->asked)
+            return fmin(2 * cores->asked, node_cpus);
+    }
+    /* The cure for a starved GPU is more workers, which need the spare cores. */
+    if (jm_has_fired(facts->fired, JM_RULE_CPU_BOUND) ||
+        jm_has_fired(facts->fired, JM_RULE_IO_BOUND))
+        return cores->asked;
+    return JM_MIN(cores->asked, cores->enough);
+}
+
+static void advise_cores(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
+{
+    const struct jm_requests *requests = &facts->requests;
+    double advised = advised_cores(facts);
+    if (isnan(requests->cores.used) || !is_worth_a_line(facts, requests->cores.asked, advised))
+        return;
+    struct jm_request_line *line = add_line(facts, diagnosis, JM_RESOURCE_CORES_PER_TASK,
+                                            fmax(floor(advised / requests->tasks), 1));
+    jm_append(line->reason, sizeof line->reason, "used %.1f of %g cores; for %d task%s a node",
+              requests->cores.used, requests->cores.asked, requests->tasks,
+              requests->tasks > 1 ? "s" : "");
+}
+
+static void advise_memory(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
+{
+    const struct jm_request *bytes = &facts->requests.bytes;
+    bool tight = jm_has_fired(facts->fired, JM_RULE_NEAR_MEMORY_LIMIT);
+    /* A job that waits for files needs its spare memory as a cache, and a leak will use it up. */
+    bool needs_spare = jm_has_fired(facts->fired, JM_RULE_IO_BOUND) ||
+                       jm_has_fired(facts->fired, JM_RULE_MEMORY_GROWTH);
+    bool keeps_spare = needs_spare && !isnan(bytes->enough);
+    bool keeps_request = !tight && (bytes->enough > bytes->asked || keeps_spare);
+    double advised = keeps_request ? bytes->asked : bytes->enough;
+    if (!is_worth_a_line(facts, bytes->asked, advised))
+        return;
+    struct jm_request_line *line = add_line(facts, diagnosis, JM_RESOURCE_BYTES_PER_NODE, advised);
+    if (facts->end.reason == JM_END_OOM || isnan(bytes->used))
+        jm_append(line->reason, sizeof line->reason, "%s ran out; the need is not known",
+                  jm_bytes_text(bytes->asked).text);
+    else
+        jm_append(line->reason, sizeof line->reason, "peak %s of %s",
+                  jm_bytes_text(bytes->used).text, jm_bytes_text(bytes->asked).text);
+}
+
+static void advise_time(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
+{
+    const struct jm_request *seconds = &facts->requests.seconds;
+    bool ran_out = facts->end.reason == JM_END_TIME_LIMIT;
+    /* More time is no cure for a job that had stopped working. */
+    bool stuck = jm_has_fired(facts->fired, JM_RULE_POSSIBLE_HANG) ||
+                 jm_has_fired(facts->fired, JM_RULE_IDLE_TAIL);
+    bool needs_more = ran_out && !stuck;
+    if (isnan(seconds->asked) || (facts->requests.caveat && !needs_more))
+        return;
+    struct jm_request_line *line = add_line(facts, diagnosis, JM_RESOURCE_SECONDS, seconds->enough);
+    if (ran_out)
+        jm_append(line->reason, sizeof line->reason, "%s ran out; the need is not known",
+                  jm_duration_text(seconds->asked).text);
+    else
+        jm_append(line->reason, sizeof line->reason, "took %s of %s",
+                  jm_duration_text(seconds->used).text, jm_duration_text(seconds->asked).text);
+}
+
+void jm_advise_requests(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
+{
+    if (!facts->words->write_request)
+        return;
+    for (size_t i = 0; i < facts->job->node_count; i++)
+        if (!facts->job->nodes[i]->state.limits.requested)
+            return;
+    diagnosis->directive = facts->words->directive;
+    diagnosis->request_caveat = facts->requests.caveat;
+    advise_gpus(facts, diagnosis);
+    advise_cores(facts, diagnosis);
+    advise_memory(facts, diagnosis);
+    advise_time(facts, diagnosis);
+}

@@ -1,0 +1,21 @@
+/* How busy a GPU is in one tick, and the one test of whether it is working. */
+#ifndef JM_ANALYSIS_GPU_LOAD_H
+#define JM_ANALYSIS_GPU_LOAD_H
+
+#include "model/state.h"
+
+/* A desktop or a polling loop causes less load than this. */
+#define JM_WORKING_LOAD 0.03
+
+/* Shares of one tick, from 0 to 1. */
+struct jm_gpu_load {
+    double share;        /* in which the GPU was busy; NAN when that is not known */
+    double kernel_share; /* likewise, without the video engines; NAN with SM activity alone */
+    double sm_share;
+    bool working;
+};
+
+/* `readings` is indexed by metric. Only the values of gauges are used. */
+struct jm_gpu_load jm_gpu_load_of(const struct jm_reading *readings);
+
+#endif
