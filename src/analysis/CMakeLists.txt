@@ -1,1 +1,1 @@
-jobmeter_layer(analysis jm_sched)
+jobmeter_layer(analysis jm_gpu jm_sched)

@@ -9,47 +9,6 @@ enum {
     MAX_LISTED = 256
 };
 
-/* The first fragment that a name holds decides, so the exceptions come first. */
-static const struct clue {
-    const char *fragment;
-    enum jm_kernel_kind kind;
-} clues[] = {
-    /* Variants of the tensor-core libraries' kernels that run on ordinary cores. */
-    {"simt", JM_KERNEL_PLAIN},
-    {"ffma", JM_KERNEL_PLAIN},
-    {"f32f32_f32f32", JM_KERNEL_PLAIN},
-    /* The shapes of matrix instructions. */
-    {"h884", JM_KERNEL_TENSOR},
-    {"s884", JM_KERNEL_TENSOR},
-    {"d884", JM_KERNEL_TENSOR},
-    {"h1688", JM_KERNEL_TENSOR},
-    {"s1688", JM_KERNEL_TENSOR},
-    {"c1688", JM_KERNEL_TENSOR},
-    {"i8816", JM_KERNEL_TENSOR},
-    {"i16832", JM_KERNEL_TENSOR},
-    {"16816", JM_KERNEL_TENSOR},
-    /* The instructions, and families of kernels that are built on them. */
-    {"hmma", JM_KERNEL_TENSOR},
-    {"wmma", JM_KERNEL_TENSOR},
-    {"gmma", JM_KERNEL_TENSOR},
-    {"xmma", JM_KERNEL_TENSOR},
-    {"tensorop_", JM_KERNEL_TENSOR},
-    {"OpClassTensorOp", JM_KERNEL_TENSOR},
-    {"nvjet", JM_KERNEL_TENSOR},
-    {"flash_fwd", JM_KERNEL_TENSOR},
-    {"flash_bwd", JM_KERNEL_TENSOR},
-    {"fmha", JM_KERNEL_TENSOR},
-    {"triton", JM_KERNEL_OPAQUE},
-};
-
-enum jm_kernel_kind jm_kernel_kind_of(const char *name)
-{
-    for (size_t i = 0; i < JM_COUNT_OF(clues); i++)
-        if (strstr(name, clues[i].fragment))
-            return clues[i].kind;
-    return JM_KERNEL_PLAIN;
-}
-
 /* The kernel's entry, or a new one in place of the shortest. NULL when it is not worth listing. */
 static struct jm_kernel_total *entry_for(struct jm_kernels *kernels,
                                          const struct jm_kernel_total *kernel)
@@ -67,7 +26,8 @@ static struct jm_kernel_total *entry_for(struct jm_kernels *kernels,
     return entry;
 }
 
-static void list(struct jm_kernels *kernels, const struct jm_kernel_total *kernel)
+/* Adds the kernel to its entry, and moves that up to keep the longest first. */
+static void add_to_list(struct jm_kernels *kernels, const struct jm_kernel_total *kernel)
 {
     struct jm_kernel_total *entry = entry_for(kernels, kernel);
     if (!entry)
@@ -87,7 +47,7 @@ void jm_kernels_add(struct jm_kernels *kernels, const struct jm_kernel *kernel)
                                     .kind = jm_kernel_kind_of(kernel->name)};
     JM_TEXT_SET(total.name, kernel->name);
     kernels->time_s[total.kind] += total.time_s;
-    list(kernels, &total);
+    add_to_list(kernels, &total);
 }
 
 void jm_kernels_merge(struct jm_kernels *kernels, const struct jm_kernels *more)
@@ -95,7 +55,7 @@ void jm_kernels_merge(struct jm_kernels *kernels, const struct jm_kernels *more)
     for (size_t kind = 0; kind < JM_KERNEL_KIND_COUNT; kind++)
         kernels->time_s[kind] += more->time_s[kind];
     for (size_t i = 0; i < more->longest.count; i++)
-        list(kernels, &more->longest.items[i]);
+        add_to_list(kernels, &more->longest.items[i]);
 }
 
 double jm_kernels_time_s(const struct jm_kernels *kernels)

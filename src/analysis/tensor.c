@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/accounting.h"
-#include "analysis/cards.h"
+#include "gpu/vendor.h"
 
 const char *const jm_tensor_verdict_names[] = {
     [JM_TENSOR_UNKNOWN] = "unknown", [JM_TENSOR_YES] = "yes",           [JM_TENSOR_NO] = "no",
@@ -19,9 +19,12 @@ const char *const jm_tensor_basis_names[] = {
 
 /* To say "no", the counter must have been read for this much of the process's time. */
 #define ENOUGH_COVERAGE 0.5
-/* A sharer can be in a reading before it is in the list, so one that has sharers needs several. */
+/*
+ * Another process's work can show in the counter before the driver lists that process. So on a GPU
+ * that was ever shared, "yes" takes this many active readings.
+ */
 #define ENOUGH_READINGS 3
-/* Above this share of kernel time, names that tell nothing keep a capture from saying "no". */
+/* A capture cannot say "no" when more of its kernel time than this is in opaque kernels. */
 #define OPAQUE_PCT 1.0
 
 static double peak_share_pct(const struct jm_summary *summary, int gpu,
@@ -31,7 +34,7 @@ static double peak_share_pct(const struct jm_summary *summary, int gpu,
     if (tensor_mhz->weight_ms <= 0)
         return NAN;
     return jm_in_units(JM_GPU_TENSOR_ACTIVE, tensor_mhz->sum / tensor_mhz->weight_ms) /
-           jm_card_rated_clock_mhz(board);
+           jm_card_of(board).rated_clock_mhz;
 }
 
 double jm_gpu_tensor_peak_share_pct(const struct jm_summary *summary, int gpu)
@@ -43,6 +46,7 @@ struct question {
     const struct jm_summary *summary;
     const struct jm_account *account;
     const struct jm_gpu_use *use;
+    const struct jm_gpu *gpu;
 };
 
 static bool mentions(const char *text, const char *const *words)
@@ -67,7 +71,7 @@ static int heuristic_score(const struct question *question)
                                              "tensorrt", "jax",   "vllm",       NULL};
     static const char *const workloads[] = {"train", "inference",   "model",  "bert",
                                             "gpt",   "transformer", "resnet", NULL};
-    static const char *const libraries[] = {"cublas", "cudnn", "nvinfer", "torch", NULL};
+    const char *const *libraries = jm_gpu_vendor_of(question->gpu)->tensor_libraries;
     const struct jm_process *process = &question->account->info;
     double util_pct = utilisation_pct(question);
     int score =
@@ -79,12 +83,11 @@ static int heuristic_score(const struct question *question)
     return JM_MIN(score, 100);
 }
 
-/* Each of these gives JM_TENSOR_UNKNOWN to pass the question on. */
+/* These are asked in turn, until one gives a verdict other than JM_TENSOR_UNKNOWN. */
 
 static enum jm_tensor_verdict ask_hardware(const struct question *question)
 {
-    const struct jm_gpu *gpu = &question->summary->state.gpus.items[question->use->gpu].info;
-    return jm_card_lacks_tensor_cores(gpu) ? JM_TENSOR_NO : JM_TENSOR_UNKNOWN;
+    return jm_card_of(question->gpu).lacks_tensor_cores ? JM_TENSOR_NO : JM_TENSOR_UNKNOWN;
 }
 
 static enum jm_tensor_verdict ask_counter(const struct question *question)
@@ -107,8 +110,8 @@ static enum jm_tensor_verdict ask_trace(const struct question *question)
         return JM_TENSOR_UNKNOWN;
     if (kernels->time_s[JM_KERNEL_TENSOR] > 0)
         return question->summary->accounts.gpu_users_of_job == 1 ? JM_TENSOR_YES : JM_TENSOR_LIKELY;
-    return jm_kernels_share_pct(kernels, JM_KERNEL_OPAQUE) > OPAQUE_PCT ? JM_TENSOR_UNKNOWN
-                                                                        : JM_TENSOR_NO;
+    bool too_opaque = jm_kernels_share_pct(kernels, JM_KERNEL_OPAQUE) > OPAQUE_PCT;
+    return too_opaque ? JM_TENSOR_UNKNOWN : JM_TENSOR_NO;
 }
 
 static enum jm_tensor_verdict ask_shared_counter(const struct question *question)
@@ -132,8 +135,8 @@ static enum jm_tensor_verdict guess(const struct question *question)
         return JM_TENSOR_UNKNOWN;
     bool never_worked = utilisation_pct(question) == 0 &&
                         !(jm_use_device(question->summary, question->use, JM_GPU_UTIL) > 0);
-    return heuristic_score(question) > MEDIUM_ABOVE && !never_worked ? JM_TENSOR_LIKELY
-                                                                     : JM_TENSOR_UNLIKELY;
+    bool likely = heuristic_score(question) > MEDIUM_ABOVE && !never_worked;
+    return likely ? JM_TENSOR_LIKELY : JM_TENSOR_UNLIKELY;
 }
 
 struct jm_tensor jm_tensor_of(const struct jm_summary *summary, const struct jm_account *account,
@@ -145,7 +148,8 @@ struct jm_tensor jm_tensor_of(const struct jm_summary *summary, const struct jm_
         [JM_BASIS_HEURISTIC] = guess,
     };
     static const char *const confidences[] = {"Low", "Medium", "High"};
-    const struct question question = {summary, account, use};
+    const struct question question = {summary, account, use,
+                                      &summary->state.gpus.items[use->gpu].info};
     const struct jm_tensor_readings *alone = &use->tensor_alone;
     struct jm_tensor tensor = {
         .score = heuristic_score(&question),

@@ -1,1 +1,1 @@
-jobmeter_layer(monitor jm_sched jm_stream)
+jobmeter_layer(monitor jm_gpu jm_sched jm_stream)

@@ -60,11 +60,17 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     }
 }
 
+void jm_gpu_reply_init(struct jm_gpu_reply_reader *reader, const struct jm_job_gpus *gpus,
+                       struct jm_gpu_pids *pids, struct jm_sink *out)
+{
+    *reader =
+        (struct jm_gpu_reply_reader){.out = out, .pids = pids, .gpus = *gpus, .sink.put = put};
+}
+
 bool jm_gpu_reply_restart(struct jm_gpu_reply_reader *reader)
 {
     for (int i = 0; i < JM_MAX_GPUS; i++)
         reader->ids[i] = JM_NONE;
-    reader->sink.put = put;
     reader->worker_finished = false;
     jm_decoder_close(reader->decoder);
     return (reader->decoder = jm_decoder_open(&reader->sink));
@@ -78,11 +84,13 @@ bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t le
     reader->time_ms = time_ms;
     reader->with_samples = with_samples;
     const char *end = text + length;
-    for (char *newline;
-         understood && text < end && (newline = memchr(text, '\n', (size_t)(end - text)));
-         text = newline + 1) {
+    while (understood && text < end) {
+        char *newline = memchr(text, '\n', (size_t)(end - text));
+        if (!newline)
+            break;
         *newline = '\0';
         understood = jm_decoder_line(reader->decoder, text, (size_t)(newline - text), &error) == 0;
+        text = newline + 1;
     }
     jm_decoder_end_tick(reader->decoder);
     jm_job_gpus_declare(&reader->gpus, reader->out);

@@ -1,4 +1,4 @@
-/* Restates the worker's records in the recording's own ids and times. */
+/* Passes on the worker's records, translated to the recording's ids and times. */
 #ifndef JM_MONITOR_GPU_REPLY_H
 #define JM_MONITOR_GPU_REPLY_H
 
@@ -6,7 +6,6 @@
 #include "monitor/job_gpus.h"
 #include "stream/decoder.h"
 
-/* Starts as all zeros, but for `out`, `pids` and what `gpus` asks for. */
 struct jm_gpu_reply_reader {
     struct jm_sink *out;
     struct jm_gpu_pids *pids;
@@ -15,17 +14,21 @@ struct jm_gpu_reply_reader {
 
     struct jm_sink sink;
     struct jm_decoder *decoder;
-    int ids[JM_MAX_GPUS]; /* the recording's, by the worker's */
+    int ids[JM_MAX_GPUS]; /* the recording's GPU ids, indexed by the worker's */
     int64_t time_ms;
     bool with_samples;
 };
+
+/* Takes over `gpus`. */
+void jm_gpu_reply_init(struct jm_gpu_reply_reader *reader, const struct jm_job_gpus *gpus,
+                       struct jm_gpu_pids *pids, struct jm_sink *out);
 
 /* For each new worker. False when memory ran out. */
 bool jm_gpu_reply_restart(struct jm_gpu_reply_reader *reader);
 
 /*
- * Within a tick: passes on the whole lines of `text`, which it cuts up in place. Samples that are
- * too old to belong to this tick are left out. False if the text is not what a worker writes.
+ * Within a tick: passes on the whole lines of `text`, which it cuts up in place. Leave out the
+ * samples of a reply that is too old for this tick. False if the text is not what a worker writes.
  */
 bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t length,
                        int64_t time_ms, bool with_samples);

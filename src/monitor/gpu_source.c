@@ -26,9 +26,8 @@ void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_op
                         const struct jm_job_gpus *job_gpus, struct jm_gpu_pids *pids,
                         struct jm_sink *sink)
 {
-    *source = (struct jm_gpu_source){.worker.fd = -1,
-                                     .reader = {.out = sink, .pids = pids, .gpus = *job_gpus},
-                                     .persistent = options->retry_driver};
+    *source = (struct jm_gpu_source){.worker.fd = -1, .persistent = options->retry_driver};
+    jm_gpu_reply_init(&source->reader, job_gpus, pids, sink);
     const char **argument = source->worker.arguments;
     if (options->gpus) {
         *argument++ = "--gpus";

@@ -1,16 +1,34 @@
 #include "monitor/job_gpus.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "monitor/header.h"
 
 #define FOR_EACH_GPU(gpu, list)                                                                    \
     for (struct jm_known_gpu * (gpu) = (list)->gpus.items;                                         \
          (gpu) && (gpu) < (list)->gpus.items + (list)->gpus.count; (gpu)++)
 
+void jm_job_gpus_init(struct jm_job_gpus *gpus, const struct jm_target *target,
+                      const struct jm_procfs *procfs, const char *visible_devices)
+{
+    *gpus = (struct jm_job_gpus){.all = target->kind == JM_TARGET_NODE};
+    for (size_t i = 0; i < JM_GPU_VENDOR_COUNT; i++) {
+        struct jm_gpu_environment *environment = &gpus->environments[i];
+        const char *const *names = jm_gpu_vendors[i]->variables;
+        environment->visible_devices = visible_devices;
+        for (size_t n = 0; n < JM_MAX_GPU_VARIABLES && names[n]; n++)
+            jm_target_variable(target, procfs, names[n], environment->values[n],
+                               sizeof environment->values[n]);
+    }
+}
+
 static bool is_same_device(const struct jm_gpu *a, const struct jm_gpu *b)
 {
+    if (strcmp(a->vendor, b->vendor) != 0)
+        return false;
     if (*a->uuid && *b->uuid)
         return strcmp(a->uuid, b->uuid) == 0;
     return a->index == b->index && a->mig == b->mig;
@@ -35,6 +53,7 @@ int jm_job_gpus_take(struct jm_job_gpus *gpus, const struct jm_gpu *gpu)
 
 void jm_job_gpus_note_use(struct jm_job_gpus *gpus, int id, bool by_job)
 {
+    assert(id >= 0 && (size_t)id < gpus->gpus.count);
     bool *used = by_job ? &gpus->gpus.items[id].used : &gpus->gpus.items[id].used_by_others;
     gpus->changed |= !*used;
     *used = true;
@@ -46,72 +65,32 @@ void jm_job_gpus_share(struct jm_job_gpus *gpus)
     gpus->shared = true;
 }
 
-static struct jm_known_gpu *find_by_index(const struct jm_job_gpus *gpus, long index)
+/* Once the job has used a board that it did not name, doubtful indices count as wrong. */
+static void mark_named(struct jm_job_gpus *gpus, const struct jm_gpu_vendor *vendor,
+                       const struct jm_gpu_environment *environment)
 {
+    struct jm_gpu_candidate candidates[JM_MAX_GPUS];
+    size_t count = 0;
     FOR_EACH_GPU (gpu, gpus)
-        if (gpu->info.index == index && gpu->info.parent == JM_NONE)
-            return gpu;
-    return NULL;
-}
+        if (jm_gpu_vendor_of(&gpu->info) == vendor)
+            candidates[count++] = (struct jm_gpu_candidate){&gpu->info, JM_GPU_NOT_NAMED};
+    vendor->mark_named(environment, candidates, count);
 
-/* CUDA takes any start of a UUID that only one device has. */
-static struct jm_known_gpu *find_by_uuid(const struct jm_job_gpus *gpus, const char *start,
-                                         size_t length)
-{
-    struct jm_known_gpu *found = NULL;
-    FOR_EACH_GPU (gpu, gpus) {
-        if (strncasecmp(gpu->info.uuid, start, length) != 0)
-            continue;
-        if (found)
-            return NULL;
-        found = gpu;
+    enum jm_gpu_naming needed = JM_GPU_PROBABLY_NAMED;
+    for (size_t i = 0; i < count; i++) {
+        const struct jm_gpu *info = candidates[i].gpu;
+        bool is_used_board = info->parent == JM_NONE && gpus->gpus.items[info->id].used;
+        if (is_used_board && candidates[i].naming == JM_GPU_NOT_NAMED)
+            needed = JM_GPU_NAMED;
     }
-    return found;
+    for (size_t i = 0; i < count; i++)
+        gpus->gpus.items[candidates[i].gpu->id].named = candidates[i].naming >= needed;
 }
 
-/* As CUDA does, this stops at the first entry that names nothing. */
-static void mark_named(struct jm_job_gpus *gpus)
+static bool is_the_jobs(const struct jm_job_gpus *gpus, const struct jm_known_gpu *gpu)
 {
-    FOR_EACH_GPU (gpu, gpus)
-        gpu->naming = JM_NOT_NAMED;
-    for (const char *at = gpus->named; *(at += strspn(at, " "));) {
-        char *end;
-        long index = strtol(at, &end, 10);
-        bool by_index = end > at;
-        size_t length = strcspn(at, ", ");
-        struct jm_known_gpu *gpu =
-            by_index ? find_by_index(gpus, index) : find_by_uuid(gpus, at, length);
-        if (!gpu || length == 0)
-            return;
-        gpu->naming = by_index ? JM_NAMED_BY_INDEX : JM_NAMED_BY_UUID;
-        at += strcspn(at, ",");
-        at += *at == ',';
-    }
-}
-
-/*
- * Unless told otherwise CUDA numbers the fastest card first, so among unlike cards an index may
- * mean another one. The job's use of a card that it did not name shows that it does.
- */
-static bool indices_are_wrong(const struct jm_job_gpus *gpus)
-{
-    bool unlike = false;
-    bool strayed = false;
-    FOR_EACH_GPU (gpu, gpus) {
-        if (gpu->info.parent != JM_NONE)
-            continue;
-        unlike |= strcmp(gpu->info.name, gpus->gpus.items[0].info.name) != 0;
-        strayed |= gpu->used && gpu->naming == JM_NOT_NAMED;
-    }
-    return unlike && strayed && !gpus->bus_order;
-}
-
-static bool is_the_jobs(const struct jm_job_gpus *gpus, const struct jm_known_gpu *gpu,
-                        bool trust_indices)
-{
-    bool named =
-        gpu->naming == JM_NAMED_BY_UUID || (gpu->naming == JM_NAMED_BY_INDEX && trust_indices);
-    return gpus->all || gpu->used || (named && !(gpus->shared && gpu->used_by_others));
+    bool taken_by_others = gpus->shared && gpu->used_by_others;
+    return gpus->all || gpu->used || (gpu->named && !taken_by_others);
 }
 
 void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
@@ -119,13 +98,12 @@ void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
     if (!gpus->changed)
         return;
     gpus->changed = false;
-    mark_named(gpus);
-    bool trust_indices = !indices_are_wrong(gpus);
+    for (size_t i = 0; i < JM_GPU_VENDOR_COUNT; i++)
+        mark_named(gpus, jm_gpu_vendors[i], &gpus->environments[i]);
     FOR_EACH_GPU (gpu, gpus) {
-        bool in_job = is_the_jobs(gpus, gpu, trust_indices);
+        bool in_job = is_the_jobs(gpus, gpu);
         FOR_EACH_GPU (instance, gpus)
-            in_job |=
-                instance->info.parent == gpu->info.id && is_the_jobs(gpus, instance, trust_indices);
+            in_job |= instance->info.parent == gpu->info.id && is_the_jobs(gpus, instance);
         if (gpu->undeclared || in_job != gpu->info.in_job) {
             gpu->info.in_job = in_job;
             gpu->undeclared = false;

@@ -58,12 +58,9 @@ bool jm_is_gpu_list(const char *list)
 static void set_up_gpus(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
-    char order[16];
-    jm_target_variable(&options->target, &monitor->host.table.procfs, "CUDA_DEVICE_ORDER", order,
-                       sizeof order);
-    struct jm_job_gpus job_gpus = {.all = options->target.kind == JM_TARGET_NODE,
-                                   .named = monitor->header.visible_devices,
-                                   .bus_order = strcmp(order, "PCI_BUS_ID") == 0};
+    struct jm_job_gpus job_gpus;
+    jm_job_gpus_init(&job_gpus, &options->target, &monitor->host.table.procfs,
+                     monitor->header.visible_devices);
     jm_gpu_source_init(&monitor->gpus, options, &job_gpus, &monitor->host.gpu_pids, monitor->sink);
 }
 

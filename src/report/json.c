@@ -117,7 +117,7 @@ static json_t *gpu_json(const struct jm_job_gpu *gpu)
     json_t *object = JM_JSON_OBJECT(
         {"node", jm_json_text(gpu->node->state.header.node)}, {"index", jm_json_code(info->index)},
         {"mig", jm_json_code(info->mig)}, {"uuid", jm_json_text(info->uuid)},
-        {"name", jm_json_text(info->name)},
+        {"vendor", jm_json_text(info->vendor)}, {"name", jm_json_text(info->name)},
         {"memory_bytes", jm_json_code(info->memory_bytes ? info->memory_bytes : JM_NONE)},
         {"in_job", json_boolean(info->in_job)}, {"energy_j", jm_json_number(joules)},
         {"energy_source", jm_json_text(jm_energy_source(energy))},

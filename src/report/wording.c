@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "analysis/ending.h"
-#include "analysis/findings/xid.h"
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "model/time_text.h"
 
 static void append(struct jm_phrase *phrase, const char *separator, const char *format,
@@ -198,8 +198,10 @@ struct jm_phrase jm_gpu_text(const struct jm_job *job, const struct jm_summary *
 
 struct jm_phrase jm_event_text(const struct jm_event *event)
 {
-    if (strcmp(event->kind, JM_EVENT_XID) == 0)
-        return jm_phrase("XID %" PRId64 ": %s", event->code, jm_xid_explain(event->code)->meaning);
+    struct jm_gpu_fault fault;
+    if (jm_gpu_fault_of(event, &fault))
+        return jm_phrase("%s %" PRId64 ": %s", fault.vendor->fault_label, fault.code,
+                         fault.meaning);
     if (strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
         return jm_phrase("%s reached the job", jm_signal_text(event->code).text);
     if (*event->message)

@@ -55,13 +55,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct jm_members members = {.target.kind = JM_TARGET_PID, .table = &table};
     struct jm_process_records records = {.sink = &recorder.sink};
     struct jm_gpu_pids pids = {.members = &members, .records = &records};
-    struct jm_gpu_reply_reader reader = {
-        .out = &recorder.sink, .pids = &pids, .gpus = {.named = "1,GPU-a,MIG-b"}};
+    struct jm_gpu_reply_reader reader;
     struct jm_error error;
     int64_t time_ms = 0;
     /* With an empty /proc, what happens does not depend on this machine's pids. */
     fill_kernel_folder(&proc, data, size);
     REQUIRE(jm_procfs_open(&table.procfs, proc.path, &error) == 0);
+    struct jm_job_gpus gpus;
+    jm_job_gpus_init(&gpus, &members.target, &table.procfs, "1,GPU-a,MIG-b");
+    jm_gpu_reply_init(&reader, &gpus, &pids, &recorder.sink);
     char *text = text_of(data, size);
     for (char *at = text, *feed; at < text + size; at = feed + 1) {
         feed = memchr(at, '\f', (size_t)(text + size - at));

@@ -23,6 +23,7 @@ struct jm_gpu made_up_gpu(int id)
                          .index = id,
                          .parent = JM_NONE,
                          .mig = JM_NONE,
+                         .vendor = "nvidia",
                          .name = "NVIDIA H100 80GB HBM3",
                          .compute_capability = 90,
                          .memory_bytes = INT64_C(80) << 30,

@@ -1,6 +1,6 @@
 /* The findings about how a GPU worked, and about the machine. */
-#include "analysis/findings/xid.h"
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "scene.h"
 
 static const struct stage one_gpu_log = {.gpus = 1, .log = true};
@@ -217,7 +217,9 @@ static void test_xid_is_put_in_words_with_whose_fault_it_is(void **state)
     finding = expect_findings(*state, "hardware_errors idle_tail");
     assert_says(finding->evidence, "GPU 0 reported XID 79 at 5m 00s (the GPU fell off the bus");
     assert_says(finding->advice, "admin");
-    assert_int_equal(jm_xid_explain(-1)->blame, JM_XID_UNCLEAR);
+    struct jm_gpu_fault fault;
+    assert_true(jm_gpu_fault_of(&(struct jm_event){.kind = JM_EVENT_XID, .code = -1}, &fault));
+    assert_int_equal(fault.blame, JM_FAULT_UNCLEAR);
 }
 
 static void test_only_uncorrected_errors_during_the_job_count(void **state)

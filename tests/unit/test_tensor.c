@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "analysis/cards.h"
 #include "analysis/tensor.h"
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "play.h"
 
 /* Ten seconds of process 0 on a GPU. */
@@ -136,10 +136,19 @@ static void test_cards_are_matched_by_whole_words(void **state)
                  {"Tesla V100-SXM2-32GB", 70, false},
                  {"", 0, false}};
     for (size_t i = 0; i < JM_COUNT_OF(cards); i++) {
-        struct jm_gpu gpu = {.compute_capability = cards[i].capability};
+        struct jm_gpu gpu = {.vendor = "nvidia", .compute_capability = cards[i].capability};
         JM_TEXT_SET(gpu.name, cards[i].name);
-        assert_int_equal(jm_card_lacks_tensor_cores(&gpu), cards[i].lacks);
+        assert_int_equal(jm_card_of(&gpu).lacks_tensor_cores, cards[i].lacks);
     }
+}
+
+static void test_nothing_is_assumed_of_another_vendors_card(void **state)
+{
+    (void)state;
+    struct jm_gpu gpu = {.vendor = "acme", .name = "GTX T4", .compute_capability = 60};
+    struct jm_card card = jm_card_of(&gpu);
+    assert_false(card.lacks_tensor_cores || card.tensor_fp16_only);
+    assert_true(isnan(card.rated_clock_mhz));
 }
 
 static void test_kernels_are_told_apart_by_name(void **state)
@@ -183,6 +192,7 @@ int main(void)
         cmocka_unit_test(test_the_guess_adds_up_its_signals),
         cmocka_unit_test(test_the_share_of_peak_needs_a_rating_and_a_gpu_to_itself),
         cmocka_unit_test(test_cards_are_matched_by_whole_words),
+        cmocka_unit_test(test_nothing_is_assumed_of_another_vendors_card),
         cmocka_unit_test(test_kernels_are_told_apart_by_name),
         cmocka_unit_test(test_the_share_counts_kernels_that_are_not_listed),
     };

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/findings/xid.h"
-
 static const double SATURATED = 0.9;
 
 /* Without a figure per thread, a job that uses just one core is taken to be one thread. */
@@ -116,23 +114,18 @@ static void fold_tick(struct jm_findings_fold *fold, const struct jm_state *stat
             jm_gpu_fold_tick(&fold->gpus.items[id], &state->gpus.items[id], &host);
 }
 
-static int gravity_of(const struct jm_xid_tally *tally)
+/* Keeps the gravest first. Unused tallies rank as harmless, so a harmless fault gets none. */
+static void count_fault(struct jm_faults *faults, const struct jm_gpu_fault *fault, int64_t time_ms)
 {
-    return tally->count ? (int)jm_xid_explain(tally->code)->blame : JM_XID_HARMLESS;
-}
-
-/* Keeps the tallies with the gravest first; a harmless code never gets one. */
-static void count_xid(struct jm_faults *faults, const struct jm_event *event)
-{
-    struct jm_xid_tally *xids = faults->xids, fresh = {event->code, 1, event->time_ms};
-    for (size_t i = 0; i < JM_MAX_XID_CODES; i++) {
-        if (xids[i].count && xids[i].code == event->code) {
-            xids[i].count++;
+    for (size_t i = 0; i < JM_MAX_FAULT_CODES; i++) {
+        struct jm_fault_tally *tally = &faults->tallies[i];
+        if (tally->fault.vendor == fault->vendor && tally->fault.code == fault->code) {
+            tally->count++;
             return;
         }
-        if (gravity_of(&fresh) > gravity_of(&xids[i])) {
-            memmove(&xids[i + 1], &xids[i], (JM_MAX_XID_CODES - 1 - i) * sizeof *xids);
-            xids[i] = fresh;
+        if (fault->blame > tally->fault.blame) {
+            memmove(tally + 1, tally, (JM_MAX_FAULT_CODES - 1 - i) * sizeof *tally);
+            *tally = (struct jm_fault_tally){*fault, 1, time_ms};
             return;
         }
     }
@@ -143,8 +136,9 @@ static void fold_event(struct jm_findings_fold *fold, const struct jm_state *sta
 {
     bool names_gpu = jm_state_gpu(state, event->gpu) && (size_t)event->gpu < fold->gpus.count;
     struct jm_faults *faults = names_gpu ? &fold->gpus.items[event->gpu].faults : &fold->faults;
-    if (strcmp(event->kind, JM_EVENT_XID) == 0) {
-        count_xid(faults, event);
+    struct jm_gpu_fault fault;
+    if (jm_gpu_fault_of(event, &fault)) {
+        count_fault(faults, &fault, event->time_ms);
     } else if (strcmp(event->kind, JM_EVENT_GPU_LOST) == 0 && !faults->lost) {
         faults->lost = true;
         faults->lost_ms = event->time_ms;

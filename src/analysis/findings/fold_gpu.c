@@ -25,20 +25,9 @@ static const enum jm_metric busy_metrics[] = {
 static const enum jm_metric link_metrics[] = {JM_GPU_PCIE_TX, JM_GPU_PCIE_RX, JM_GPU_NVLINK_TX,
                                               JM_GPU_NVLINK_RX};
 
-/* Part of the machine rather than someone's work. The kernel cuts names at 15 bytes. */
-static const char *const system_programs[] = {
-    "X",
-    "Xorg",
-    "Xwayland",
-    "gnome-shell",
-    "kwin_x11",
-    "kwin_wayland",
-    "plasmashell",
-    "nv-hostengine",
-    "nvidia-cuda-mps",
-    "nvidia-persiste",
-    "dcgm-exporter",
-};
+/* Like a driver's daemons, these are part of the machine rather than someone's work. */
+static const char *const desktop_programs[] = {
+    "X", "Xorg", "Xwayland", "gnome-shell", "kwin_x11", "kwin_wayland", "plasmashell"};
 
 static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                           const struct jm_gpu_load *load, const struct jm_host_tick *host)
@@ -177,10 +166,10 @@ static void fold_slowdown(struct jm_slowdown *slowdown, const struct jm_reading 
 
 static bool is_system_program(const char *name)
 {
-    for (size_t i = 0; i < JM_COUNT_OF(system_programs); i++)
-        if (strcmp(name, system_programs[i]) == 0)
+    for (size_t i = 0; i < JM_COUNT_OF(desktop_programs); i++)
+        if (strcmp(name, desktop_programs[i]) == 0)
             return true;
-    return false;
+    return jm_is_gpu_daemon(name);
 }
 
 static bool holds_job_process(const struct jm_gpu_state *gpu)

@@ -6,6 +6,7 @@
 #include "analysis/findings/timeline.h"
 #include "analysis/gpu_load.h"
 #include "analysis/tick.h"
+#include "gpu/vendor.h"
 
 /* One metric over the ticks with work. */
 struct jm_busy_mean {
@@ -34,16 +35,17 @@ struct jm_slowdown {
     struct jm_mean slowed_clock, free_clock;
 };
 
-struct jm_xid_tally {
-    int64_t code, count, first_ms;
+struct jm_fault_tally {
+    struct jm_gpu_fault fault;
+    int64_t count, first_ms;
 };
 
 enum {
-    JM_MAX_XID_CODES = 4
+    JM_MAX_FAULT_CODES = 4
 };
 
 struct jm_faults {
-    struct jm_xid_tally xids[JM_MAX_XID_CODES]; /* the gravest codes; unused ones count 0 */
+    struct jm_fault_tally tallies[JM_MAX_FAULT_CODES]; /* the gravest codes; unused ones count 0 */
     bool lost;
     int64_t lost_ms;
 };

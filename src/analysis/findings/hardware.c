@@ -1,6 +1,6 @@
 /* What the machine, rather than the program's design, did to the job. */
 #include "analysis/findings/rules.h"
-#include "analysis/findings/xid.h"
+#include "gpu/vendor.h"
 
 static const double SLOWED_SHARE = 0.1, LEAST_SLOWED_S = 10;
 
@@ -23,6 +23,17 @@ static const char *joiner(const struct jm_result *result)
     return result->evidence[0] ? "; " : "";
 }
 
+static void describe_fault(struct jm_result *result, const struct jm_fault_tally *tally)
+{
+    const struct jm_gpu_fault *fault = &tally->fault;
+    jm_add_evidence(result, "%sreported %s %lld ", joiner(result), fault->vendor->fault_label,
+                    (long long)fault->code);
+    if (tally->count > 1)
+        jm_add_evidence(result, "%lld times, first ", (long long)tally->count);
+    jm_add_evidence(result, "at %s (%s: %s)", moment_text(tally->first_ms).text, fault->meaning,
+                    jm_fault_blame_text(fault->blame));
+}
+
 static bool report_faults(const struct jm_facts *facts, const struct jm_faults *faults,
                           double uncorrected, const char *was_lost, struct jm_result *result)
 {
@@ -31,27 +42,23 @@ static bool report_faults(const struct jm_facts *facts, const struct jm_faults *
     if (uncorrected > 0)
         jm_add_evidence(result, "%shad %.0f uncorrected ECC error%s", joiner(result), uncorrected,
                         uncorrected > 1 ? "s" : "");
-    enum jm_xid_blame blame = result->evidence[0] ? JM_XID_SYSTEM : JM_XID_HARMLESS;
-    for (size_t i = 0; i < JM_MAX_XID_CODES && faults->xids[i].count; i++) {
-        const struct jm_xid_tally *tally = &faults->xids[i];
-        const struct jm_xid *xid = jm_xid_explain(tally->code);
-        jm_add_evidence(result, "%sreported XID %lld ", joiner(result), (long long)tally->code);
-        if (tally->count > 1)
-            jm_add_evidence(result, "%lld times, first ", (long long)tally->count);
-        jm_add_evidence(result, "at %s (%s: %s)", moment_text(tally->first_ms).text, xid->meaning,
-                        jm_xid_blame_text(xid->blame));
-        blame = JM_MAX(blame, xid->blame);
-    }
-    if (blame == JM_XID_HARMLESS)
+    enum jm_fault_blame blame = result->evidence[0] ? JM_FAULT_SYSTEM : JM_FAULT_HARMLESS;
+    for (size_t i = 0; i < JM_MAX_FAULT_CODES && faults->tallies[i].count; i++)
+        describe_fault(result, &faults->tallies[i]);
+    const struct jm_gpu_fault *gravest = &faults->tallies[0].fault;
+    blame = JM_MAX(blame, gravest->blame);
+    if (blame == JM_FAULT_HARMLESS)
         return false;
     jm_add_evidence(result, ".");
-    if (blame == JM_XID_PROGRAM)
-        jm_set_advice(result, "Run the program under compute-sanitizer, or with "
-                              "CUDA_LAUNCH_BLOCKING=1, to find the kernel at fault.");
-    else if (blame == JM_XID_UNCLEAR)
-        jm_set_advice(result,
-                      "Run again on another node. If the error follows the job, look for it "
-                      "with compute-sanitizer; if not, tell the admin.");
+    if (blame == JM_FAULT_PROGRAM)
+        jm_set_advice(result, "Run the program %s to find the kernel at fault.",
+                      gravest->vendor->debug_run);
+    else if (blame == JM_FAULT_UNCLEAR)
+        jm_set_advice(
+            result,
+            "Run again on another node. If the error follows the job, look for it with %s; "
+            "if not, tell the admin.",
+            gravest->vendor->debugger);
     else
         jm_set_advice(result,
                       "Send this to the admin with the node's name, and rerun on another node%s "
@@ -116,8 +123,9 @@ bool jm_remark_power_cap(const struct jm_facts *facts, char *text, size_t size)
         const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
         double own_capped_s = gpu->fold->slowdown.power_capped_s;
         double own_busy_s = jm_stretch_busy_s(&gpu->fold->timeline.whole);
-        if (jm_facts_load(gpu) >= FULL_LOAD && own_capped_s >= LEAST_SLOWED_S &&
-            own_capped_s >= CAPPED_SHARE * own_busy_s) {
+        bool often_capped =
+            own_capped_s >= LEAST_SLOWED_S && own_capped_s >= CAPPED_SHARE * own_busy_s;
+        if (often_capped && jm_facts_load(gpu) >= FULL_LOAD) {
             count++;
             capped_s += own_capped_s;
             busy_s += own_busy_s;
@@ -146,7 +154,8 @@ bool jm_rule_shared_gpu(const struct jm_facts *facts, const struct jm_gpu_facts 
     jm_add_evidence(result, "), so its figures are not the job's alone.");
     jm_set_advice(result,
                   "If the GPU was allocated to this job alone, tell the admin. Otherwise choose "
-                  "a free one with CUDA_VISIBLE_DEVICES.");
+                  "a free one with %s.",
+                  jm_gpu_vendor_of(gpu->info)->visible_variable);
     result->impact_s = others->seconds / 2;
     return true;
 }

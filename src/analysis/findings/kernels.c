@@ -1,6 +1,6 @@
 /* How well the kernels that did run used the GPU. */
-#include "analysis/cards.h"
 #include "analysis/findings/rules.h"
+#include "gpu/vendor.h"
 
 /* A job that goes on may still be filling its weights. */
 static const double RUNNING_LEAST_WORK_S = 10;
@@ -140,7 +140,7 @@ bool jm_rule_tensor_unused(const struct jm_facts *facts, const struct jm_gpu_fac
 {
     double idle_below =
         fmax(IDLE_TENSOR, IDLE_TENSOR_PER_SM * running_share(gpu, JM_GPU_SM_ACTIVE));
-    if (!can_judge(facts, gpu) || jm_card_lacks_tensor_cores(gpu->info) || !is_computing(gpu) ||
+    if (!can_judge(facts, gpu) || jm_card_of(gpu->info).lacks_tensor_cores || !is_computing(gpu) ||
         !(running_share(gpu, JM_GPU_TENSOR_ACTIVE) < idle_below) ||
         running_share(gpu, JM_GPU_FP64_ACTIVE) >= REAL_FP64)
         return false;
@@ -151,8 +151,7 @@ bool jm_rule_tensor_unused(const struct jm_facts *facts, const struct jm_gpu_fac
         jm_share_text(plain_share(gpu, has_sm ? JM_GPU_SM_ACTIVE : JM_GPU_FP32_ACTIVE)).text,
         jm_share_text(plain_share(gpu, JM_GPU_TENSOR_ACTIVE)).text);
     describe_utilisation(result, gpu, JM_GPU_TENSOR_ACTIVE);
-    /* Tensor cores before Ampere take neither bf16 nor TF32. */
-    bool fp16_only = gpu->info->compute_capability > 0 && gpu->info->compute_capability < 80;
+    bool fp16_only = jm_card_of(gpu->info).tensor_fp16_only;
     jm_set_advice(result,
                   "If the work is matrix products or convolutions, run it in %s: they are "
                   "several times faster on tensor cores.",

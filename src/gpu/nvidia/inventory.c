@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "gpu/selection.h"
+#include "gpu/vendor.h"
 
 /* Far above any real machine; a driver's count can be nonsense. */
 enum {
@@ -42,6 +43,7 @@ static struct jm_device *add_device(struct jm_inventory *inventory, const struct
     device->nvml = &inventory->nvml;
     device->info = *info;
     device->info.id = (int)id;
+    JM_TEXT_SET(device->info.vendor, jm_nvidia_vendor.name);
     /* Two devices must not pass for one. */
     inventory->devices.count = id;
     if (find_uuid(inventory, info->uuid))

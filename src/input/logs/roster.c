@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "gpu/vendor.h"
 
 bool jm_log_row_names_its_gpu(const struct jm_log_row *row)
 {
@@ -55,6 +56,8 @@ static struct jm_log_gpu *add(struct jm_log_roster *roster, enum jm_log_entity e
     *gpu = (struct jm_log_gpu){.changed = true, .entity = entity, .number = number};
     gpu->info =
         (struct jm_gpu){(int)roster->gpus.count - 1, number, JM_NONE, JM_NONE, .in_job = true};
+    /* Every log that can be read comes from one of NVIDIA's tools. */
+    JM_TEXT_SET(gpu->info.vendor, jm_nvidia_vendor.name);
     if (entity != JM_LOG_BOARD)
         jm_text_format(gpu->info.name, sizeof gpu->info.name, "DCGM %s %d",
                        jm_log_entity_names[entity], number);

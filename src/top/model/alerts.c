@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/findings/xid.h"
 #include "analysis/roster.h"
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "report/wording.h"
 
 enum {
@@ -83,12 +83,12 @@ static void tell_notice(struct telling *telling, const struct jm_summary *node,
         const char *time = moment.text + (dated && today ? strcspn(moment.text, " ") + 1 : 0);
         jm_phrase_add(&text, " ", "at %s", time);
     }
-    if (strcmp(event->kind, JM_EVENT_XID) == 0) {
-        const struct jm_xid *xid = jm_xid_explain(event->code);
+    struct jm_gpu_fault fault;
+    if (jm_gpu_fault_of(event, &fault)) {
         jm_phrase_add(&label, " ", "%" PRId64, event->code);
         if (notice->count > 1)
             jm_phrase_add(&text, " ", "(%" PRId64 " times in all)", notice->count);
-        jm_phrase_add(&text, ", ", "%s; %s", xid->meaning, jm_xid_blame_text(xid->blame));
+        jm_phrase_add(&text, ", ", "%s; %s", fault.meaning, jm_fault_blame_text(fault.blame));
     } else {
         jm_phrase_add(&text, ", ", "%s", jm_event_text(event).text);
     }

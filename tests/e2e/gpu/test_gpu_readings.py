@@ -27,6 +27,7 @@ def test_h100_gives_every_metric_and_needs_no_note(tmp_path):
     driver = FakeDriver(tmp_path, [h100(**TRAINING)])
     with Worker(driver.env) as worker:
         worker.tick()
+        assert worker.declared[0]["vendor"] == "nvidia"
         assert worker.declared[0]["counters"] == "gpm"
         card = worker.until(has("sm_active_pct")).gpus[0]
     assert set(card) == gpu_metrics(worker)

@@ -73,6 +73,7 @@ def test_query_reads_what_is_known_of_a_gpu_and_tells_look_alikes_apart():
         "GPU-a, Tesla T4, 15360, 70.00,20.00, [Unknown Error], 30, 300, 4, P8"])
     assert [(gpu["uuid"], gpu["name"]) for gpu in job["gpus"]] == [
         ("GPU-b", "NVIDIA A100"), ("GPU-a", "Tesla T4")]
+    assert [gpu["vendor"] for gpu in job["gpus"]] == ["nvidia"] * 2
     assert figures(job, "power_w", "max") == [70.5, 20]
     assert figures(job, "power_limit_w", "max") == [400, 70]
     assert figures(job, "temp_c", "max") == [None, None]

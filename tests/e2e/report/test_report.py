@@ -44,6 +44,7 @@ def test_json_has_the_documented_figures():
     assert sum(result["gpu_time"].values()) == approx(100, abs=0.01)
     [gpu] = result["gpus"]
     assert (gpu["energy_j"], gpu["energy_source"], gpu["in_job"]) == (50000, "counter", True)
+    assert gpu["vendor"] == "nvidia"
     assert gpu["metrics"]["power_w"] == {"count": 101, "mean": 500, "min": 500, "max": 500}
     assert "mem_temp_c" in gpu["missing"] and "mem_temp_c" not in gpu["metrics"]
     [process] = result["processes"]
