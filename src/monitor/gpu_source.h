@@ -9,17 +9,12 @@
 struct jm_gpu_source {
     struct jm_worker worker;
     struct jm_gpu_reply_reader reader;
-    bool persistent; /* it never gives up */
-    bool given_up;   /* this node has no GPU figures to give */
-    bool answered;   /* the latest worker has got past the driver's start */
-    bool mourned;    /* the end of the latest worker has been dealt with */
-    bool in_gap;     /* and the stream was told */
-    bool delivered;  /* some samples, at some time */
-    int failures;    /* in a row */
-    int64_t started_ns, restart_ns;
-    struct jm_error start_error;
+    bool retry_driver; /* keep starting workers, even if the node seems to have no driver */
+    bool in_gap;       /* readings are missing, and an event has said so */
+    bool delivered;    /* some reply has come in time */
 };
 
+/* Call it on the program's own thread, as for jm_worker_init. */
 void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_options *options,
                         const struct jm_job_gpus *job_gpus, struct jm_gpu_pids *pids,
                         struct jm_sink *sink);
@@ -27,7 +22,7 @@ void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_op
 /* At the start of a tick: starts a worker if one is due, and asks it. */
 void jm_gpu_source_ask(struct jm_gpu_source *source);
 
-/* How long after asking a reply is worth holding the tick for; 0 when none is to be expected. */
+/* How long after the request the tick should wait for the reply; 0 when none is expected. */
 int64_t jm_gpu_source_patience_ns(const struct jm_gpu_source *source, int64_t interval_ns,
                                   bool last_tick);
 

@@ -31,8 +31,8 @@ void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process
     bool due = watch->cost_readings == 0 || watch->cost_readings % MEMORY_EVERY_TICKS == 1;
     int64_t own_kib = due ? rss_kib_of(&table->procfs, getpid()) : 0;
     if (own_kib > 0)
-        watch->memory =
-            jm_value_raw(JM_JOB_MONITOR_MEMORY, own_kib + rss_kib_of(&table->procfs, worker->pid));
+        watch->memory = jm_value_raw(JM_JOB_MONITOR_MEMORY,
+                                     own_kib + rss_kib_of(&table->procfs, worker->child.pid));
     watch->cost_readings++;
     job->values[JM_JOB_MONITOR_CPU_TIME] =
         jm_value_raw(JM_JOB_MONITOR_CPU_TIME, cpu_ns / JM_NS_PER_MS);

@@ -1,88 +1,118 @@
 #include "monitor/worker.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/command.h"
 #include "base/descriptors.h"
 #include "base/install.h"
-#include "host/proc/proc_text.h"
+#include "base/text.h"
+
+/* How long a process has to exit before each signal: while sampling goes on, and at its end. */
+#define PATIENCE_NS (2 * JM_NS_PER_S)
+#define PATIENCE_AT_STOP_NS (40 * JM_NS_PER_MS)
+/* The pause before a restart doubles with each failure, until a process runs for STEADY_NS. */
+#define FIRST_PAUSE_NS (JM_NS_PER_S / 2)
+#define STEADY_NS (60 * JM_NS_PER_S)
 
 enum {
-    LONGEST_REPLY = 4 << 20
+    MAX_DOUBLINGS = 9,
+    MAX_REPLY_BYTES = 4 << 20
 };
 
-#define PATIENCE_AT_STOP_NS (40 * JM_NS_PER_MS)
-
-/* In a process group of its own, and deaf to all but SIGTERM, it gets nothing meant for the job. */
-static int spawn(struct jm_worker *worker, const char *path, int socket_fd)
+/* The pointers and their text are one allocation. NULL when memory ran out. */
+static char **copy_environment(void)
 {
-    const char *argv[JM_MAX_WORKER_ARGUMENTS + 1] = {path};
-    memcpy(argv + 1, worker->arguments, sizeof worker->arguments);
-    sigset_t blocked;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGTERM);
-    worker->pid =
-        jm_command_start_masked(argv, environ, (int[]){socket_fd, socket_fd, -1}, &blocked);
-    return worker->pid < 0 ? -worker->pid : 0;
+    size_t count = 0;
+    size_t text_bytes = 0;
+    for (; environ && environ[count]; count++)
+        text_bytes += strlen(environ[count]) + 1;
+    char **copy = calloc(1, (count + 1) * sizeof *copy + text_bytes);
+    if (!copy)
+        return NULL;
+    char *text = (char *)(copy + count + 1);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = text;
+        text = stpcpy(text, environ[i]) + 1;
+    }
+    return copy;
 }
 
-/* -1 when /proc does not say. */
-static int64_t start_ticks_of(pid_t pid)
+void jm_worker_init(struct jm_worker *worker, const struct jm_worker_kind *kind)
 {
-    char text[1024];
-    char path[32];
-    struct jm_proc_stat stat;
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    jm_read_file(AT_FDCWD, path, text, sizeof text);
-    return jm_parse_proc_stat(text, &stat) ? stat.start_ticks : -1;
+    *worker = (struct jm_worker){
+        .kind = kind, .environment = copy_environment(), .fd = -1, .exit_handled = true};
 }
 
-/* The library's host may have reaped the worker, and the pid gone to a child of its own. */
-static bool pid_was_reused(const struct jm_worker *worker)
+void jm_worker_add_argument(struct jm_worker *worker, const char *argument)
 {
-    int64_t ticks = start_ticks_of(worker->pid);
-    return ticks >= 0 && worker->start_ticks >= 0 && ticks != worker->start_ticks;
+    size_t index = 1;
+    while (worker->argv[index])
+        index++;
+    assert(index <= JM_MAX_WORKER_ARGUMENTS);
+    worker->argv[index] = argument;
 }
 
-int jm_worker_start(struct jm_worker *worker, struct jm_error *error)
+static void start(struct jm_worker *worker)
 {
     char path[PATH_MAX];
-    int ends[2];
-    if (jm_install_path("libexec/jobmeter/gpu-worker", path, error) != 0)
-        return -1;
-    int cause = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
-    if (!cause) {
-        cause = spawn(worker, path, ends[1]);
-        close(ends[1]);
-        worker->fd = ends[0];
-    }
-    if (cause) {
-        jm_close(&worker->fd);
-        worker->pid = 0;
-        return jm_fail(error, "cannot start the GPU worker: %s", strerror(cause));
-    }
-    worker->received.length = worker->reply_length = 0;
-    worker->asked_ns = worker->took_ns = 0;
+    worker->earlier_cpu_ns += worker->child.cpu_ns;
+    worker->child = (struct jm_child){0};
+    worker->start_error.message[0] = '\0';
+    worker->started_ns = jm_monotonic_ns();
     worker->signals_sent = 0;
-    worker->start_ticks = start_ticks_of(worker->pid);
-    return 0;
+    worker->answered = worker->exit_handled = false;
+    if (jm_install_path(worker->kind->program, path, &worker->start_error) != 0)
+        return;
+    const struct jm_child_plan plan = {
+        .path = path,
+        .argv = worker->argv,
+        .environment = worker->environment,
+        .streams = {JM_STREAM_SOCKET, JM_STREAM_SOCKET, JM_STREAM_NULL},
+        .signals = JM_CHILD_ONLY_SIGTERM};
+    worker->argv[0] = path;
+    int cause = worker->environment ? jm_child_connect(&worker->child, &plan, &worker->fd) : ENOMEM;
+    worker->argv[0] = NULL;
+    if (cause != 0)
+        jm_fail(&worker->start_error, "cannot start the %s: %s", worker->kind->name,
+                strerror(cause));
 }
 
-void jm_worker_ask(struct jm_worker *worker)
+/* After a disconnection: reaps the process, or signals it if overdue. True once it is gone. */
+static bool reap_or_signal(struct jm_worker *worker)
+{
+    static const int signals[] = {SIGTERM, SIGKILL};
+    if (jm_child_wait(&worker->child, 0))
+        return true;
+    int64_t signal_due_ns = worker->disconnected_ns + PATIENCE_NS * (worker->signals_sent + 1);
+    if (worker->signals_sent < (int)JM_COUNT_OF(signals) && jm_monotonic_ns() >= signal_due_ns)
+        jm_child_signal(&worker->child, signals[worker->signals_sent++]);
+    return false;
+}
+
+/* No replacement starts while a process is stuck, as each would get stuck on the same thing. */
+bool jm_worker_start_if_due(struct jm_worker *worker)
+{
+    if (worker->fd >= 0 || !reap_or_signal(worker))
+        return false;
+    bool due = worker->exit_handled && jm_monotonic_ns() >= worker->restart_ns;
+    if (due)
+        start(worker);
+    return due;
+}
+
+void jm_worker_ask(struct jm_worker *worker, const char *request)
 {
     if (worker->fd < 0 || worker->asked_ns || worker->reply_length)
         return;
-    send(worker->fd, "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(worker->fd, request, strlen(request), MSG_DONTWAIT | MSG_NOSIGNAL);
     worker->asked_ns = jm_monotonic_ns();
 }
 
@@ -96,8 +126,8 @@ void jm_worker_receive(struct jm_worker *worker)
     size_t searched = received->length ? received->length - 1 : 0;
     if (length > 0)
         jm_buffer_add(received, chunk, (size_t)length);
-    if (length <= 0 || received->length > LONGEST_REPLY || received->failed) {
-        jm_worker_dismiss(worker);
+    if (length <= 0 || received->length > MAX_REPLY_BYTES || received->failed) {
+        jm_worker_disconnect(worker);
         return;
     }
     const char *end = memmem(received->bytes + searched, received->length - searched, "\n\n", 2);
@@ -108,59 +138,81 @@ void jm_worker_receive(struct jm_worker *worker)
     }
 }
 
-void jm_worker_dismiss(struct jm_worker *worker)
+void jm_worker_drop_reply(struct jm_worker *worker)
 {
-    if (worker->fd >= 0) {
-        /* A host program's fork may hold a copy, which a plain close would leave open. */
-        shutdown(worker->fd, SHUT_RDWR);
-        worker->dismissed_ns = jm_monotonic_ns();
-    }
-    jm_close(&worker->fd);
+    assert(worker->reply_length > 0);
+    jm_buffer_drop(&worker->received, worker->reply_length);
+    worker->reply_length = 0;
+    worker->answered = true;
 }
 
-static int64_t ns_of(struct timeval time)
+void jm_worker_check_timeout(struct jm_worker *worker)
 {
-    return time.tv_sec * JM_NS_PER_S + time.tv_usec * JM_NS_PER_US;
+    const struct jm_worker_kind *kind = worker->kind;
+    int64_t timeout_ns = worker->answered ? kind->reply_timeout_ns : kind->first_reply_timeout_ns;
+    if (jm_worker_is_busy(worker) && jm_monotonic_ns() - worker->asked_ns > timeout_ns)
+        jm_worker_disconnect(worker);
 }
 
-void jm_worker_see_off(struct jm_worker *worker, int64_t patience_ns)
+void jm_worker_disconnect(struct jm_worker *worker)
 {
-    static const int signals[] = {SIGTERM, SIGKILL};
-    struct rusage usage = {0};
-    if (worker->pid == 0 || worker->fd >= 0)
+    if (worker->fd < 0)
         return;
-    if (pid_was_reused(worker) || wait4(worker->pid, &worker->wait_status, WNOHANG, &usage) != 0) {
-        worker->reaped_cpu_ns += ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
-        worker->pid = 0;
-    } else if (worker->signals_sent < (int)JM_COUNT_OF(signals) &&
-               jm_monotonic_ns() - worker->dismissed_ns >=
-                   patience_ns * (worker->signals_sent + 1)) {
-        kill(worker->pid, signals[worker->signals_sent++]);
-    }
+    /* A host program's fork may hold a copy, which a plain close would leave open. */
+    shutdown(worker->fd, SHUT_RDWR);
+    jm_close(&worker->fd);
+    worker->disconnected_ns = jm_monotonic_ns();
 }
 
-void jm_worker_stop(struct jm_worker *worker)
+static void describe_exit(const struct jm_worker *worker, char *message, size_t size)
 {
-    bool busy = worker->fd >= 0 && worker->asked_ns;
-    jm_worker_dismiss(worker);
-    /* One that is inside the driver will not notice the socket. */
-    if (busy)
-        worker->dismissed_ns -= PATIENCE_AT_STOP_NS;
-    int64_t give_up_ns = jm_monotonic_ns() + 3 * PATIENCE_AT_STOP_NS;
-    for (int64_t nap_ns = 100 * JM_NS_PER_US;; nap_ns = JM_MIN(2 * nap_ns, 4 * JM_NS_PER_MS)) {
-        jm_worker_see_off(worker, PATIENCE_AT_STOP_NS);
-        if (worker->pid == 0 || jm_monotonic_ns() > give_up_ns)
-            break;
-        nanosleep(&(struct timespec){.tv_nsec = nap_ns}, NULL);
-    }
+    char how[96] = "ended unexpectedly";
+    int status = worker->child.wait_status;
+    if (WIFSIGNALED(status))
+        jm_text_format(how, sizeof how, "crashed or was killed (%s)", strsignal(WTERMSIG(status)));
+    if (worker->start_error.message[0])
+        jm_text_copy(message, size, worker->start_error.message);
+    else
+        jm_text_format(message, size, "the %s %s; %s are missing until it restarts",
+                       worker->kind->name, how, worker->kind->provides);
+}
+
+void jm_worker_handle_exit(struct jm_worker *worker, bool restart, char *message, size_t size)
+{
+    assert(jm_worker_has_exited(worker));
+    int64_t now_ns = jm_monotonic_ns();
+    worker->exit_handled = true;
     jm_buffer_free(&worker->received);
     worker->reply_length = 0;
+    worker->asked_ns = 0;
+    reap_or_signal(worker);
+    describe_exit(worker, message, size);
+    if (now_ns - worker->started_ns > STEADY_NS)
+        worker->failures = 0;
+    worker->restart_ns = restart ? now_ns + (FIRST_PAUSE_NS << worker->failures) : JM_NO_DEADLINE;
+    worker->failures = JM_MIN(worker->failures + 1, MAX_DOUBLINGS);
 }
 
 int64_t jm_worker_cpu_ns(const struct jm_worker *worker)
 {
     clockid_t clock;
-    int64_t live_ns =
-        worker->pid && clock_getcpuclockid(worker->pid, &clock) == 0 ? jm_clock_ns(clock) : 0;
-    return worker->reaped_cpu_ns + JM_MAX(live_ns, 0);
+    const struct jm_child *child = &worker->child;
+    bool running = child->pid != 0 && clock_getcpuclockid(child->pid, &clock) == 0;
+    int64_t latest_ns = running ? jm_clock_ns(clock) : child->cpu_ns;
+    return worker->earlier_cpu_ns + JM_MAX(latest_ns, 0);
+}
+
+void jm_worker_stop(struct jm_worker *worker)
+{
+    /* A process that is in the middle of a call will not notice that the socket has closed. */
+    int64_t grace_ns = jm_worker_is_busy(worker) ? 0 : PATIENCE_AT_STOP_NS;
+    jm_worker_disconnect(worker);
+    jm_child_wait(&worker->child, worker->disconnected_ns + grace_ns);
+    jm_child_stop(&worker->child, PATIENCE_AT_STOP_NS);
+}
+
+void jm_worker_free(struct jm_worker *worker)
+{
+    jm_buffer_free(&worker->received);
+    free(worker->environment);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/command.h"
 #include "base/text.h"
 #include "host/proc/process_identity.h"
@@ -28,6 +29,13 @@ bool jm_nsys_session_of(pid_t pid, struct jm_nsys_session *session)
     return found && *session->name;
 }
 
+static int run_nsys(const char *const *argv, int64_t timeout_ms, struct jm_buffer *output,
+                    struct jm_error *error)
+{
+    jm_keep_exit_statuses();
+    return jm_command_run(argv, timeout_ms, output, error);
+}
+
 static bool has_word(char *text, const char *wanted)
 {
     for (const char *word; (word = strsep(&text, " \t\r\n"));)
@@ -40,8 +48,8 @@ static bool has_word(char *text, const char *wanted)
 static int check_alive(const struct jm_nsys_session *session, struct jm_error *error)
 {
     struct jm_buffer listing = {0};
-    int result = jm_command_run((const char *[]){"nsys", "sessions", "list", NULL}, QUICK_MS,
-                                &listing, error);
+    int result =
+        run_nsys((const char *[]){"nsys", "sessions", "list", NULL}, QUICK_MS, &listing, error);
     if (result == 0 && !has_word(listing.bytes, session->name))
         result = jm_fail(error, "the nsys session has ended");
     jm_buffer_free(&listing);
@@ -51,7 +59,7 @@ static int check_alive(const struct jm_nsys_session *session, struct jm_error *e
 static int run_for_effect(const char *const *argv, int64_t timeout_ms, struct jm_error *error)
 {
     struct jm_buffer chatter = {0};
-    int result = jm_command_run(argv, timeout_ms, &chatter, error);
+    int result = run_nsys(argv, timeout_ms, &chatter, error);
     jm_buffer_free(&chatter);
     return result;
 }
@@ -156,7 +164,7 @@ int jm_nsys_kernels(const char *stem, int capture, struct jm_sink *sink, struct 
     char path[PATH_MAX];
     struct jm_buffer table = {0};
     snprintf(path, sizeof path, "%s" JM_NSYS_EXTENSION, stem);
-    int result = jm_command_run(
+    int result = run_nsys(
         (const char *[]){"nsys", "stats", "-q", "-r", "cuda_gpu_kern_sum", "-f", "csv", path, NULL},
         REPORT_MS, &table, error);
     if (result == 0)

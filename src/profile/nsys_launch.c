@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/command.h"
 #include "base/descriptors.h"
@@ -22,16 +23,16 @@
 #define LEAVE_NS (5 * JM_NS_PER_S)
 
 enum {
-    LOOK_MS = 20,
-    LOOK_WHILE_RUNNING_MS = 250,
+    POLL_WHILE_LEAVING_MS = 20,
+    POLL_WHILE_RUNNING_MS = 250,
     MOST_VARIABLE_BYTES = 8 << 20
 };
 
 /* Its stdin is our socket. An empty entry ends the list. */
 static const char stand_in[] = "{ cat /proc/$$/environ && printf '\\0'; } >&0 && read -r _";
 
-static pid_t start_nsys(const char *nsys, const struct jm_nsys_session *session,
-                        char *const *command, int fd)
+static void start_nsys(struct jm_child *child, const char *nsys,
+                       const struct jm_nsys_session *session, char *const *command, int fd)
 {
     char name[96];
     snprintf(name, sizeof name, "--session-new=%s", session->name);
@@ -39,7 +40,11 @@ static pid_t start_nsys(const char *nsys, const struct jm_nsys_session *session,
     const char *argv[] = {
         nsys,      "launch", name,     "--trace=cuda,nvtx", "--cuda-graph-trace=node",
         "/bin/sh", "-c",     stand_in, command[0],          NULL};
-    return jm_command_start(argv, environ, (int[]){fd, -1, -1});
+    const struct jm_child_plan plan = {.path = nsys,
+                                       .argv = argv,
+                                       .environment = environ,
+                                       .streams = {fd, JM_STREAM_NULL, JM_STREAM_NULL}};
+    jm_child_start(child, &plan);
 }
 
 static bool kill_child(pid_t pid, void *context)
@@ -49,35 +54,38 @@ static bool kill_child(pid_t pid, void *context)
     return true;
 }
 
-/* Returns whether any child is left. */
-static bool reap(pid_t *nsys)
+static bool has_children(void)
 {
-    pid_t pid;
-    while ((pid = waitpid(-1, NULL, WNOHANG)) > 0)
-        *nsys = pid == *nsys ? 0 : *nsys;
-    return pid == 0;
+    return waitpid(-1, NULL, WNOHANG) >= 0;
 }
 
-/* nsys starts daemons. Below this subreaper they are not taken for the job's, nor left behind. */
-static _Noreturn void keep(const char *path, const struct jm_nsys_session *session,
-                           char *const *command, int fd)
+/*
+ * nsys starts daemons. They stay below this subreaper, so they are not taken for the job's
+ * processes, and it kills those that outstay the session.
+ */
+static _Noreturn void supervise(const char *path, const struct jm_nsys_session *session,
+                                char *const *command, int fd)
 {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    signal(SIGCHLD, SIG_DFL);
+    signal(SIGCHLD, SIG_IGN); /* so the kernel reaps them */
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "jm-nsys-keeper");
     jm_close_from(0, &fd, 1);
     jm_plug_closed_streams();
-    pid_t nsys = start_nsys(path, session, command, fd);
+    struct jm_child nsys = {0};
+    start_nsys(&nsys, path, session, command, fd);
     struct pollfd link = {.fd = fd, .events = POLLRDHUP};
-    while (nsys > 0 && poll(&link, 1, LOOK_WHILE_RUNNING_MS) <= 0)
-        reap(&nsys);
-    for (int64_t deadline_ns = jm_monotonic_ns() + LEAVE_NS; reap(&nsys); poll(NULL, 0, LOOK_MS))
+    while (!jm_child_wait(&nsys, 0) && poll(&link, 1, POLL_WHILE_RUNNING_MS) <= 0)
+        continue;
+    int64_t deadline_ns = jm_monotonic_ns() + LEAVE_NS;
+    while (has_children()) {
         if (jm_monotonic_ns() > deadline_ns)
             jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", kill_child, NULL);
+        poll(NULL, 0, POLL_WHILE_LEAVING_MS);
+    }
     _exit(0);
 }
 
@@ -124,7 +132,7 @@ int jm_nsys_launch(struct jm_nsys_launch *launch, char *const *command, struct j
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return jm_fail(error, "cannot start nsys: %s", strerror(errno));
     if (fork() == 0)
-        keep(path, &launch->session, command, ends[1]);
+        supervise(path, &launch->session, command, ends[1]);
     close(ends[1]);
     launch->fd = ends[0];
     if (receive_environment(launch, error) == 0)

@@ -118,7 +118,7 @@ static void test_a_hosts_child_that_got_the_workers_pid_is_left_alone(void **sta
     if (child == 0)
         _exit(0);
     assert_int_equal(waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT), 0);
-    struct jm_worker reaped_by_host = {.pid = child, .fd = -1, .start_ticks = 1};
+    struct jm_worker reaped_by_host = {.child = {.pid = child, .start_ticks = 1}, .fd = -1};
     jm_worker_stop(&reaped_by_host);
     assert_int_equal(waitpid(child, NULL, WNOHANG), child);
 }

@@ -2,42 +2,32 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/command.h"
 #include "base/descriptors.h"
 
+#define PATIENCE_NS (250 * JM_NS_PER_MS)
+
 enum {
-    LONGEST_LINE = 65536,
-    NAPS_PER_SIGNAL = 250
+    LONGEST_LINE = 65536
 };
 
-int jm_slurm_line_open(struct jm_slurm_line *line, const char **argv, char *const *environment)
+int jm_slurm_line_open(struct jm_slurm_line *line, const char *const *argv,
+                       char *const *environment)
 {
     char path[PATH_MAX];
-    const char *name = argv[0];
-    int ends[2];
     *line = (struct jm_slurm_line){.fd = -1};
-    if (!jm_command_find(name, path))
+    if (!jm_command_find(argv[0], path))
         return ENOENT;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return errno;
-    argv[0] = path;
-    pid_t pid = jm_command_start(argv, environment, (int[]){ends[1], ends[1], ends[1]});
-    argv[0] = name;
-    close(ends[1]);
-    if (pid < 0) {
-        close(ends[0]);
-        return -pid;
-    }
-    *line = (struct jm_slurm_line){.pid = pid, .fd = ends[0]};
-    return 0;
+    const struct jm_child_plan plan = {
+        .path = path,
+        .argv = argv,
+        .environment = environment,
+        .streams = {JM_STREAM_SOCKET, JM_STREAM_SOCKET, JM_STREAM_SOCKET}};
+    return jm_child_connect(&line->command, &plan, &line->fd);
 }
 
 static bool receive(struct jm_slurm_line *line)
@@ -70,26 +60,10 @@ char *jm_slurm_line_next(struct jm_slurm_line *line)
     return NULL;
 }
 
-static bool has_exited(pid_t pid)
-{
-    for (int nap = 0; nap < NAPS_PER_SIGNAL; nap++) {
-        if (waitpid(pid, NULL, WNOHANG) != 0)
-            return true;
-        nanosleep(&(struct timespec){.tv_nsec = JM_NS_PER_MS}, NULL);
-    }
-    return false;
-}
-
 void jm_slurm_line_close(struct jm_slurm_line *line)
 {
-    static const int signals[] = {SIGTERM, SIGKILL};
     jm_close(&line->fd);
-    for (size_t i = 0; line->pid && i < JM_COUNT_OF(signals); i++) {
-        kill(-line->pid, signals[i]);
-        if (has_exited(line->pid))
-            break;
-    }
-    line->pid = 0;
+    jm_child_stop(&line->command, PATIENCE_NS);
     line->taken = 0;
     jm_buffer_free(&line->received);
 }

@@ -2,19 +2,19 @@
 #ifndef JM_SCHED_SLURM_LINE_H
 #define JM_SCHED_SLURM_LINE_H
 
-#include <sys/types.h>
-
 #include "base/buffer.h"
+#include "base/child.h"
 
 struct jm_slurm_line {
-    pid_t pid; /* 0 when no command is on the other end */
-    int fd;    /* -1 once the other end has closed */
+    struct jm_child command; /* none when the line is this process's stdin */
+    int fd;                  /* -1 once the other end has closed */
     struct jm_buffer received;
-    size_t taken;
+    size_t taken; /* the length of the line that was last handed out */
 };
 
 /* Runs a command from the PATH with all three streams on the line. Returns 0 or an errno. */
-int jm_slurm_line_open(struct jm_slurm_line *line, const char **argv, char *const *environment);
+int jm_slurm_line_open(struct jm_slurm_line *line, const char *const *argv,
+                       char *const *environment);
 
 /* The next whole line, valid until the next call; NULL when there is none for now. */
 char *jm_slurm_line_next(struct jm_slurm_line *line);
