@@ -11,7 +11,7 @@ enum {
     LEAST_INTERVAL_MS = 100
 };
 
-struct options {
+struct top_options {
     struct jm_cli_inputs inputs;
     struct jm_monitor_options monitor;
     bool once;
@@ -24,7 +24,7 @@ static const struct argp_option option_list[] = {
     {0},
 };
 
-static void check(const struct options *options, const struct argp_state *state)
+static void check(const struct top_options *options, const struct argp_state *state)
 {
     const struct jm_monitor_options *live = &options->monitor;
     const struct jm_input_options *replay = &options->inputs.options;
@@ -42,7 +42,7 @@ static void check(const struct options *options, const struct argp_state *state)
 /* Everywhere else -i is short for --interval, so here each serves both a live view and a log. */
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    struct options *options = state->input;
+    struct top_options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = &options->monitor;
@@ -82,7 +82,7 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.inputs.optional = true};
+    struct top_options options = {.inputs.optional = true};
     jm_cli_parse(&parser, argc, argv, 0, &options);
     jm_cli_raise_descriptor_limit();
     struct jm_top_source source = {options.inputs.list, options.inputs.options, options.monitor};

@@ -13,9 +13,9 @@ enum {
     LONGEST_TEXT = 400
 };
 
-const struct jm_pen jm_heading_pen = {12, JM_INK, true};
-const struct jm_pen jm_label_pen = {11, JM_INK, false};
-const struct jm_pen jm_muted_pen = {11, JM_MUTED_INK, false};
+const struct jm_font jm_heading_font = {12, JM_TEXT_COLOUR, true};
+const struct jm_font jm_label_font = {11, JM_TEXT_COLOUR, false};
+const struct jm_font jm_muted_font = {11, JM_MUTED_COLOUR, false};
 
 struct jm_colour jm_colour_of(const char *text)
 {
@@ -62,39 +62,39 @@ static void make_drawable(const struct jm_canvas *canvas, char out[LONGEST_TEXT]
     out[used] = '\0';
 }
 
-static double measure(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text)
+static double measure(const struct jm_canvas *canvas, const struct jm_font *font, const char *text)
 {
     cairo_select_font_face(canvas->cairo, JM_FONT_FAMILY, CAIRO_FONT_SLANT_NORMAL,
-                           pen->bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-    cairo_set_font_size(canvas->cairo, pen->size);
+                           font->bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_font_size(canvas->cairo, font->size);
     cairo_text_extents_t extents;
     cairo_text_extents(canvas->cairo, text, &extents);
     return extents.x_advance;
 }
 
-double jm_text_width(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text)
+double jm_text_width(const struct jm_canvas *canvas, const struct jm_font *font, const char *text)
 {
     char drawable[LONGEST_TEXT];
     make_drawable(canvas, drawable, text);
-    return measure(canvas, pen, drawable);
+    return measure(canvas, font, drawable);
 }
 
-double jm_text_draw(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text,
+double jm_text_draw(const struct jm_canvas *canvas, const struct jm_font *font, const char *text,
                     double x, double y, double anchor, double room)
 {
     char drawable[LONGEST_TEXT];
     make_drawable(canvas, drawable, text);
-    double width = measure(canvas, pen, drawable);
+    double width = measure(canvas, font, drawable);
     for (size_t length = strlen(drawable); width > room && length > 0;) {
         do
             length--;
         while (((unsigned char)drawable[length] & 0xc0) == 0x80);
         memcpy(drawable + length, ELLIPSIS, sizeof ELLIPSIS);
-        width = measure(canvas, pen, drawable);
+        width = measure(canvas, font, drawable);
     }
-    jm_canvas_colour(canvas, pen->colour, 1);
+    jm_canvas_colour(canvas, font->colour, 1);
     /* The middle of a digit is about that far above the baseline. */
-    cairo_move_to(canvas->cairo, x - anchor * width, jm_snap(y + 0.36 * pen->size));
+    cairo_move_to(canvas->cairo, x - anchor * width, jm_snap(y + 0.36 * font->size));
     cairo_show_text(canvas->cairo, drawable);
     cairo_new_path(canvas->cairo);
     return width;

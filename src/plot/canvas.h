@@ -13,11 +13,11 @@
 #define JM_PICTURE_WIDTH 1000.0
 #define JM_MARGIN 18.0
 
-#define JM_INK "#1c2128"
-#define JM_MUTED_INK "#59636e"
-#define JM_GRID_INK "#e4e7eb"
-#define JM_AXIS_INK "#9aa3ad"
-#define JM_ALARM_INK "#c4261d"
+#define JM_TEXT_COLOUR "#1c2128"
+#define JM_MUTED_COLOUR "#59636e"
+#define JM_GRID_COLOUR "#e4e7eb"
+#define JM_AXIS_COLOUR "#9aa3ad"
+#define JM_ALARM_COLOUR "#c4261d"
 
 struct jm_canvas {
     cairo_t *cairo;
@@ -30,13 +30,13 @@ struct jm_colour {
     double red, green, blue;
 };
 
-struct jm_pen {
+struct jm_font {
     double size;
     const char *colour;
     bool bold;
 };
 
-extern const struct jm_pen jm_heading_pen, jm_label_pen, jm_muted_pen;
+extern const struct jm_font jm_heading_font, jm_label_font, jm_muted_font;
 
 /* Which part of a text stands at the place that is given. */
 #define JM_FROM_LEFT 0.0
@@ -59,10 +59,10 @@ double jm_snap(double place);
 void jm_canvas_rule(const struct jm_canvas *canvas, const char *colour, double x0, double y0,
                     double x1, double y1);
 
-double jm_text_width(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text);
+double jm_text_width(const struct jm_canvas *canvas, const struct jm_font *font, const char *text);
 
 /* `y` is the middle of the line. Text wider than `room` is cut short. Returns its width. */
-double jm_text_draw(const struct jm_canvas *canvas, const struct jm_pen *pen, const char *text,
+double jm_text_draw(const struct jm_canvas *canvas, const struct jm_font *font, const char *text,
                     double x, double y, double anchor, double room);
 
 /* Fields of a description; empty or 0 where they are absent. */

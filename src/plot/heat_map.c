@@ -16,8 +16,8 @@ enum {
     KEY_WIDTH = 140
 };
 
-static const struct jm_pen row_pen = {10, JM_MUTED_INK, false};
-static const struct jm_pen outlier_pen = {10, JM_INK, true};
+static const struct jm_font row_font = {10, JM_MUTED_COLOUR, false};
+static const struct jm_font outlier_font = {10, JM_TEXT_COLOUR, true};
 
 static size_t row_count(const json_t *map)
 {
@@ -68,8 +68,8 @@ void jm_heat_map_margins(const struct jm_canvas *canvas, const json_t *map, doub
     *left = *right = 0;
     for (size_t i = 0; i < row_count(map); i++) {
         const char *label = right_label(map, row_at(map, i));
-        *left = fmax(*left, jm_text_width(canvas, &outlier_pen, left_label(map, row_at(map, i))));
-        *right = fmax(*right, jm_text_width(canvas, &outlier_pen, label));
+        *left = fmax(*left, jm_text_width(canvas, &outlier_font, left_label(map, row_at(map, i))));
+        *right = fmax(*right, jm_text_width(canvas, &outlier_font, label));
     }
     *left = fmin(*left, WIDEST_LABEL) + 8;
     *right = fmin(*right, WIDEST_LABEL) + 12;
@@ -171,8 +171,8 @@ static void draw_left_labels(const struct jm_canvas *canvas, const json_t *map, 
             continue;
         free_from = middle + LABEL_HEIGHT;
         if (!labels_fit(map))
-            jm_canvas_rule(canvas, JM_AXIS_INK, canvas->left - 4, middle, canvas->left, middle);
-        jm_text_draw(canvas, labels_fit(map) && is_outlier(row) ? &outlier_pen : &row_pen, label,
+            jm_canvas_rule(canvas, JM_AXIS_COLOUR, canvas->left - 4, middle, canvas->left, middle);
+        jm_text_draw(canvas, labels_fit(map) && is_outlier(row) ? &outlier_font : &row_font, label,
                      canvas->left - 7, middle, JM_FROM_RIGHT, WIDEST_LABEL);
     }
 }
@@ -188,11 +188,11 @@ static void draw_right_labels(const struct jm_canvas *canvas, const json_t *map,
         if (!*label || y > top + jm_heat_map_height(map) + LABEL_HEIGHT)
             continue;
         free_from = y + LABEL_HEIGHT - 1;
-        jm_text_draw(canvas, is_outlier(row_at(map, i)) ? &outlier_pen : &row_pen, label,
+        jm_text_draw(canvas, is_outlier(row_at(map, i)) ? &outlier_font : &row_font, label,
                      canvas->right + 10, y, JM_FROM_LEFT, WIDEST_LABEL);
         if (labels_fit(map))
             continue;
-        jm_canvas_colour(canvas, JM_INK, 1);
+        jm_canvas_colour(canvas, JM_TEXT_COLOUR, 1);
         cairo_set_line_width(canvas->cairo, JM_PIXEL);
         cairo_move_to(canvas->cairo, canvas->right, row_y);
         cairo_line_to(canvas->cairo, canvas->right + 8, y);
@@ -206,7 +206,8 @@ void jm_draw_heat_map(const struct jm_canvas *canvas, const json_t *map, double 
     draw_left_labels(canvas, map, top);
     draw_right_labels(canvas, map, top);
     if (labels_fit(map))
-        jm_text_draw(canvas, &row_pen, "mean", canvas->right + 10, top - 8, JM_FROM_LEFT, INFINITY);
+        jm_text_draw(canvas, &row_font, "mean", canvas->right + 10, top - 8, JM_FROM_LEFT,
+                     INFINITY);
     jm_draw_time_axis(canvas, top + jm_heat_map_height(map));
 }
 
@@ -231,9 +232,10 @@ void jm_draw_heat_key(const struct jm_canvas *canvas, const json_t *map, double 
     make_shades(map, shades);
     char most[32];
     jm_text_format(most, sizeof most, "%.4g", jm_number_of(map, "top"));
-    double x = left + jm_text_draw(canvas, &jm_muted_pen, "0", left, y, JM_FROM_LEFT, INFINITY) + 5;
+    double x =
+        left + jm_text_draw(canvas, &jm_muted_font, "0", left, y, JM_FROM_LEFT, INFINITY) + 5;
     x += draw_swatch(canvas, shades, x, y) + 5;
-    x += jm_text_draw(canvas, &jm_muted_pen, most, x, y, JM_FROM_LEFT, INFINITY) + 18;
+    x += jm_text_draw(canvas, &jm_muted_font, most, x, y, JM_FROM_LEFT, INFINITY) + 18;
     x += draw_swatch(canvas, NULL, x, y) + 5;
-    jm_text_draw(canvas, &jm_muted_pen, "no data", x, y, JM_FROM_LEFT, INFINITY);
+    jm_text_draw(canvas, &jm_muted_font, "no data", x, y, JM_FROM_LEFT, INFINITY);
 }

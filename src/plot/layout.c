@@ -11,7 +11,7 @@
 #define TEXT_ROOM (JM_PICTURE_WIDTH - 2 * JM_MARGIN)
 #define NOTE_HEIGHT 16.0
 
-struct layout {
+struct picture_layout {
     struct jm_canvas canvas;
     const json_t *picture;
     const json_t *marks;
@@ -19,7 +19,7 @@ struct layout {
     double y; /* where the next part starts */
 };
 
-static void choose_margins(struct layout *layout)
+static void choose_margins(struct picture_layout *layout)
 {
     double left = 44;
     double right = 10;
@@ -35,34 +35,34 @@ static void choose_margins(struct layout *layout)
     layout->canvas.right = jm_snap(JM_PICTURE_WIDTH - JM_MARGIN - right);
 }
 
-static void add_text(struct layout *layout, const struct jm_pen *pen, const char *text,
+static void add_text(struct picture_layout *layout, const struct jm_font *font, const char *text,
                      double height)
 {
     if (layout->draws)
-        jm_text_draw(&layout->canvas, pen, text, JM_MARGIN, layout->y + height / 2, JM_FROM_LEFT,
+        jm_text_draw(&layout->canvas, font, text, JM_MARGIN, layout->y + height / 2, JM_FROM_LEFT,
                      TEXT_ROOM);
     layout->y += *text ? height : 0;
 }
 
 /* Wrapped at spaces. */
-static void add_paragraph(struct layout *layout, const char *text)
+static void add_paragraph(struct picture_layout *layout, const char *text)
 {
     while (*text) {
         char line[256];
         jm_text_copy(line, sizeof line, text);
         bool cut = text[strlen(line)] != '\0';
         for (char *space; (space = strrchr(line, ' ')) && space > line &&
-                          (cut || jm_text_width(&layout->canvas, &jm_muted_pen, line) > TEXT_ROOM);
+                          (cut || jm_text_width(&layout->canvas, &jm_muted_font, line) > TEXT_ROOM);
              cut = false)
             *space = '\0';
-        add_text(layout, &jm_muted_pen, line, NOTE_HEIGHT);
+        add_text(layout, &jm_muted_font, line, NOTE_HEIGHT);
         text += strlen(line);
         text += strspn(text, " ");
     }
 }
 
 /* The part's title, unit and remark. Returns where its legend may start. */
-static double add_heading(const struct layout *layout, const json_t *part, double y)
+static double add_heading(const struct picture_layout *layout, const json_t *part, double y)
 {
     const struct jm_canvas *canvas = &layout->canvas;
     const char *title = jm_text_of(part, "title");
@@ -70,15 +70,15 @@ static double add_heading(const struct layout *layout, const json_t *part, doubl
     const char *remark = jm_text_of(part, "remark");
     char rest[96];
     jm_text_format(rest, sizeof rest, "%s%s%s", unit, *unit && *remark ? ", " : "", remark);
-    double rest_x = JM_MARGIN + jm_text_width(canvas, &jm_heading_pen, title) + 6;
+    double rest_x = JM_MARGIN + jm_text_width(canvas, &jm_heading_font, title) + 6;
     if (layout->draws) {
-        jm_text_draw(canvas, &jm_heading_pen, title, JM_MARGIN, y, JM_FROM_LEFT, INFINITY);
-        jm_text_draw(canvas, &jm_muted_pen, rest, rest_x, y, JM_FROM_LEFT, INFINITY);
+        jm_text_draw(canvas, &jm_heading_font, title, JM_MARGIN, y, JM_FROM_LEFT, INFINITY);
+        jm_text_draw(canvas, &jm_muted_font, rest, rest_x, y, JM_FROM_LEFT, INFINITY);
     }
-    return rest_x + jm_text_width(canvas, &jm_muted_pen, rest) + 22;
+    return rest_x + jm_text_width(canvas, &jm_muted_font, rest) + 22;
 }
 
-static void close_part(struct layout *layout, double top, double height)
+static void close_part(struct picture_layout *layout, double top, double height)
 {
     if (layout->draws)
         jm_draw_mark_lines(&layout->canvas, layout->marks, top, top + height);
@@ -86,7 +86,7 @@ static void close_part(struct layout *layout, double top, double height)
 }
 
 /* The events are named once, above the first part. Returns where the part itself starts. */
-static double open_part(struct layout *layout, double y, bool first)
+static double open_part(struct picture_layout *layout, double y, bool first)
 {
     if (!first || json_array_size(layout->marks) == 0)
         return jm_snap(y + 6);
@@ -95,7 +95,7 @@ static double open_part(struct layout *layout, double y, bool first)
     return jm_snap(y + JM_MARK_LABELS_HEIGHT);
 }
 
-static void add_heat_map(struct layout *layout, const json_t *map, bool first)
+static void add_heat_map(struct picture_layout *layout, const json_t *map, bool first)
 {
     double heading_y = layout->y + JM_LEGEND_ROW_HEIGHT / 2;
     double key_x = add_heading(layout, map, heading_y);
@@ -107,7 +107,7 @@ static void add_heat_map(struct layout *layout, const json_t *map, bool first)
     close_part(layout, top, jm_heat_map_height(map));
 }
 
-static void add_chart(struct layout *layout, const json_t *chart, double height, bool first)
+static void add_chart(struct picture_layout *layout, const json_t *chart, double height, bool first)
 {
     double heading_y = layout->y + JM_LEGEND_ROW_HEIGHT / 2;
     double legend_x = add_heading(layout, chart, heading_y);
@@ -119,7 +119,7 @@ static void add_chart(struct layout *layout, const json_t *chart, double height,
     close_part(layout, top, height);
 }
 
-static void add_parts(struct layout *layout)
+static void add_parts(struct picture_layout *layout)
 {
     const json_t *maps = json_object_get(layout->picture, "heat_maps");
     const json_t *charts = json_object_get(layout->picture, "charts");
@@ -137,9 +137,9 @@ static void add_parts(struct layout *layout)
 
 double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *picture, bool draws)
 {
-    static const struct jm_pen title_pen = {17, JM_INK, true};
-    static const struct jm_pen subtitle_pen = {12, JM_MUTED_INK, false};
-    struct layout layout = {
+    static const struct jm_font title_font = {17, JM_TEXT_COLOUR, true};
+    static const struct jm_font subtitle_font = {12, JM_MUTED_COLOUR, false};
+    struct picture_layout layout = {
         .canvas = {cairo, characters, .duration_s = jm_number_of(picture, "duration_s")},
         .picture = picture,
         .marks = json_object_get(picture, "marks"),
@@ -147,8 +147,8 @@ double jm_lay_out(cairo_t *cairo, const FcCharSet *characters, const json_t *pic
         .y = JM_MARGIN - 4,
     };
     choose_margins(&layout);
-    add_text(&layout, &title_pen, jm_text_of(picture, "title"), 26);
-    add_text(&layout, &subtitle_pen, jm_text_of(picture, "subtitle"), 18);
+    add_text(&layout, &title_font, jm_text_of(picture, "title"), 26);
+    add_text(&layout, &subtitle_font, jm_text_of(picture, "subtitle"), 18);
     layout.y += 14;
     add_parts(&layout);
     add_paragraph(&layout, jm_text_of(picture, "note"));

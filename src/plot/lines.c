@@ -21,18 +21,18 @@ struct frame {
 };
 
 /* One of a line's packed runs of values. */
-struct run {
+struct values {
     const char *packed;
     size_t count;
     double step;
 };
 
-static struct run run_of(const struct frame *frame, const json_t *line, const char *key)
+static struct values values_of(const struct frame *frame, const json_t *line, const char *key)
 {
     const char *packed = jm_text_of(line, key);
-    return (struct run){packed,
-                        JM_MIN(strlen(packed) / JM_PACKED_BYTES, json_array_size(frame->times)),
-                        jm_number_of(line, "step")};
+    return (struct values){packed,
+                           JM_MIN(strlen(packed) / JM_PACKED_BYTES, json_array_size(frame->times)),
+                           jm_number_of(line, "step")};
 }
 
 static double x_at(const struct frame *frame, size_t at)
@@ -46,9 +46,9 @@ static double y_of(const struct frame *frame, double value)
 }
 
 /* NAN where the value is missing, and beyond either end. */
-static double y_at(const struct frame *frame, struct run run, size_t at)
+static double y_at(const struct frame *frame, struct values values, size_t at)
 {
-    return at < run.count ? y_of(frame, jm_unpack(run.packed, at, run.step)) : NAN;
+    return at < values.count ? y_of(frame, jm_unpack(values.packed, at, values.step)) : NAN;
 }
 
 /* A line without a colour is a bound on the others. */
@@ -56,19 +56,19 @@ static void choose_stroke(const struct jm_canvas *canvas, const json_t *line, do
 {
     static const double dashes[] = {5, 3};
     const char *colour = jm_text_of(line, "colour");
-    jm_canvas_colour(canvas, *colour ? colour : JM_MUTED_INK, 1);
+    jm_canvas_colour(canvas, *colour ? colour : JM_MUTED_COLOUR, 1);
     cairo_set_dash(canvas->cairo, dashes, *colour ? 0 : JM_COUNT_OF(dashes), 0);
     cairo_set_line_width(canvas->cairo, *colour ? width : 1);
     cairo_set_line_join(canvas->cairo, CAIRO_LINE_JOIN_BEVEL);
 }
 
 /* Whether the value stands far out from those on either side, where its own may have spilt. */
-static bool is_spike(const struct frame *frame, struct run run, size_t at, double direction)
+static bool is_spike(const struct frame *frame, struct values values, size_t at, double direction)
 {
-    double y = y_at(frame, run, at);
+    double y = y_at(frame, values, at);
     for (size_t away = 2; away <= 6; away++)
-        if (direction * (y_at(frame, run, at - away) - y) < 6 ||
-            direction * (y_at(frame, run, at + away) - y) < 6)
+        if (direction * (y_at(frame, values, at - away) - y) < 6 ||
+            direction * (y_at(frame, values, at + away) - y) < 6)
             return false;
     return true;
 }
@@ -87,7 +87,7 @@ static void add_bar(const struct frame *frame, size_t at, double top, double bot
 }
 
 /* Between points that are far apart, the shade slopes as the line does. */
-static void add_slope(const struct frame *frame, struct run low, struct run high, size_t at)
+static void add_slope(const struct frame *frame, struct values low, struct values high, size_t at)
 {
     cairo_t *cairo = frame->canvas->cairo;
     if (isnan(y_at(frame, high, at)) || isnan(y_at(frame, high, at + 1)))
@@ -102,9 +102,9 @@ static void add_slope(const struct frame *frame, struct run low, struct run high
 /* From the least to the most in each point, as a shade. A lone spike would be too faint in it. */
 static void draw_range(const struct frame *frame, const json_t *line)
 {
-    struct run low = run_of(frame, line, "low");
-    struct run high = run_of(frame, line, "high");
-    struct run mean = run_of(frame, line, "mean");
+    struct values low = values_of(frame, line, "low");
+    struct values high = values_of(frame, line, "high");
+    struct values mean = values_of(frame, line, "mean");
     for (size_t i = 0; i < high.count; i++) {
         if (high.count > MOST_THICK_POINTS)
             add_bar(frame, i, y_at(frame, high, i), y_at(frame, low, i), 0);
@@ -126,7 +126,7 @@ static void draw_range(const struct frame *frame, const json_t *line)
 static void draw_mean(const struct frame *frame, const json_t *line)
 {
     cairo_t *cairo = frame->canvas->cairo;
-    struct run mean = run_of(frame, line, "mean");
+    struct values mean = values_of(frame, line, "mean");
     choose_stroke(frame->canvas, line, mean.count > MOST_THICK_POINTS ? 1.1 : 1.6);
     for (size_t i = 0; i < mean.count; i++) {
         double y = y_at(frame, mean, i);
@@ -156,8 +156,8 @@ static void draw_scale(const struct frame *frame, const json_t *chart)
         char label[32];
         double y = y_of(frame, i * tick);
         jm_text_format(label, sizeof label, "%g", i * tick);
-        jm_canvas_rule(canvas, JM_GRID_INK, canvas->left, y, canvas->right, y);
-        jm_text_draw(canvas, &jm_muted_pen, label, canvas->left - 7, y, JM_FROM_RIGHT, INFINITY);
+        jm_canvas_rule(canvas, JM_GRID_COLOUR, canvas->left, y, canvas->right, y);
+        jm_text_draw(canvas, &jm_muted_font, label, canvas->left - 7, y, JM_FROM_RIGHT, INFINITY);
     }
 }
 
@@ -203,9 +203,9 @@ static void draw_entry(const struct jm_canvas *canvas, const json_t *entry, doub
     cairo_stroke(canvas->cairo);
     cairo_restore(canvas->cairo);
     x += SWATCH_WIDTH + 2;
-    x += jm_text_draw(canvas, &jm_label_pen, jm_text_of(entry, "label"), x, y, JM_FROM_LEFT,
+    x += jm_text_draw(canvas, &jm_label_font, jm_text_of(entry, "label"), x, y, JM_FROM_LEFT,
                       INFINITY);
-    jm_text_draw(canvas, &jm_muted_pen, jm_text_of(entry, "figure"), x + 5, y, JM_FROM_LEFT,
+    jm_text_draw(canvas, &jm_muted_font, jm_text_of(entry, "figure"), x + 5, y, JM_FROM_LEFT,
                  INFINITY);
 }
 
@@ -218,8 +218,8 @@ int jm_draw_legend(const struct jm_canvas *canvas, const json_t *chart, double l
     for (size_t i = 0; i < json_array_size(lines) + (limit != NULL); i++) {
         const json_t *entry = i < json_array_size(lines) ? json_array_get(lines, i) : limit;
         double width = SWATCH_WIDTH + 7 +
-                       jm_text_width(canvas, &jm_label_pen, jm_text_of(entry, "label")) +
-                       jm_text_width(canvas, &jm_muted_pen, jm_text_of(entry, "figure"));
+                       jm_text_width(canvas, &jm_label_font, jm_text_of(entry, "label")) +
+                       jm_text_width(canvas, &jm_muted_font, jm_text_of(entry, "figure"));
         if (x > left && x + width > JM_PICTURE_WIDTH - JM_MARGIN) {
             x = left;
             row++;

@@ -37,7 +37,7 @@ void jm_draw_time_grid(const struct jm_canvas *canvas, double top, double bottom
 {
     for (int i = 0; i < tick_count(canvas); i++) {
         double x = jm_canvas_x(canvas, i * tick_step_s(canvas->duration_s));
-        jm_canvas_rule(canvas, JM_GRID_INK, x, top, x, bottom);
+        jm_canvas_rule(canvas, JM_GRID_COLOUR, x, top, x, bottom);
     }
 }
 
@@ -51,14 +51,14 @@ void jm_draw_time_axis(const struct jm_canvas *canvas, double y)
     size_t unit = 0;
     while (unit + 1 < JM_COUNT_OF(units) && units[unit].seconds > step_s)
         unit++;
-    jm_canvas_rule(canvas, JM_AXIS_INK, canvas->left, y, canvas->right, y);
+    jm_canvas_rule(canvas, JM_AXIS_COLOUR, canvas->left, y, canvas->right, y);
     for (int i = 0; i < tick_count(canvas); i++) {
         char label[32];
         double x = jm_canvas_x(canvas, i * step_s);
         jm_text_format(label, sizeof label, "%g %s", i * step_s / units[unit].seconds,
                        units[unit].name);
-        jm_canvas_rule(canvas, JM_AXIS_INK, x, y, x, y + 4);
-        jm_text_draw(canvas, &jm_muted_pen, i ? label : "0", x, y + 12, JM_CENTRED, INFINITY);
+        jm_canvas_rule(canvas, JM_AXIS_COLOUR, x, y, x, y + 4);
+        jm_text_draw(canvas, &jm_muted_font, i ? label : "0", x, y + 12, JM_CENTRED, INFINITY);
     }
 }
 
@@ -67,9 +67,9 @@ static bool is_alarm(const json_t *mark)
     return json_is_true(json_object_get(mark, "alarm"));
 }
 
-static const char *ink_of(const json_t *mark)
+static const char *mark_colour(const json_t *mark)
 {
-    return is_alarm(mark) ? JM_ALARM_INK : JM_MUTED_INK;
+    return is_alarm(mark) ? JM_ALARM_COLOUR : JM_MUTED_COLOUR;
 }
 
 static double x_of(const struct jm_canvas *canvas, const json_t *mark)
@@ -87,7 +87,7 @@ void jm_draw_mark_lines(const struct jm_canvas *canvas, const json_t *marks, dou
     cairo_set_dash(canvas->cairo, dashes, JM_COUNT_OF(dashes), 0);
     cairo_set_line_width(canvas->cairo, JM_PIXEL);
     json_array_foreach (marks, i, mark) {
-        jm_canvas_colour(canvas, ink_of(mark), is_alarm(mark) ? 1 : 0.6);
+        jm_canvas_colour(canvas, mark_colour(mark), is_alarm(mark) ? 1 : 0.6);
         cairo_move_to(canvas->cairo, x_of(canvas, mark), top);
         cairo_line_to(canvas->cairo, x_of(canvas, mark), bottom);
         cairo_stroke(canvas->cairo);
@@ -117,18 +117,18 @@ static bool take_place(struct taken *taken, double left, double right)
 static void draw_mark_label(const struct jm_canvas *canvas, const json_t *mark, double y,
                             struct taken *taken)
 {
-    struct jm_pen pen = {10, ink_of(mark), is_alarm(mark)};
+    struct jm_font font = {10, mark_colour(mark), is_alarm(mark)};
     double x = x_of(canvas, mark);
-    jm_canvas_colour(canvas, pen.colour, 1);
+    jm_canvas_colour(canvas, font.colour, 1);
     cairo_move_to(canvas->cairo, x, y + 21);
     cairo_rel_line_to(canvas->cairo, -3.5, -6);
     cairo_rel_line_to(canvas->cairo, 7, 0);
     cairo_fill(canvas->cairo);
     const char *label = jm_text_of(mark, "label");
-    double width = jm_text_width(canvas, &pen, label);
+    double width = jm_text_width(canvas, &font, label);
     double left = fmin(fmax(x - width / 2, canvas->left - 10), canvas->right + 10 - width);
     if (take_place(taken, left, left + width))
-        jm_text_draw(canvas, &pen, label, left, y + 7, JM_FROM_LEFT, INFINITY);
+        jm_text_draw(canvas, &font, label, left, y + 7, JM_FROM_LEFT, INFINITY);
 }
 
 void jm_draw_mark_labels(const struct jm_canvas *canvas, const json_t *marks, double y)

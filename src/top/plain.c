@@ -12,12 +12,12 @@
 #include "top/view/headline.h"
 
 enum {
-    OTHERS_ON_A_TERMINAL = 10,  /* processes on no GPU; more would push the GPUs off the screen */
-    LOOK_MS = 500,              /* rates need two ticks, and GPM wants them over 100 ms apart */
-    COUNTERS_PATIENCE_MS = 3000 /* DCGM takes a second or so to give its first values */
+    OTHERS_ON_A_TERMINAL = 10, /* processes on no GPU; more would push the GPUs off the screen */
+    SNAPSHOT_MS = 500,         /* rates need two ticks, and GPM wants them over 100 ms apart */
+    COUNTERS_WAIT_MS = 3000    /* DCGM takes a second or so to give its first values */
 };
 
-struct look {
+struct snapshot {
     struct jm_live live;
     struct jm_frame *frame;
     bool done;
@@ -30,11 +30,11 @@ static void print_text(const char *text)
     fputs(adapted, stdout);
 }
 
-static void print_headline(const struct jm_scene *scene)
+static void print_headline(const struct jm_view *view)
 {
     struct jm_headline headline;
-    jm_headline_of(scene, &headline);
-    const char *parts[] = {headline.subject, headline.standing, headline.clock};
+    jm_headline_of(view, &headline);
+    const char *parts[] = {headline.subject, headline.status, headline.clock};
     for (size_t i = 0, printed = 0; i < JM_COUNT_OF(parts); i++) {
         fputs(*parts[i] && printed++ ? "  " : "", stdout);
         print_text(parts[i]);
@@ -53,7 +53,7 @@ static void fill_line(const struct jm_grid *grid, size_t row, struct libscols_li
     for (size_t i = 0, at = 0; i < grid->column_count; i++) {
         if (grid->columns[i]->flags & JM_COLUMN_PICTURE)
             continue;
-        struct jm_cell cell;
+        struct jm_top_cell cell;
         char text[JM_LINE_BYTES];
         jm_grid_cell(grid, row, grid->columns[i], INT_MAX, &cell);
         jm_text_format(text, sizeof text, "%s%s", cell.text, cell.stale ? JM_STALE_MARK : "");
@@ -62,9 +62,9 @@ static void fill_line(const struct jm_grid *grid, size_t row, struct libscols_li
     }
 }
 
-static void print_table(const struct jm_scene *scene, enum jm_grid_kind kind)
+static void print_table(const struct jm_view *view, enum jm_grid_kind kind)
 {
-    struct jm_grid grid = jm_grid_of(scene, kind);
+    struct jm_grid grid = jm_grid_of(view, kind);
     struct libscols_table *printed = scols_new_table();
     scols_table_set_column_separator(printed, "  ");
     for (size_t i = 0; i < grid.column_count; i++) {
@@ -87,14 +87,14 @@ static void print_table(const struct jm_scene *scene, enum jm_grid_kind kind)
                grid.rows->count - shown);
 }
 
-static void print_scene(const struct jm_scene *scene)
+static void print_view(const struct jm_view *view)
 {
-    print_headline(scene);
+    print_headline(view);
     for (enum jm_grid_kind kind = 0; kind < JM_GRID_KINDS; kind++)
-        if (jm_grid_is_wanted(scene, kind))
-            print_table(scene, kind);
-    for (size_t i = 0; i < scene->frame->alerts.count; i++) {
-        const struct jm_alert *alert = &scene->frame->alerts.items[i];
+        if (jm_grid_is_wanted(view, kind))
+            print_table(view, kind);
+    for (size_t i = 0; i < view->frame->alerts.count; i++) {
+        const struct jm_alert *alert = &view->frame->alerts.items[i];
         fputs(i ? "" : "\n", stdout);
         print_text(alert->label);
         fputs(*alert->label ? ": " : "", stdout);
@@ -110,7 +110,7 @@ static bool awaits_counters(const struct jm_summary *summary)
         if (gpu->sampled && *gpu->info.counters &&
             !jm_gpu_has_instances(&summary->state, (int)id) &&
             !jm_present(gpu->readings[JM_GPU_SM_ACTIVE].value))
-            return summary->state.time_ms < COUNTERS_PATIENCE_MS;
+            return summary->state.time_ms < COUNTERS_WAIT_MS;
     }
     return false;
 }
@@ -118,29 +118,29 @@ static bool awaits_counters(const struct jm_summary *summary)
 /* The end that stopping brings is not the job's, so its frame is not kept. */
 static void take_frame(struct jm_live *live, struct jm_frame *frame)
 {
-    struct look *look = JM_CONTAINER_OF(live, struct look, live);
+    struct snapshot *snapshot = JM_CONTAINER_OF(live, struct snapshot, live);
     const struct jm_summary *summary = live->tracker->summary;
-    jm_frame_free(look->done ? frame : look->frame);
-    if (look->done)
+    jm_frame_free(snapshot->done ? frame : snapshot->frame);
+    if (snapshot->done)
         return;
-    look->frame = frame;
-    look->done = summary->state.ticks > 1 && !awaits_counters(summary);
-    if (look->done)
+    snapshot->frame = frame;
+    snapshot->done = summary->state.ticks > 1 && !awaits_counters(summary);
+    if (snapshot->done)
         jm_monitor_stop(live->monitor);
 }
 
-static int look_at_target(const struct jm_top_source *source, struct jm_frame **frame,
-                          struct jm_error *error)
+static int sample_target(const struct jm_top_source *source, struct jm_frame **frame,
+                         struct jm_error *error)
 {
-    struct look look = {.live.take = take_frame};
+    struct snapshot snapshot = {.live.take = take_frame};
     struct jm_monitor_options options = source->monitor;
-    options.interval_ms = options.interval_ms ? options.interval_ms : LOOK_MS;
+    options.interval_ms = options.interval_ms ? options.interval_ms : SNAPSHOT_MS;
     options.await_driver = true;
-    int result = jm_live_open(&look.live, &options, error);
+    int result = jm_live_open(&snapshot.live, &options, error);
     if (result == 0)
-        jm_monitor_run(look.live.monitor);
-    jm_live_close(&look.live);
-    *frame = look.frame;
+        jm_monitor_run(snapshot.live.monitor);
+    jm_live_close(&snapshot.live);
+    *frame = snapshot.frame;
     return result;
 }
 
@@ -151,7 +151,7 @@ static int read_to_end(const struct jm_top_source *source, struct jm_frame **fra
         jm_replay_open(&source->inputs, &source->input_options, false, error);
     int result = replay ? 1 : -1;
     while (result > 0)
-        result = jm_replay_wind(replay, JM_MAX_TIME_MS, error);
+        result = jm_replay_seek(replay, JM_MAX_TIME_MS, error);
     if (result == 0)
         *frame = jm_replay_frame(replay);
     jm_replay_close(replay);
@@ -161,14 +161,14 @@ static int read_to_end(const struct jm_top_source *source, struct jm_frame **fra
 int jm_top_print(const struct jm_top_source *source, struct jm_error *error)
 {
     struct jm_frame *frame = NULL;
-    struct jm_scene scene = {0};
     struct jm_view view = {0};
-    int result = (source->inputs.files.count ? read_to_end : look_at_target)(source, &frame, error);
-    if (result == 0 && frame && jm_scene_build(&scene, frame, &view, frame->captured_ns))
-        print_scene(&scene);
+    struct jm_view_settings settings = {0};
+    int result = (source->inputs.files.count ? read_to_end : sample_target)(source, &frame, error);
+    if (result == 0 && frame && jm_view_build(&view, frame, &settings, frame->captured_ns))
+        print_view(&view);
     else if (result == 0)
         result = jm_fail(error, "out of memory");
-    jm_scene_free(&scene);
+    jm_view_free(&view);
     jm_frame_free(frame);
     return result;
 }

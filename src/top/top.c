@@ -4,37 +4,37 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "top/model/feed.h"
+#include "top/frame_thread.h"
 #include "top/tui/screen.h"
 
 enum {
-    FIRST_FRAME_PATIENCE_MS = 300,
+    FIRST_FRAME_WAIT_MS = 300,
     PLAYING_PAUSE_MS = 200,
     RESTING_PAUSE_MS = 500
 };
 
 struct session {
-    struct jm_feed *feed;
+    struct jm_frame_thread *thread;
     struct jm_frame *frame;
     double progress;
     struct jm_controls controls;
 };
 
-static int take_news(struct session *session, struct jm_error *error)
+static int take_update(struct session *session, struct jm_error *error)
 {
-    struct jm_feed_news news;
-    if (jm_feed_take(session->feed, &news, error) != 0)
+    struct jm_frame_update update;
+    if (jm_frame_thread_take(session->thread, &update, error) != 0)
         return -1;
-    session->progress = news.progress;
-    if (!news.frame)
+    session->progress = update.progress;
+    if (!update.frame)
         return 0;
     struct jm_playhead *playhead = &session->controls.playhead;
-    playhead->first_ms = news.frame->first_ms;
-    playhead->last_ms = news.frame->last_ms;
+    playhead->first_ms = update.frame->first_ms;
+    playhead->last_ms = update.frame->last_ms;
     if (!session->frame)
-        jm_playhead_seek(playhead, news.frame->position_ms);
+        jm_playhead_seek(playhead, update.frame->position_ms);
     jm_frame_free(session->frame);
-    session->frame = news.frame;
+    session->frame = update.frame;
     return 0;
 }
 
@@ -45,23 +45,23 @@ static void steer_replay(struct session *session)
         return;
     jm_playhead_move(playhead, jm_monotonic_ns());
     bool follows = playhead->at_end && !playhead->paused;
-    jm_feed_want(session->feed, follows ? JM_MAX_TIME_MS : playhead->position_ms);
+    jm_frame_thread_request(session->thread, follows ? JM_MAX_TIME_MS : playhead->position_ms);
 }
 
 /* Presses the key, or draws when there is none. Each key sees what the one before it did. */
 static int act(struct session *session, int key, struct jm_error *error)
 {
-    struct jm_scene built = {0};
-    const struct jm_scene *scene = session->frame ? &built : NULL;
+    struct jm_view built = {0};
+    const struct jm_view *view = session->frame ? &built : NULL;
     int result = 0;
-    if (scene &&
-        !jm_scene_build(&built, session->frame, &session->controls.view, jm_monotonic_ns()))
+    if (view &&
+        !jm_view_build(&built, session->frame, &session->controls.settings, jm_monotonic_ns()))
         result = jm_fail(error, "out of memory");
     else if (key >= 0)
-        jm_keys_press(&session->controls, scene, key);
+        jm_keys_press(&session->controls, view, key);
     else
-        jm_screen_draw(scene, &session->controls, session->progress);
-    jm_scene_free(&built);
+        jm_screen_draw(view, &session->controls, session->progress);
+    jm_view_free(&built);
     return result;
 }
 
@@ -72,8 +72,8 @@ static int pause_ms(const struct session *session)
     return resting ? RESTING_PAUSE_MS : PLAYING_PAUSE_MS;
 }
 
-static int converse(struct session *session, const struct jm_terminal *terminal,
-                    struct jm_error *error)
+static int run_event_loop(struct session *session, const struct jm_terminal *terminal,
+                          struct jm_error *error)
 {
     int64_t next_move_ns = 0;
     for (bool pressed = false; !session->controls.quit;) {
@@ -86,9 +86,10 @@ static int converse(struct session *session, const struct jm_terminal *terminal,
         pressed = key >= 0;
         if (act(session, key, error) != 0)
             return -1;
-        if (!jm_terminal_wait(terminal, jm_feed_fd(session->feed), pressed ? 0 : pause_ms(session)))
+        if (!jm_terminal_wait(terminal, jm_frame_thread_fd(session->thread),
+                              pressed ? 0 : pause_ms(session)))
             break;
-        if (take_news(session, error) != 0)
+        if (take_update(session, error) != 0)
             return -1;
     }
     return 0;
@@ -96,20 +97,20 @@ static int converse(struct session *session, const struct jm_terminal *terminal,
 
 int jm_top_show(struct jm_top_source *source, struct jm_terminal *terminal, struct jm_error *error)
 {
-    struct session session = {.feed = jm_feed_start(source, error), .progress = NAN};
-    int result = session.feed ? 0 : -1;
+    struct session session = {.thread = jm_frame_thread_start(source, error), .progress = NAN};
+    int result = session.thread ? 0 : -1;
     if (result == 0) {
-        /* So that a bad INPUT is told of without a flash of the screen. */
-        poll(&(struct pollfd){.fd = jm_feed_fd(session.feed), .events = POLLIN}, 1,
-             FIRST_FRAME_PATIENCE_MS);
-        result = take_news(&session, error);
+        /* So that a bad INPUT is reported without a flash of the screen. */
+        poll(&(struct pollfd){.fd = jm_frame_thread_fd(session.thread), .events = POLLIN}, 1,
+             FIRST_FRAME_WAIT_MS);
+        result = take_update(&session, error);
     }
     if (result == 0)
         result = jm_terminal_take(terminal, error);
     if (result == 0)
-        result = converse(&session, terminal, error);
+        result = run_event_loop(&session, terminal, error);
     jm_terminal_release(terminal);
-    if (session.feed && !jm_feed_stop(session.feed))
+    if (session.thread && !jm_frame_thread_stop(session.thread))
         source->inputs = (struct jm_input_list){0};
     jm_frame_free(session.frame);
     return result;

@@ -1,4 +1,5 @@
-/* The parts of top that need no terminal: history, the gate, the playhead, the layout, glyphs. */
+/* The parts of top that need no terminal: history, the limiter, the playhead, the layout, glyphs.
+ */
 #include "unit.h"
 
 #include <locale.h>
@@ -7,7 +8,7 @@
 
 #include "base/clock.h"
 #include "top/model/history.h"
-#include "top/replay/gate.h"
+#include "top/replay/limiter.h"
 #include "top/replay/playhead.h"
 #include "top/tui/layout.h"
 #include "top/view/glyphs.h"
@@ -68,25 +69,25 @@ static void listen_to(struct jm_sink *sink, const struct jm_record *record)
         *end = ';';
 }
 
-static void test_the_gate_holds_later_ticks_and_loses_nothing(void **state)
+static void test_the_limiter_holds_later_ticks_and_loses_nothing(void **state)
 {
     (void)state;
     struct listener listener = {.sink.put = listen_to};
-    struct jm_gate gate;
-    jm_gate_start(&gate, &listener.sink);
+    struct jm_limiter limiter;
+    jm_limiter_init(&limiter, &listener.sink);
     for (int64_t time_ms = 1; time_ms <= 3; time_ms++) {
-        jm_emit(&gate.sink, JM_RECORD_TICK, &time_ms);
-        jm_emit(&gate.sink, JM_RECORD_TICK_END, NULL);
-        jm_emit_event(&gate.sink, time_ms, "note", JM_NONE, JM_NONE, &"xabc"[time_ms]);
+        jm_emit(&limiter.sink, JM_RECORD_TICK, &time_ms);
+        jm_emit(&limiter.sink, JM_RECORD_TICK_END, NULL);
+        jm_emit_event(&limiter.sink, time_ms, "note", JM_NONE, JM_NONE, &"xabc"[time_ms]);
     }
     assert_string_equal(listener.heard, "1;a");
-    jm_gate_move(&gate, 2);
+    jm_limiter_set_limit(&limiter, 2);
     assert_string_equal(listener.heard, "1;a2;b");
-    assert_true(jm_gate_is_shut(&gate));
-    jm_gate_move(&gate, 3);
+    assert_true(jm_limiter_is_holding(&limiter));
+    jm_limiter_set_limit(&limiter, 3);
     assert_string_equal(listener.heard, "1;a2;b3;c");
-    assert_false(jm_gate_is_shut(&gate));
-    jm_gate_free(&gate);
+    assert_false(jm_limiter_is_holding(&limiter));
+    jm_limiter_free(&limiter);
 }
 
 static void test_the_playhead_follows_the_clock_its_speed_and_the_end(void **state)
@@ -101,7 +102,7 @@ static void test_the_playhead_follows_the_clock_its_speed_and_the_end(void **sta
     playhead.paused = true;
     jm_playhead_move(&playhead, now_ns += JM_NS_PER_S);
     playhead.paused = false;
-    jm_playhead_shift(&playhead, true);
+    jm_playhead_change_speed(&playhead, true);
     jm_playhead_move(&playhead, now_ns += JM_NS_PER_S);
     assert_int_equal(playhead.position_ms, 3000);
     jm_playhead_seek(&playhead, 99999);
@@ -151,7 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_gap_stays_a_gap_between_ticks_that_jitter),
         cmocka_unit_test(test_a_week_keeps_its_shape_and_its_latest_ticks),
-        cmocka_unit_test(test_the_gate_holds_later_ticks_and_loses_nothing),
+        cmocka_unit_test(test_the_limiter_holds_later_ticks_and_loses_nothing),
         cmocka_unit_test(test_the_playhead_follows_the_clock_its_speed_and_the_end),
         cmocka_unit_test(test_the_layout_never_gives_more_than_there_is_or_is_wanted),
         cmocka_unit_test(test_text_is_cut_by_columns_and_turns_to_ascii_outside_utf8),

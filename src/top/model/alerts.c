@@ -18,7 +18,7 @@ static const struct {
     const char *kind, *label;
     enum jm_alert_level level;
     bool timed;
-} tidings[] = {
+} event_labels[] = {
     {JM_EVENT_XID, "XID", JM_ALERT_FAULT, true},
     {JM_EVENT_GPU_LOST, "GPU lost", JM_ALERT_FAULT, true},
     {JM_EVENT_GPU_GAP, "No GPU readings", JM_ALERT_FAULT, true},
@@ -37,27 +37,27 @@ static const struct {
     {JM_GPU_TEMP, "TEMP"},        {JM_GPU_CLOCK_REASONS, "LIMIT"},
 };
 
-struct telling {
-    const struct jm_capture *capture;
+struct alert_list {
+    const struct jm_frame_source *source;
     const struct jm_job *job;
     struct jm_frame *frame;
     size_t counts[JM_ALERT_LEVELS];
     bool failed;
 };
 
-/* What many nodes say alike is told once. */
-static void tell(struct telling *telling, enum jm_alert_level level, const char *label,
-                 const char *text, const char *advice)
+/* An alert that many nodes have in common is listed once. */
+static void add_alert(struct alert_list *list, enum jm_alert_level level, const char *label,
+                      const char *text, const char *advice)
 {
-    for (size_t i = 0; i < telling->frame->alerts.count; i++) {
-        const struct jm_alert *told = &telling->frame->alerts.items[i];
-        if (strcmp(told->label, label) == 0 && strcmp(told->text, text) == 0)
+    for (size_t i = 0; i < list->frame->alerts.count; i++) {
+        const struct jm_alert *earlier = &list->frame->alerts.items[i];
+        if (strcmp(earlier->label, label) == 0 && strcmp(earlier->text, text) == 0)
             return;
     }
-    if (telling->counts[level]++ >= MOST_OF_A_LEVEL)
+    if (list->counts[level]++ >= MOST_OF_A_LEVEL)
         return;
-    struct jm_alert *alert = JM_ARRAY_PUSH(&telling->frame->alerts);
-    telling->failed |= !alert;
+    struct jm_alert *alert = JM_ARRAY_PUSH(&list->frame->alerts);
+    list->failed |= !alert;
     if (!alert)
         return;
     alert->level = level;
@@ -66,17 +66,17 @@ static void tell(struct telling *telling, enum jm_alert_level level, const char 
     JM_TEXT_SET(alert->advice, advice);
 }
 
-static void tell_notice(struct telling *telling, const struct jm_summary *node,
-                        const struct jm_notice *notice, size_t tiding)
+static void add_notice(struct alert_list *list, const struct jm_summary *node,
+                       const struct jm_notice *notice, size_t kind)
 {
     const struct jm_event *event = &notice->event;
-    struct jm_phrase label = jm_phrase("%s", tidings[tiding].label);
+    struct jm_phrase label = jm_phrase("%s", event_labels[kind].label);
     struct jm_phrase text = {""};
     if (event->gpu != JM_NONE)
-        text = jm_gpu_text(telling->job, node, event->gpu);
-    else if (telling->job->node_count > 1 && tidings[tiding].timed)
+        text = jm_gpu_text(list->job, node, event->gpu);
+    else if (list->job->node_count > 1 && event_labels[kind].timed)
         text = jm_phrase("%s", node->state.header.node);
-    if (tidings[tiding].timed) {
+    if (event_labels[kind].timed) {
         struct jm_phrase moment = jm_moment_text(&node->state.header, event->time_ms);
         bool dated = node->state.header.start_kind >= JM_START_NO_ZONE;
         bool today = node->state.time_ms - event->time_ms < 12 * 3600 * 1000;
@@ -92,21 +92,22 @@ static void tell_notice(struct telling *telling, const struct jm_summary *node,
     } else {
         jm_phrase_add(&text, ", ", "%s", jm_event_text(event).text);
     }
-    tell(telling, tidings[tiding].level, label.text, text.text, "");
+    add_alert(list, event_labels[kind].level, label.text, text.text, "");
 }
 
 /* The newest first. */
-static void tell_notices(struct telling *telling, enum jm_alert_level level)
+static void add_notices(struct alert_list *list, enum jm_alert_level level)
 {
-    for (size_t n = 0; n < telling->capture->node_count; n++) {
-        const struct jm_tracker *tracker = telling->capture->nodes[n].tracker;
+    for (size_t n = 0; n < list->source->node_count; n++) {
+        const struct jm_tracker *tracker = list->source->nodes[n].tracker;
         for (size_t i = tracker->notice_count; i-- > 0;) {
             const struct jm_notice *notice = &tracker->notices[i];
             const struct jm_gpu_state *gpu =
                 jm_state_gpu(&tracker->summary->state, notice->event.gpu);
-            for (size_t t = 0; t < JM_COUNT_OF(tidings) && (!gpu || gpu->info.in_job); t++)
-                if (tidings[t].level == level && !strcmp(tidings[t].kind, notice->event.kind))
-                    tell_notice(telling, tracker->summary, notice, t);
+            for (size_t t = 0; t < JM_COUNT_OF(event_labels) && (!gpu || gpu->info.in_job); t++)
+                if (event_labels[t].level == level &&
+                    !strcmp(event_labels[t].kind, notice->event.kind))
+                    add_notice(list, tracker->summary, notice, t);
         }
     }
 }
@@ -116,26 +117,26 @@ static void add_name(const char *name, void *names)
     jm_phrase_add(names, ", ", "%s", name);
 }
 
-static void tell_absent_nodes(struct telling *telling)
+static void add_absent_nodes(struct alert_list *list)
 {
-    size_t expected = jm_job_expected_nodes(telling->job);
+    size_t expected = jm_job_expected_nodes(list->job);
     struct jm_phrase missing = {""};
     struct jm_phrase cut_short = {""};
-    jm_job_visit_missing_nodes(telling->job, add_name, &missing);
-    if (expected > telling->job->node_count) {
-        struct jm_phrase text = jm_phrase("%zu of %zu have no recording",
-                                          expected - telling->job->node_count, expected);
+    jm_job_visit_missing_nodes(list->job, add_name, &missing);
+    if (expected > list->job->node_count) {
+        struct jm_phrase text =
+            jm_phrase("%zu of %zu have no recording", expected - list->job->node_count, expected);
         if (*missing.text)
             jm_phrase_add(&text, " ", "(%s)", missing.text);
-        tell(telling, JM_ALERT_FAULT, "Nodes missing", text.text, "");
+        add_alert(list, JM_ALERT_FAULT, "Nodes missing", text.text, "");
     }
-    for (size_t i = 0; i < telling->frame->nodes.count; i++) {
-        const struct jm_frame_node *node = &telling->frame->nodes.items[i];
+    for (size_t i = 0; i < list->frame->nodes.count; i++) {
+        const struct jm_frame_node *node = &list->frame->nodes.items[i];
         if (node->cut_short)
             add_name(node->name, &cut_short);
     }
     if (*cut_short.text)
-        tell(telling, JM_ALERT_FAULT, "Nodes cut short", cut_short.text, "");
+        add_alert(list, JM_ALERT_FAULT, "Nodes cut short", cut_short.text, "");
 }
 
 static bool is_silent_on_gpus(const struct jm_summary *node)
@@ -144,25 +145,25 @@ static bool is_silent_on_gpus(const struct jm_summary *node)
            !jm_summary_event(node, JM_EVENT_NO_GPU) && !jm_summary_event(node, JM_EVENT_GPU_GAP);
 }
 
-static void tell_why_no_gpus(struct telling *telling)
+static void add_why_no_gpus(struct alert_list *list)
 {
     size_t others = 0;
     bool unmatched = false;
-    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(telling->job, &gpu);) {
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(list->job, &gpu);) {
         const struct jm_gpu_state *now = jm_state_gpu(&gpu.node->state, gpu.info->id);
         others += gpu.info->parent == JM_NONE;
         for (size_t i = 0; i < now->users.count; i++)
             unmatched |= !now->users.items[i].process->info.known;
     }
-    if (others && telling->frame->gpus.count == 0)
-        tell(telling, JM_ALERT_NOTE, "No GPU figures",
-             jm_phrase("the job is on none of the %s here%s",
-                       jm_counted((double)others, "GPU", "GPUs").text,
-                       unmatched ? ", unless a pid that could not be matched is its own" : "")
-                 .text,
-             "'jobmeter top' with no target shows them all.");
-    else if (!others && is_silent_on_gpus(telling->job->nodes[0]))
-        tell(telling, JM_ALERT_NOTE, "No GPU figures", "the driver has not answered yet", "");
+    if (others && list->frame->gpus.count == 0)
+        add_alert(list, JM_ALERT_NOTE, "No GPU figures",
+                  jm_phrase("the job is on none of the %s here%s",
+                            jm_counted((double)others, "GPU", "GPUs").text,
+                            unmatched ? ", unless a pid that could not be matched is its own" : "")
+                      .text,
+                  "'jobmeter top' with no target shows them all.");
+    else if (!others && is_silent_on_gpus(list->job->nodes[0]))
+        add_alert(list, JM_ALERT_NOTE, "No GPU figures", "the driver has not answered yet", "");
 }
 
 /* NULL unless all of the job's GPUs that were read have always lacked it. */
@@ -178,11 +179,11 @@ static const char *reason_for_lack(const struct jm_job *job, enum jm_metric metr
     return reason;
 }
 
-static void tell_what_is_missing(struct telling *telling)
+static void add_what_is_missing(struct alert_list *list)
 {
     const char *reasons[JM_COUNT_OF(explained)];
     for (size_t i = 0; i < JM_COUNT_OF(explained); i++)
-        reasons[i] = reason_for_lack(telling->job, explained[i].metric);
+        reasons[i] = reason_for_lack(list->job, explained[i].metric);
     for (size_t i = 0; i < JM_COUNT_OF(explained); i++) {
         struct jm_phrase text = {""};
         for (size_t same = 0; reasons[i] && same < JM_COUNT_OF(explained); same++)
@@ -190,38 +191,39 @@ static void tell_what_is_missing(struct telling *telling)
                 add_name(explained[same].heading, &text);
         if (reasons[i]) {
             jm_phrase_add(&text, " ", "(%s)", reasons[i]);
-            tell(telling, JM_ALERT_NOTE, "Missing", text.text, "");
+            add_alert(list, JM_ALERT_NOTE, "Missing", text.text, "");
         }
     }
 }
 
 /* The foot has few lines, so a finding that repeats the errors above it goes last. */
-static void tell_findings(struct telling *telling, const struct jm_diagnosis *diagnosis,
-                          bool errors_told)
+static void add_findings(struct alert_list *list, const struct jm_diagnosis *diagnosis,
+                         bool errors_listed)
 {
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < diagnosis->findings.count; i++) {
             const struct jm_finding *finding = &diagnosis->findings.items[i];
-            bool repeats = errors_told && strcmp(finding->id, "hardware_errors") == 0;
+            bool repeats = errors_listed && strcmp(finding->id, "hardware_errors") == 0;
             if (repeats == (round == 1))
-                tell(telling, JM_ALERT_FINDING, finding->title, finding->evidence, finding->advice);
+                add_alert(list, JM_ALERT_FINDING, finding->title, finding->evidence,
+                          finding->advice);
         }
     }
 }
 
-static void tell_all(struct telling *telling, const struct jm_diagnosis *diagnosis)
+static void add_all(struct alert_list *list, const struct jm_diagnosis *diagnosis)
 {
-    tell_notices(telling, JM_ALERT_FAULT);
-    bool errors_told = telling->frame->alerts.count > 0;
-    tell_absent_nodes(telling);
-    tell_findings(telling, diagnosis, errors_told);
-    tell_notices(telling, JM_ALERT_NOTE);
-    tell_why_no_gpus(telling);
+    add_notices(list, JM_ALERT_FAULT);
+    bool errors_listed = list->frame->alerts.count > 0;
+    add_absent_nodes(list);
+    add_findings(list, diagnosis, errors_listed);
+    add_notices(list, JM_ALERT_NOTE);
+    add_why_no_gpus(list);
     if (diagnosis->findings.count == 0)
-        tell(telling, JM_ALERT_NOTE, "", diagnosis->verdict, "");
+        add_alert(list, JM_ALERT_NOTE, "", diagnosis->verdict, "");
     for (size_t i = 0; i < diagnosis->remark_count; i++)
-        tell(telling, JM_ALERT_NOTE, "", diagnosis->remarks[i].text, "");
-    tell_what_is_missing(telling);
+        add_alert(list, JM_ALERT_NOTE, "", diagnosis->remarks[i].text, "");
+    add_what_is_missing(list);
 }
 
 static const char *label_memory(const struct jm_job *job)
@@ -243,7 +245,7 @@ static bool is_over(const struct jm_frame *frame, const struct jm_job *job)
     return some_ended && !jm_job_header(job)->lacks.end;
 }
 
-bool jm_alerts_describe(const struct jm_capture *capture, const struct jm_job *job,
+bool jm_alerts_describe(const struct jm_frame_source *source, const struct jm_job *job,
                         struct jm_frame *frame)
 {
     const struct jm_scheduler_job *scheduled = &jm_job_header(job)->job;
@@ -252,11 +254,11 @@ bool jm_alerts_describe(const struct jm_capture *capture, const struct jm_job *j
     if (is_over(frame, job))
         JM_TEXT_SET(frame->end, jm_end_text(job).text);
     frame->memory_label = label_memory(job);
-    struct telling telling = {.capture = capture, .job = job, .frame = frame};
+    struct alert_list list = {.source = source, .job = job, .frame = frame};
     struct jm_diagnosis diagnosis;
-    telling.failed = !jm_diagnose(job, &diagnosis);
-    if (!telling.failed)
-        tell_all(&telling, &diagnosis);
+    list.failed = !jm_diagnose(job, &diagnosis);
+    if (!list.failed)
+        add_all(&list, &diagnosis);
     jm_diagnosis_free(&diagnosis);
-    return !telling.failed;
+    return !list.failed;
 }

@@ -3,10 +3,10 @@
 #define JM_TOP_MODEL_ALERTS_H
 
 #include "analysis/job.h"
-#include "top/model/capture.h"
+#include "top/model/frame_builder.h"
 
 /* The frame has its rows already. False when memory ran out. */
-bool jm_alerts_describe(const struct jm_capture *capture, const struct jm_job *job,
+bool jm_alerts_describe(const struct jm_frame_source *source, const struct jm_job *job,
                         struct jm_frame *frame);
 
 #endif

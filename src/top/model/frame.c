@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 enum {
-    LEAST_PATIENCE_MS = 5000, /* NFS shows a writer's data some seconds late */
-    PATIENCE_STEPS = 3
+    LEAST_WAIT_MS = 5000, /* NFS shows a writer's data some seconds late */
+    WAIT_STEPS = 3
 };
 
 void jm_frame_free(struct jm_frame *frame)
@@ -55,5 +55,5 @@ void jm_figures_clear(double *figures)
 
 bool jm_frame_node_is_stale(const struct jm_frame_node *node, int64_t age_ms)
 {
-    return age_ms > JM_MAX(LEAST_PATIENCE_MS + node->step_ms, PATIENCE_STEPS * node->step_ms);
+    return age_ms > JM_MAX(LEAST_WAIT_MS + node->step_ms, WAIT_STEPS * node->step_ms);
 }

@@ -19,9 +19,9 @@ enum jm_top_figure {
     JM_TOP_POWER,
     JM_TOP_CPU, /* in cores. The figures above are a GPU's traces, and these two a host's */
     JM_TOP_MEMORY,
-    JM_TOP_TRACES,
+    JM_TOP_GRAPHED,
 
-    JM_TOP_GPU_MEMORY_LIMIT = JM_TOP_TRACES,
+    JM_TOP_GPU_MEMORY_LIMIT = JM_TOP_GRAPHED,
     JM_TOP_POWER_LIMIT,
     JM_TOP_CPU_LIMIT,
     JM_TOP_MEMORY_LIMIT,

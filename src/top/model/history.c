@@ -9,7 +9,7 @@ static void merge(struct jm_history_point *into, const struct jm_history_point *
     double old_ms = (double)(into->end_ms - into->start_ms);
     double new_ms = (double)(next->end_ms - next->start_ms);
     float share = (float)(new_ms / JM_MAX(old_ms + new_ms, 1));
-    for (size_t i = 0; i < JM_HISTORY_TRACES; i++) {
+    for (size_t i = 0; i < JM_HISTORY_FIGURES; i++) {
         if (isnan(into->values[i]))
             into->values[i] = next->values[i];
         else if (!isnan(next->values[i]))
@@ -46,27 +46,28 @@ void jm_history_add(struct jm_history *history, const struct jm_history_point *p
     add_to_whole(history, point);
 }
 
-struct run {
+struct point_range {
     const struct jm_history_point *points;
     size_t first, end; /* both count on around the ring */
 };
 
-/* Drops the points that end before the column from the run, as later columns need none of them. */
-static double mean_between(struct run *run, size_t trace, double from_ms, double to_ms)
+/* Drops the points that end before the column from the range, as later columns need none of them.
+ */
+static double mean_between(struct point_range *range, size_t figure, double from_ms, double to_ms)
 {
     double sum = 0;
     double covered_ms = 0;
     double shortest_ms = to_ms - from_ms;
-    for (size_t i = run->first; i < run->end; i++) {
-        const struct jm_history_point *point = &run->points[i % JM_HISTORY_POINTS];
+    for (size_t i = range->first; i < range->end; i++) {
+        const struct jm_history_point *point = &range->points[i % JM_HISTORY_POINTS];
         if ((double)point->start_ms >= to_ms)
             break;
         double overlap_ms =
             JM_MIN((double)point->end_ms, to_ms) - JM_MAX((double)point->start_ms, from_ms);
         if ((double)point->end_ms <= from_ms) {
-            run->first = i + 1;
-        } else if (!isnan(point->values[trace])) {
-            sum += point->values[trace] * overlap_ms;
+            range->first = i + 1;
+        } else if (!isnan(point->values[figure])) {
+            sum += point->values[figure] * overlap_ms;
             covered_ms += overlap_ms;
             shortest_ms = JM_MIN(shortest_ms, (double)(point->end_ms - point->start_ms));
         }
@@ -75,17 +76,17 @@ static double mean_between(struct run *run, size_t trace, double from_ms, double
     return covered_ms > shortest_ms / 4 ? sum / covered_ms : NAN;
 }
 
-void jm_history_read(const struct jm_history *history, size_t trace,
+void jm_history_read(const struct jm_history *history, size_t figure,
                      const struct jm_history_window *window, double *means)
 {
-    struct run run = {history->whole, 0, history->whole_count};
+    struct point_range range = {history->whole, 0, history->whole_count};
     if (!window->whole)
-        run = (struct run){history->recent,
-                           history->added - JM_MIN(history->added, (size_t)JM_HISTORY_POINTS),
-                           history->added};
+        range = (struct point_range){
+            history->recent, history->added - JM_MIN(history->added, (size_t)JM_HISTORY_POINTS),
+            history->added};
     double column_ms = (double)(window->end_ms - window->start_ms) / (double)window->columns;
     for (size_t i = 0; i < window->columns; i++) {
         double from_ms = (double)window->start_ms + (double)i * column_ms;
-        means[i] = mean_between(&run, trace, from_ms, from_ms + column_ms);
+        means[i] = mean_between(&range, figure, from_ms, from_ms + column_ms);
     }
 }

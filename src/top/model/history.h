@@ -7,13 +7,13 @@
 #include <stdint.h>
 
 enum {
-    JM_HISTORY_TRACES = 6,
+    JM_HISTORY_FIGURES = 6,
     JM_HISTORY_POINTS = 240
 };
 
 struct jm_history_point {
     int64_t start_ms, end_ms;
-    float values[JM_HISTORY_TRACES]; /* means over that time; NAN when missing */
+    float values[JM_HISTORY_FIGURES]; /* means over that time; NAN when missing */
 };
 
 struct jm_history {
@@ -33,8 +33,8 @@ struct jm_history_window {
 /* Points come in order of time. */
 void jm_history_add(struct jm_history *history, const struct jm_history_point *point);
 
-/* Gives one trace's mean in each column, or NAN where next to nothing was measured. */
-void jm_history_read(const struct jm_history *history, size_t trace,
+/* Gives one figure's mean in each column, or NAN where next to nothing was measured. */
+void jm_history_read(const struct jm_history *history, size_t figure,
                      const struct jm_history_window *window, double *means);
 
 #endif

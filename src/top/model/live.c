@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "top/model/capture.h"
+#include "top/model/frame_builder.h"
 
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
@@ -11,8 +11,8 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     live->tracker->sink.put(&live->tracker->sink, record);
     if (record->type != JM_RECORD_TICK_END && record->type != JM_RECORD_END)
         return;
-    struct jm_capture_node node = {.tracker = live->tracker, .awaited = !state->ended};
-    struct jm_frame *frame = jm_capture_frame(&(struct jm_capture){&node, 1, true, live->users});
+    struct jm_node_source node = {.tracker = live->tracker, .awaited = !state->ended};
+    struct jm_frame *frame = jm_frame_build(&(struct jm_frame_source){&node, 1, true, live->users});
     if (frame)
         frame->position_ms = frame->last_ms = state->time_ms;
     live->take(live, frame);

@@ -48,7 +48,7 @@ static void add_point(const struct jm_summary *summary, struct jm_history *histo
     int64_t end_ms = summary->state.time_ms;
     struct jm_history_point point = {.start_ms = end_ms - (int64_t)summary->weight_ms,
                                      .end_ms = end_ms};
-    for (size_t i = 0; i < JM_HISTORY_TRACES; i++)
+    for (size_t i = 0; i < JM_HISTORY_FIGURES; i++)
         point.values[i] = i < count ? (float)figures[i] : NAN;
     jm_history_add(history, &point);
 }
@@ -68,7 +68,7 @@ static void follow_host(struct jm_tracker *tracker)
     figures[JM_TOP_MEMORY_LIMIT] =
         either(known((double)state->limits.memory_bytes), number_of(readings, JM_NODE_MEM_TOTAL));
     add_point(tracker->summary, &tracker->history, &figures[JM_TOP_CPU],
-              JM_TOP_TRACES - JM_TOP_CPU);
+              JM_TOP_GRAPHED - JM_TOP_CPU);
 }
 
 static bool has_a_reading(const struct jm_gpu_state *gpu)
@@ -91,7 +91,7 @@ static void follow_gpu(struct jm_summary *summary, const struct jm_gpu_state *no
     gpu->figures[JM_TOP_GPU_MEMORY_LIMIT] =
         either(known((double)now->info.memory_bytes),
                gpu->figures[JM_TOP_GPU_MEMORY] + number_of(now->readings, JM_GPU_MEM_FREE));
-    add_point(summary, &gpu->history, gpu->figures, JM_HISTORY_TRACES);
+    add_point(summary, &gpu->history, gpu->figures, JM_HISTORY_FIGURES);
     gpu->users.count = 0;
     summary->state.out_of_room |= !JM_ARRAY_EXTEND(&gpu->users, now->users.count);
     for (size_t i = 0; i < gpu->users.count; i++) {

@@ -8,15 +8,15 @@ static const int speeds[] = {1, 2, 5, 10, 30, 60, 300, 900, 3600};
 
 int jm_playhead_speed(const struct jm_playhead *playhead)
 {
-    return speeds[playhead->gear];
+    return speeds[playhead->speed_index];
 }
 
-void jm_playhead_shift(struct jm_playhead *playhead, bool faster)
+void jm_playhead_change_speed(struct jm_playhead *playhead, bool faster)
 {
-    if (faster && playhead->gear + 1 < JM_COUNT_OF(speeds))
-        playhead->gear++;
-    else if (!faster && playhead->gear > 0)
-        playhead->gear--;
+    if (faster && playhead->speed_index + 1 < JM_COUNT_OF(speeds))
+        playhead->speed_index++;
+    else if (!faster && playhead->speed_index > 0)
+        playhead->speed_index--;
 }
 
 void jm_playhead_seek(struct jm_playhead *playhead, int64_t position_ms)

@@ -11,7 +11,7 @@ struct jm_playhead {
     int64_t position_ms;
     int64_t first_ms, last_ms; /* the ticks that are known */
     int64_t moved_ns;          /* when position_ms was right; 0 before the first move */
-    size_t gear;
+    size_t speed_index;
     bool paused;
     bool at_end; /* and it stays there as ticks are added, unless it is paused */
 };
@@ -19,7 +19,7 @@ struct jm_playhead {
 int jm_playhead_speed(const struct jm_playhead *playhead);
 
 /* One speed up, or down. */
-void jm_playhead_shift(struct jm_playhead *playhead, bool faster);
+void jm_playhead_change_speed(struct jm_playhead *playhead, bool faster);
 
 /* Lets the time since the last move pass. */
 void jm_playhead_move(struct jm_playhead *playhead, int64_t now_ns);

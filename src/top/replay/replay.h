@@ -18,7 +18,7 @@ void jm_replay_close(struct jm_replay *replay);
  * Winds a little toward a position; JM_MAX_TIME_MS is the end, wherever that now is. Returns 1
  * until it is there, then 0; or -1.
  */
-int jm_replay_wind(struct jm_replay *replay, int64_t position_ms, struct jm_error *error);
+int jm_replay_seek(struct jm_replay *replay, int64_t position_ms, struct jm_error *error);
 
 /* How much of the INPUTs lies behind, from 0 to 1. */
 double jm_replay_progress(const struct jm_replay *replay);

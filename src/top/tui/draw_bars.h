@@ -5,10 +5,10 @@
 #include "top/tui/keys.h"
 
 /* `progress` is that of a long read, or NAN. Returns how many lines they took. */
-int jm_draw_top_bars(const struct jm_scene *scene, const struct jm_playhead *playhead,
+int jm_draw_top_bars(const struct jm_view *view, const struct jm_playhead *playhead,
                      double progress);
 
-void jm_draw_key_bar(const struct jm_scene *scene, const struct jm_playhead *playhead, int y);
+void jm_draw_key_bar(const struct jm_view *view, const struct jm_playhead *playhead, int y);
 
 /* The whole screen, until there is a frame. */
 void jm_draw_waiting(double progress);

@@ -1,18 +1,18 @@
 #include "top/tui/draw_pages.h"
 
 #include "base/text.h"
+#include "top/tui/cursor.h"
 #include "top/tui/keys.h"
-#include "top/tui/pen.h"
 
 enum {
     HELP_INDENT = 13,
     ALERT_INDENT = 3
 };
 
-static const enum jm_ink alert_inks[JM_ALERT_LEVELS] = {
-    [JM_ALERT_FAULT] = JM_INK_FAULT,
-    [JM_ALERT_FINDING] = JM_INK_WARNING,
-    [JM_ALERT_NOTE] = JM_INK_QUIET,
+static const enum jm_top_style alert_styles[JM_ALERT_LEVELS] = {
+    [JM_ALERT_FAULT] = JM_STYLE_FAULT,
+    [JM_ALERT_FINDING] = JM_STYLE_WARNING,
+    [JM_ALERT_NOTE] = JM_STYLE_QUIET,
 };
 
 static const struct {
@@ -34,40 +34,41 @@ struct page {
     int y, top, bottom;
 };
 
-void jm_draw_foot(const struct jm_frame *frame, int y, int lines)
+void jm_draw_footer(const struct jm_frame *frame, int y, int lines)
 {
     for (int i = 0; i < lines; i++) {
         const struct jm_alert *alert = &frame->alerts.items[i];
-        struct jm_pen pen = jm_pen_at(y + i);
+        struct jm_cursor cursor = jm_cursor_at(y + i);
         char more[32];
         jm_text_format(more, sizeof more, " +%zu more: f", frame->alerts.count - (size_t)lines);
         if (i + 1 == lines && frame->alerts.count > (size_t)lines)
-            jm_pen_write_at_end(&pen, JM_INK_STRONG, more);
+            jm_cursor_write_at_end(&cursor, JM_STYLE_STRONG, more);
         if (*alert->label)
-            jm_pen_format(&pen, alert_inks[alert->level], " %s:", alert->label);
-        jm_pen_format(&pen, alert->level == JM_ALERT_NOTE ? JM_INK_QUIET : JM_INK_PLAIN, " %s",
-                      alert->text);
+            jm_cursor_format(&cursor, alert_styles[alert->level], " %s:", alert->label);
+        jm_cursor_format(&cursor, alert->level == JM_ALERT_NOTE ? JM_STYLE_QUIET : JM_STYLE_PLAIN,
+                         " %s", alert->text);
     }
 }
 
-static void write_paragraph(struct page *page, int indent, enum jm_ink ink, const char *text)
+static void write_paragraph(struct page *page, int indent, enum jm_top_style style,
+                            const char *text)
 {
-    struct jm_pen pen = jm_pen_at(page->y);
-    pen.x = indent;
-    jm_pen_wrap(&pen, ink, text, page->top, page->bottom);
-    page->y = pen.y;
+    struct jm_cursor cursor = jm_cursor_at(page->y);
+    cursor.x = indent;
+    jm_cursor_wrap(&cursor, style, text, page->top, page->bottom);
+    page->y = cursor.y;
 }
 
 static void write_entry(struct page *page, const char *term, const char *meaning)
 {
-    write_paragraph(&(struct page){page->y, page->top, page->bottom}, 1, JM_INK_STRONG, term);
-    write_paragraph(page, HELP_INDENT, JM_INK_PLAIN, meaning);
+    write_paragraph(&(struct page){page->y, page->top, page->bottom}, 1, JM_STYLE_STRONG, term);
+    write_paragraph(page, HELP_INDENT, JM_STYLE_PLAIN, meaning);
 }
 
-static void write_help(const struct jm_scene *scene, struct page *page)
+static void write_help(const struct jm_view *view, struct page *page)
 {
     for (const struct jm_binding *binding = jm_bindings; binding->name; binding++)
-        if (jm_binding_applies(binding, scene))
+        if (jm_binding_applies(binding, view))
             write_entry(page, binding->name, binding->help);
     page->y++;
     for (size_t i = 0; i < JM_COUNT_OF(glossary); i++)
@@ -79,19 +80,19 @@ static void write_alerts(const struct jm_frame *frame, struct page *page)
     for (size_t i = 0; i < frame->alerts.count; i++) {
         const struct jm_alert *alert = &frame->alerts.items[i];
         page->y += i > 0;
-        write_paragraph(page, 1, alert_inks[alert->level], alert->label);
-        write_paragraph(page, *alert->label ? ALERT_INDENT : 1, JM_INK_PLAIN, alert->text);
-        write_paragraph(page, ALERT_INDENT, JM_INK_STRONG, alert->advice);
+        write_paragraph(page, 1, alert_styles[alert->level], alert->label);
+        write_paragraph(page, *alert->label ? ALERT_INDENT : 1, JM_STYLE_PLAIN, alert->text);
+        write_paragraph(page, ALERT_INDENT, JM_STYLE_STRONG, alert->advice);
     }
 }
 
-int jm_draw_page(const struct jm_scene *scene, int top, int bottom)
+int jm_draw_page(const struct jm_view *view, int top, int bottom)
 {
-    int start = top - scene->view->page_scroll;
+    int start = top - view->settings->page_scroll;
     struct page page = {start, top, bottom};
-    if (scene->view->page == JM_PAGE_HELP)
-        write_help(scene, &page);
+    if (view->settings->page == JM_PAGE_HELP)
+        write_help(view, &page);
     else
-        write_alerts(scene->frame, &page);
+        write_alerts(view->frame, &page);
     return page.y - start;
 }

@@ -2,12 +2,12 @@
 #ifndef JM_TOP_TUI_DRAW_PAGES_H
 #define JM_TOP_TUI_DRAW_PAGES_H
 
-#include "top/view/scene.h"
+#include "top/view/view.h"
 
 /* An alert a line, the gravest first. */
-void jm_draw_foot(const struct jm_frame *frame, int y, int lines);
+void jm_draw_footer(const struct jm_frame *frame, int y, int lines);
 
 /* Draws what lies from `top` up to `bottom` after scrolling. Returns the page's whole length. */
-int jm_draw_page(const struct jm_scene *scene, int top, int bottom);
+int jm_draw_page(const struct jm_view *view, int top, int bottom);
 
 #endif

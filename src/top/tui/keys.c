@@ -26,49 +26,49 @@ static void quit(const struct jm_key_press *press)
 
 static void turn_page(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
+    struct jm_view_settings *settings = &press->controls->settings;
     enum jm_view_page page = press->key == 'f' ? JM_PAGE_ALERTS : JM_PAGE_HELP;
-    view->page = view->page == page ? JM_PAGE_MAIN : page;
-    view->page_scroll = 0;
+    settings->page = settings->page == page ? JM_PAGE_MAIN : page;
+    settings->page_scroll = 0;
 }
 
 static void go_back(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
-    if (view->page == JM_PAGE_MAIN) {
-        view->node = view->gpu = 0;
-        view->filter[0] = '\0';
+    struct jm_view_settings *settings = &press->controls->settings;
+    if (settings->page == JM_PAGE_MAIN) {
+        settings->node = settings->gpu = 0;
+        settings->filter[0] = '\0';
     }
-    view->page = JM_PAGE_MAIN;
+    settings->page = JM_PAGE_MAIN;
 }
 
 static void scroll_rows(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
-    int *first = view->page == JM_PAGE_MAIN ? &view->scroll : &view->page_scroll;
+    struct jm_view_settings *settings = &press->controls->settings;
+    int *first = settings->page == JM_PAGE_MAIN ? &settings->scroll : &settings->page_scroll;
     bool by_page = press->key == KEY_PPAGE || press->key == KEY_NPAGE;
-    *first += direction(press) * (by_page ? JM_MAX(view->visible_rows, 1) : 1);
+    *first += direction(press) * (by_page ? JM_MAX(settings->visible_rows, 1) : 1);
     *first = JM_MAX(*first, 0);
 }
 
 static void sort(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
-    view->sort = (press->scene->sort + 1) % JM_SORT_COUNT;
-    view->reversed = false;
-    view->scroll = 0;
+    struct jm_view_settings *settings = &press->controls->settings;
+    settings->sort = (press->view->sort + 1) % JM_SORT_COUNT;
+    settings->reversed = false;
+    settings->scroll = 0;
 }
 
 static void reverse(const struct jm_key_press *press)
 {
-    press->controls->view.reversed ^= true;
-    press->controls->view.scroll = 0;
+    press->controls->settings.reversed ^= true;
+    press->controls->settings.scroll = 0;
 }
 
 static void start_typing(const struct jm_key_press *press)
 {
-    press->controls->view.typing = true;
-    press->controls->view.page = JM_PAGE_MAIN;
+    press->controls->settings.typing = true;
+    press->controls->settings.page = JM_PAGE_MAIN;
 }
 
 static size_t step_choice(const struct jm_key_press *press, size_t chosen, size_t count)
@@ -78,25 +78,25 @@ static size_t step_choice(const struct jm_key_press *press, size_t chosen, size_
 
 static void choose_gpu(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
-    view->gpu = step_choice(press, view->gpu, press->scene->gpus.count);
+    struct jm_view_settings *settings = &press->controls->settings;
+    settings->gpu = step_choice(press, settings->gpu, press->view->gpus.count);
 }
 
 static void choose_node(const struct jm_key_press *press)
 {
-    struct jm_view *view = &press->controls->view;
-    view->node = step_choice(press, view->node, press->scene->nodes.count);
-    view->gpu = 0;
+    struct jm_view_settings *settings = &press->controls->settings;
+    settings->node = step_choice(press, settings->node, press->view->nodes.count);
+    settings->gpu = 0;
 }
 
 static void next_history(const struct jm_key_press *press)
 {
-    press->controls->view.history = (press->scene->history + 1) % JM_TOP_TRACES;
+    press->controls->settings.history = (press->view->history + 1) % JM_TOP_GRAPHED;
 }
 
 static void zoom(const struct jm_key_press *press)
 {
-    press->controls->view.whole_run ^= true;
+    press->controls->settings.whole_run ^= true;
 }
 
 static void redraw(const struct jm_key_press *press)
@@ -131,7 +131,7 @@ static void jump_to_either_end(const struct jm_key_press *press)
 
 static void change_speed(const struct jm_key_press *press)
 {
-    jm_playhead_shift(&press->controls->playhead, direction(press) > 0);
+    jm_playhead_change_speed(&press->controls->playhead, direction(press) > 0);
 }
 
 const struct jm_binding jm_bindings[] = {
@@ -192,46 +192,46 @@ const struct jm_binding jm_bindings[] = {
     {{0}, NULL, JM_KEY_ALWAYS, NULL, NULL, NULL},
 };
 
-bool jm_binding_applies(const struct jm_binding *binding, const struct jm_scene *scene)
+bool jm_binding_applies(const struct jm_binding *binding, const struct jm_view *view)
 {
-    if (!scene)
+    if (!view)
         return binding->act == quit;
     const bool applies[] = {
         [JM_KEY_ALWAYS] = true,
         [JM_KEY_WITH_PROCESSES] =
-            !scene->frame->header.lacks.processes || scene->frame->processes.count > 0,
-        [JM_KEY_WITH_GPUS] = scene->frame->gpus.count > 0,
-        [JM_KEY_WITH_NODES] = scene->nodes.count > 1,
-        [JM_KEY_IN_REPLAY] = !scene->frame->live,
+            !view->frame->header.lacks.processes || view->frame->processes.count > 0,
+        [JM_KEY_WITH_GPUS] = view->frame->gpus.count > 0,
+        [JM_KEY_WITH_NODES] = view->nodes.count > 1,
+        [JM_KEY_IN_REPLAY] = !view->frame->live,
     };
     return applies[binding->use];
 }
 
 /* A character beyond ASCII comes, and goes, as several bytes. */
-static void type(struct jm_view *view, int key)
+static void type(struct jm_view_settings *settings, int key)
 {
-    size_t length = strlen(view->filter);
+    size_t length = strlen(settings->filter);
     if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
-        while (length && ((unsigned char)view->filter[--length] & 0xc0) == 0x80)
+        while (length && ((unsigned char)settings->filter[--length] & 0xc0) == 0x80)
             continue;
     } else if (key == ESCAPE || key == CONTROL_U) {
         length = 0;
-    } else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof view->filter) {
-        view->filter[length++] = (char)key;
+    } else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof settings->filter) {
+        settings->filter[length++] = (char)key;
     }
-    view->filter[length] = '\0';
-    view->typing = key != ESCAPE && key != '\n' && key != '\r' && key != KEY_ENTER;
-    view->scroll = 0;
+    settings->filter[length] = '\0';
+    settings->typing = key != ESCAPE && key != '\n' && key != '\r' && key != KEY_ENTER;
+    settings->scroll = 0;
 }
 
-void jm_keys_press(struct jm_controls *controls, const struct jm_scene *scene, int key)
+void jm_keys_press(struct jm_controls *controls, const struct jm_view *view, int key)
 {
-    if (controls->view.typing) {
-        type(&controls->view, key);
+    if (controls->settings.typing) {
+        type(&controls->settings, key);
         return;
     }
     for (const struct jm_binding *binding = jm_bindings; binding->name; binding++)
         for (size_t nth = 0; binding->keys[nth]; nth++)
-            if (binding->keys[nth] == key && jm_binding_applies(binding, scene))
-                binding->act(&(struct jm_key_press){controls, scene, key, nth});
+            if (binding->keys[nth] == key && jm_binding_applies(binding, view))
+                binding->act(&(struct jm_key_press){controls, view, key, nth});
 }

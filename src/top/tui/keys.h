@@ -3,18 +3,18 @@
 #define JM_TOP_TUI_KEYS_H
 
 #include "top/replay/playhead.h"
-#include "top/view/scene.h"
+#include "top/view/view.h"
 
 /* What the keys act on. */
 struct jm_controls {
-    struct jm_view view;
+    struct jm_view_settings settings;
     struct jm_playhead playhead;
     bool quit;
 };
 
 struct jm_key_press {
     struct jm_controls *controls;
-    const struct jm_scene *scene;
+    const struct jm_view *view;
     int key;    /* as ncurses gives it */
     size_t nth; /* of its binding's keys */
 };
@@ -38,9 +38,9 @@ struct jm_binding {
 /* Those that the last line should show first come first. One without a name ends them. */
 extern const struct jm_binding jm_bindings[];
 
-bool jm_binding_applies(const struct jm_binding *binding, const struct jm_scene *scene);
+bool jm_binding_applies(const struct jm_binding *binding, const struct jm_view *view);
 
-/* `scene` is NULL until there is a frame, and only quitting works then. */
-void jm_keys_press(struct jm_controls *controls, const struct jm_scene *scene, int key);
+/* `view` is NULL until there is a frame, and only quitting works then. */
+void jm_keys_press(struct jm_controls *controls, const struct jm_view *view, int key);
 
 #endif

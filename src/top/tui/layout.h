@@ -8,7 +8,7 @@ enum jm_section {
     JM_SECTION_GPUS,
     JM_SECTION_CHARTS,
     JM_SECTION_PROCESSES,
-    JM_SECTION_FOOT,
+    JM_SECTION_FOOTER,
     JM_SECTION_GAPS, /* blank lines: one before each of the others, or none at all */
     JM_SECTION_COUNT
 };

@@ -5,9 +5,9 @@
 #include "top/tui/keys.h"
 
 /*
- * Draws the scene, or that there is none yet, and keeps the scrolling of `controls` within what
+ * Draws the view, or that there is none yet, and keeps the scrolling of `controls` within what
  * there is. `progress` is that of a long read, or NAN.
  */
-void jm_screen_draw(const struct jm_scene *scene, struct jm_controls *controls, double progress);
+void jm_screen_draw(const struct jm_view *view, struct jm_controls *controls, double progress);
 
 #endif

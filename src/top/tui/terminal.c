@@ -10,13 +10,13 @@
 
 #include "base/array.h"
 #include "base/install.h"
-#include "top/tui/pen.h"
+#include "top/tui/cursor.h"
 
 /* Last, since it makes macros of words such as "columns". */
 #include <term.h>
 
 enum {
-    ESCAPE_PATIENCE_MS = 50
+    ESCAPE_WAIT_MS = 50
 };
 
 /* All that end a process unless they are caught. ncurses sees to SIGTSTP and SIGWINCH. */
@@ -101,8 +101,8 @@ int jm_terminal_take(struct jm_terminal *terminal, struct jm_error *error)
     curs_set(0);
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
-    set_escdelay(ESCAPE_PATIENCE_MS);
-    jm_pen_start();
+    set_escdelay(ESCAPE_WAIT_MS);
+    jm_cursor_init_colours();
     return 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "analysis/job.h"
 #include "base/text.h"
-#include "top/view/trace.h"
+#include "top/model/graph.h"
 
 #define WRITE(target, ...) jm_text_format((target)->text, sizeof(target)->text, __VA_ARGS__)
 
@@ -18,17 +18,17 @@ enum {
 static const struct {
     int64_t bits;
     const char *words;
-    enum jm_ink ink;
+    enum jm_top_style style;
 } clock_limits[] = {
-    {JM_CLOCK_POWER_BRAKE, "pwr brake", JM_INK_FAULT},
-    {JM_CLOCK_HARDWARE_THERMAL | JM_CLOCK_SOFTWARE_THERMAL, "thermal", JM_INK_FAULT},
-    {JM_CLOCK_HARDWARE_SLOWDOWN, "hardware", JM_INK_FAULT},
-    {JM_CLOCK_POWER_CAP, "power cap", JM_INK_WARNING},
-    {JM_CLOCK_SYNC_BOOST, "GPU sync", JM_INK_WARNING},
-    {JM_CLOCK_APPLICATION_SETTING, "set clock", JM_INK_PLAIN},
-    {JM_CLOCK_DISPLAY, "display", JM_INK_PLAIN},
-    {JM_CLOCK_IDLE, "idle", JM_INK_QUIET},
-    {INT64_MAX, "other", JM_INK_PLAIN},
+    {JM_CLOCK_POWER_BRAKE, "pwr brake", JM_STYLE_FAULT},
+    {JM_CLOCK_HARDWARE_THERMAL | JM_CLOCK_SOFTWARE_THERMAL, "thermal", JM_STYLE_FAULT},
+    {JM_CLOCK_HARDWARE_SLOWDOWN, "hardware", JM_STYLE_FAULT},
+    {JM_CLOCK_POWER_CAP, "power cap", JM_STYLE_WARNING},
+    {JM_CLOCK_SYNC_BOOST, "GPU sync", JM_STYLE_WARNING},
+    {JM_CLOCK_APPLICATION_SETTING, "set clock", JM_STYLE_PLAIN},
+    {JM_CLOCK_DISPLAY, "display", JM_STYLE_PLAIN},
+    {JM_CLOCK_IDLE, "idle", JM_STYLE_QUIET},
+    {INT64_MAX, "other", JM_STYLE_PLAIN},
 };
 
 static bool is_bytes(enum jm_top_figure figure)
@@ -60,7 +60,7 @@ struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number)
 static struct jm_quantity share_text(const double *figures, enum jm_top_figure figure)
 {
     double number = figures[figure];
-    double limit = figures[jm_traces[figure].limit];
+    double limit = figures[jm_top_figures[figure].limit];
     struct jm_quantity quantity = jm_top_figure_text(figure, number);
     if (isnan(number) || !(limit > 0))
         return quantity;
@@ -95,89 +95,89 @@ const char *jm_top_gpu_name(const struct jm_gpu *gpu)
     return gpu->name + (jm_text_starts_with(gpu->name, maker) ? strlen(maker) : 0);
 }
 
-static bool is_stale(const struct jm_scene_row *row, enum jm_top_figure figure)
+static bool is_stale(const struct jm_view_row *row, enum jm_top_figure figure)
 {
     return figure == JM_TOP_CPU || figure == JM_TOP_MEMORY ? row->host_stale : row->gpu_stale;
 }
 
-static void write_number(const struct jm_cell_request *request, struct jm_cell *cell,
+static void write_number(const struct jm_cell_request *request, struct jm_top_cell *cell,
                          const char *text)
 {
     double number = request->row->figures[request->figure];
     JM_TEXT_SET(cell->text, text);
     cell->stale = !isnan(number) && is_stale(request->row, request->figure);
     if (isnan(number) || cell->stale)
-        cell->ink = JM_INK_QUIET;
+        cell->style = JM_STYLE_QUIET;
     else if (request->figure == JM_TOP_TEMP && number >= HOT_C)
-        cell->ink = JM_INK_FAULT;
+        cell->style = JM_STYLE_FAULT;
 }
 
-void jm_cell_figure(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_figure(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     enum jm_top_figure figure = request->figure;
     write_number(request, cell, jm_top_figure_text(figure, request->row->figures[figure]).text);
 }
 
-void jm_cell_figure_of_limit(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_figure_of_limit(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     write_number(request, cell, share_text(request->row->figures, request->figure).text);
 }
 
-void jm_cell_process_cpu(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_process_cpu(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     double percent = request->row->figures[JM_TOP_CPU] * 100;
     write_number(request, cell, jm_top_figure_text(JM_TOP_UTIL, percent).text);
 }
 
-static enum jm_ink ink_of_trace(const struct jm_scene_row *row, enum jm_top_figure figure)
+static enum jm_top_style graph_style(const struct jm_view_row *row, enum jm_top_figure figure)
 {
-    return is_stale(row, figure) ? JM_INK_QUIET : (enum jm_ink)(JM_INK_TRACE + figure);
+    return is_stale(row, figure) ? JM_STYLE_QUIET : (enum jm_top_style)(JM_STYLE_GRAPH + figure);
 }
 
-void jm_cell_bar(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_bar(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const double *figures = request->row->figures;
-    enum jm_top_figure limit = jm_traces[request->figure].limit;
+    enum jm_top_figure limit = jm_top_figures[request->figure].limit;
     double share = figures[request->figure] / (limit == JM_TOP_FIGURES ? 100 : figures[limit]);
     char *end = cell->text;
     for (int i = 0; isfinite(share) && i < request->width; i++)
         end = stpcpy(end, share * request->width >= i + 0.5 ? "■" : "·");
-    cell->ink = ink_of_trace(request->row, request->figure);
+    cell->style = graph_style(request->row, request->figure);
 }
 
-void jm_cell_history(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_history(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    const struct jm_scene *scene = request->scene;
-    struct jm_trace_query query = {scene->history, request->row->node, request->row->gpu,
-                                   scene->view->whole_run, (size_t)request->width};
-    struct jm_trace trace;
-    jm_trace_read(scene->frame, &query, &trace);
+    const struct jm_view *view = request->view;
+    struct jm_graph_query query = {view->history, request->row->node, request->row->gpu,
+                                   view->settings->whole_run, (size_t)request->width};
+    struct jm_graph graph;
+    jm_graph_read(view->frame, &query, &graph);
     char *end = cell->text;
     for (size_t i = 0; i < query.columns; i++)
-        end = stpcpy(end, jm_glyphs_spark(trace.columns[i] / trace.top));
-    cell->ink = ink_of_trace(request->row, scene->history);
+        end = stpcpy(end, jm_glyphs_spark(graph.columns[i] / graph.top));
+    cell->style = graph_style(request->row, view->history);
 }
 
-static void write_clock_limit(double reasons, struct jm_cell *cell)
+static void write_clock_limit(double reasons, struct jm_top_cell *cell)
 {
     JM_TEXT_SET(cell->text, isnan(reasons) ? JM_MISSING_MARK : "none");
-    cell->ink = JM_INK_QUIET;
+    cell->style = JM_STYLE_QUIET;
     for (size_t i = 0; !isnan(reasons) && i < JM_COUNT_OF(clock_limits); i++) {
         if ((int64_t)reasons & clock_limits[i].bits) {
             JM_TEXT_SET(cell->text, clock_limits[i].words);
-            cell->ink = clock_limits[i].ink;
+            cell->style = clock_limits[i].style;
             return;
         }
     }
 }
 
-void jm_cell_state(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_state(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    const struct jm_scene_row *row = request->row;
-    cell->ink = JM_INK_ALARM;
+    const struct jm_view_row *row = request->row;
+    cell->style = JM_STYLE_ALARM;
     if (row->age_ms < 0 || (row->host_stale && row->node->ended)) {
         JM_TEXT_SET(cell->text, row->age_ms < 0 ? "not begun" : "ended");
-        cell->ink = JM_INK_QUIET;
+        cell->style = JM_STYLE_QUIET;
     } else if (row->gpu && row->gpu->lost) {
         JM_TEXT_SET(cell->text, "LOST");
     } else if (row->node->cut_short) {
@@ -192,56 +192,56 @@ void jm_cell_state(const struct jm_cell_request *request, struct jm_cell *cell)
     }
 }
 
-void jm_cell_node(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_node(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    const struct jm_scene_row *row = request->row;
+    const struct jm_view_row *row = request->row;
     JM_TEXT_SET(cell->text, *row->node->name ? row->node->name : JM_MISSING_MARK);
-    if (row->node == request->scene->node && !row->gpu && !row->process)
-        cell->ink = JM_INK_BAR;
+    if (row->node == request->view->node && !row->gpu && !row->process)
+        cell->style = JM_STYLE_BAR;
 }
 
-void jm_cell_gpu(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_gpu(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    const struct jm_scene_row *row = request->row;
+    const struct jm_view_row *row = request->row;
     if (row->gpu)
         JM_TEXT_SET(cell->text, jm_gpu_label(&row->gpu->info).text);
     if (!row->process)
-        cell->ink = row->gpu == request->scene->gpu ? JM_INK_BAR : JM_INK_STRONG;
+        cell->style = row->gpu == request->view->gpu ? JM_STYLE_BAR : JM_STYLE_STRONG;
 }
 
-void jm_cell_gpu_name(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_gpu_name(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const char *name = jm_top_gpu_name(&request->row->gpu->info);
     JM_TEXT_SET(cell->text, *name ? name : JM_MISSING_MARK);
 }
 
-void jm_cell_gpu_count(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_gpu_count(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     WRITE(cell, "%zu", request->row->boards);
 }
 
-void jm_cell_pid(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_pid(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     WRITE(cell, "%d", request->row->process->pid);
 }
 
-void jm_cell_user(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_user(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const char *user = request->row->process->user;
     JM_TEXT_SET(cell->text, *user ? user : JM_MISSING_MARK);
 }
 
-void jm_cell_tensor(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_tensor(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const struct jm_frame_process *process = request->row->process;
     JM_TEXT_SET(cell->text, jm_frame_verdict_text(process).text);
     if (process->tensor.verdict == JM_TENSOR_YES)
-        cell->ink = JM_INK_GOOD;
+        cell->style = JM_STYLE_GOOD;
     else if (process->tensor.verdict == JM_TENSOR_NO)
-        cell->ink = JM_INK_WARNING;
+        cell->style = JM_STYLE_WARNING;
 }
 
-void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell)
+void jm_cell_command(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const struct jm_frame_process *process = request->row->process;
     const char *command = process->command;
@@ -256,5 +256,5 @@ void jm_cell_command(const struct jm_cell_request *request, struct jm_cell *cell
 
     WRITE(cell, "%s%s", remark, command);
     if (*remark)
-        cell->ink = process->known ? JM_INK_WARNING : JM_INK_QUIET;
+        cell->style = process->known ? JM_STYLE_WARNING : JM_STYLE_QUIET;
 }

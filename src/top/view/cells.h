@@ -4,25 +4,25 @@
 
 #include "base/quantity.h"
 #include "top/view/glyphs.h"
-#include "top/view/scene.h"
+#include "top/view/view.h"
 
-enum jm_ink {
-    JM_INK_TRACE, /* plus a figure that has a trace: its colour */
-    JM_INK_PLAIN = JM_INK_TRACE + JM_TOP_TRACES,
-    JM_INK_QUIET,
-    JM_INK_STRONG,
-    JM_INK_GOOD,
-    JM_INK_WARNING,
-    JM_INK_FAULT,
-    JM_INK_HEADING,
-    JM_INK_BAR,
-    JM_INK_ALARM,
-    JM_INK_COUNT
+enum jm_top_style {
+    JM_STYLE_GRAPH, /* plus a figure that has a graph: its colour */
+    JM_STYLE_PLAIN = JM_STYLE_GRAPH + JM_TOP_GRAPHED,
+    JM_STYLE_QUIET,
+    JM_STYLE_STRONG,
+    JM_STYLE_GOOD,
+    JM_STYLE_WARNING,
+    JM_STYLE_FAULT,
+    JM_STYLE_HEADING,
+    JM_STYLE_BAR,
+    JM_STYLE_ALARM,
+    JM_STYLE_COUNT
 };
 
-struct jm_cell {
+struct jm_top_cell {
     char text[JM_LINE_BYTES];
-    enum jm_ink ink;
+    enum jm_top_style style;
     bool stale; /* whoever shows it puts JM_STALE_MARK after it */
 };
 
@@ -30,14 +30,14 @@ struct jm_cell {
 #define JM_MISSING_MARK "-"
 
 struct jm_cell_request {
-    const struct jm_scene *scene;
-    const struct jm_scene_row *row;
+    const struct jm_view *view;
+    const struct jm_view_row *row;
     enum jm_top_figure figure;
     int width; /* that pictures fill and names are shortened for; INT_MAX for no limit */
 };
 
 /* Each writes into a cell that is empty and plain. */
-typedef void jm_cell_writer(const struct jm_cell_request *request, struct jm_cell *cell);
+typedef void jm_cell_writer(const struct jm_cell_request *request, struct jm_top_cell *cell);
 
 /* Of the request's figure. */
 jm_cell_writer jm_cell_figure, jm_cell_figure_of_limit, jm_cell_bar;

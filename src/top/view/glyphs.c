@@ -12,17 +12,17 @@
 /* The blocks come first, in order of height. */
 static const struct {
     const char *glyph, *ascii;
-} stand_ins[] = {
+} fallbacks[] = {
     {" ", " "}, {"▁", "_"}, {"▂", "."}, {"▃", "-"}, {"▄", "="}, {"▅", "+"}, {"▆", "*"}, {"▇", "#"},
     {"█", "#"}, {"■", "#"}, {"·", "."}, {"─", "-"}, {"│", "|"}, {"┤", "|"}, {"┃", "|"}, {"×", "x"},
     {"°", ""},  {"…", "~"}, {"▼", "v"}, {"▲", "^"}, {"←", "<"}, {"→", ">"},
 };
 
-static const char *stand_in(const char *character)
+static const char *ascii_fallback(const char *character)
 {
-    for (size_t i = 0; i < JM_COUNT_OF(stand_ins); i++)
-        if (jm_text_starts_with(character, stand_ins[i].glyph))
-            return stand_ins[i].ascii;
+    for (size_t i = 0; i < JM_COUNT_OF(fallbacks); i++)
+        if (jm_text_starts_with(character, fallbacks[i].glyph))
+            return fallbacks[i].ascii;
     return "?";
 }
 
@@ -37,7 +37,7 @@ void jm_glyphs_adapt(char *out, size_t size, const char *text)
         if (byte < 0x80) {
             *end++ = *next;
         } else if (byte >= 0xc0) {
-            const char *ascii = stand_in(next);
+            const char *ascii = ascii_fallback(next);
             if (*ascii)
                 *end++ = *ascii;
         }
@@ -78,7 +78,7 @@ int jm_glyphs_width(const char *text)
 
 const char *jm_glyphs_block(int eighths)
 {
-    return stand_ins[JM_MAX(JM_MIN(eighths, 8), 0)].glyph;
+    return fallbacks[JM_MAX(JM_MIN(eighths, 8), 0)].glyph;
 }
 
 const char *jm_glyphs_spark(double share)

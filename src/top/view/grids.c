@@ -73,11 +73,11 @@ static const char *sort_name(enum jm_sort sort)
 }
 
 void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_column *column,
-                  int width, struct jm_cell *cell)
+                  int width, struct jm_top_cell *cell)
 {
-    struct jm_cell_request request = {grid->scene, &grid->rows->items[row], column->figure, width};
+    struct jm_cell_request request = {grid->view, &grid->rows->items[row], column->figure, width};
     cell->text[0] = '\0';
-    cell->ink = JM_INK_PLAIN;
+    cell->style = JM_STYLE_PLAIN;
     cell->stale = false;
     /* A process on no GPU lacks nothing there, so it gets a blank and not the missing mark. */
     if (!(column->flags & OF_GPUS) || !request.row->process || request.row->gpu)
@@ -86,7 +86,7 @@ void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_c
 
 static bool has_values(const struct jm_grid *grid, const struct jm_grid_column *column)
 {
-    struct jm_cell cell;
+    struct jm_top_cell cell;
     for (size_t row = 0; row < grid->rows->count; row++) {
         jm_grid_cell(grid, row, column, column->width, &cell);
         if (*cell.text && strcmp(cell.text, JM_MISSING_MARK) != 0)
@@ -97,33 +97,33 @@ static bool has_values(const struct jm_grid *grid, const struct jm_grid_column *
 
 static bool applies(const struct jm_grid *grid, const struct jm_grid_column *column)
 {
-    const struct jm_scene *scene = grid->scene;
-    if ((column->flags & OF_GPUS) && scene->frame->gpus.count == 0)
+    const struct jm_view *view = grid->view;
+    if ((column->flags & OF_GPUS) && view->frame->gpus.count == 0)
         return false;
-    if ((column->flags & OF_NODES) && (scene->nodes.count == 1 || scene->node))
+    if ((column->flags & OF_NODES) && (view->nodes.count == 1 || view->node))
         return false;
     return !(column->flags & IF_KNOWN) || has_values(grid, column);
 }
 
-struct jm_grid jm_grid_of(const struct jm_scene *scene, enum jm_grid_kind kind)
+struct jm_grid jm_grid_of(const struct jm_view *view, enum jm_grid_kind kind)
 {
     static const struct jm_grid_column *const lists[] = {node_columns, gpu_columns,
                                                          process_columns};
-    const jm_scene_rows *const rows[] = {&scene->nodes, &scene->gpus, &scene->processes};
-    struct jm_grid grid = {.scene = scene, .rows = rows[kind]};
+    const jm_view_rows *const rows[] = {&view->nodes, &view->gpus, &view->processes};
+    struct jm_grid grid = {.view = view, .rows = rows[kind]};
     for (const struct jm_grid_column *column = lists[kind]; column->write; column++) {
         if (!applies(&grid, column))
             continue;
         grid.columns[grid.column_count++] = column;
-        if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, sort_name(scene->sort)))
+        if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, sort_name(view->sort)))
             grid.sorted_by = column;
     }
     return grid;
 }
 
-bool jm_grid_is_wanted(const struct jm_scene *scene, enum jm_grid_kind kind)
+bool jm_grid_is_wanted(const struct jm_view *view, enum jm_grid_kind kind)
 {
-    const bool wanted[] = {scene->nodes.count > 1, scene->gpus.count > 0,
-                           scene->frame->processes.count > 0};
+    const bool wanted[] = {view->nodes.count > 1, view->gpus.count > 0,
+                           view->frame->processes.count > 0};
     return wanted[kind];
 }

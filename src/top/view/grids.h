@@ -34,21 +34,21 @@ enum {
     JM_GRID_MAX_COLUMNS = 16
 };
 
-/* The columns that mean something in a scene, and its rows. */
+/* The columns that mean something in a view, and its rows. */
 struct jm_grid {
-    const struct jm_scene *scene;
-    const jm_scene_rows *rows;
+    const struct jm_view *view;
+    const jm_view_rows *rows;
     const struct jm_grid_column *columns[JM_GRID_MAX_COLUMNS];
     size_t column_count;
     const struct jm_grid_column *sorted_by; /* or NULL */
 };
 
-struct jm_grid jm_grid_of(const struct jm_scene *scene, enum jm_grid_kind kind);
+struct jm_grid jm_grid_of(const struct jm_view *view, enum jm_grid_kind kind);
 
-/* Whether the scene has any use for that table. */
-bool jm_grid_is_wanted(const struct jm_scene *scene, enum jm_grid_kind kind);
+/* Whether the view has any use for that table. */
+bool jm_grid_is_wanted(const struct jm_view *view, enum jm_grid_kind kind);
 
 void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_column *column,
-                  int width, struct jm_cell *cell);
+                  int width, struct jm_top_cell *cell);
 
 #endif

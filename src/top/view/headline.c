@@ -10,22 +10,22 @@ static struct jm_headline_total *add_total(struct jm_headline *headline, const c
 {
     struct jm_headline_total *total = &headline->totals[headline->total_count++];
     JM_TEXT_SET(total->label, label);
-    total->value.ink = JM_INK_STRONG;
+    total->value.style = JM_STYLE_STRONG;
     return total;
 }
 
-static void add_figure(struct jm_headline *headline, const struct jm_scene *scene,
-                       const char *label, enum jm_top_figure figure, jm_cell_writer *write)
+static void add_figure(struct jm_headline *headline, const struct jm_view *view, const char *label,
+                       enum jm_top_figure figure, jm_cell_writer *write)
 {
-    if (!isnan(scene->total.figures[figure]))
-        write(&(struct jm_cell_request){scene, &scene->total, figure, 0},
+    if (!isnan(view->total.figures[figure]))
+        write(&(struct jm_cell_request){view, &view->total, figure, 0},
               &add_total(headline, label)->value);
 }
 
 /* Those in the totals, which leave out what is stale. */
-static void add_gpus(struct jm_headline *headline, const struct jm_scene *scene)
+static void add_gpus(struct jm_headline *headline, const struct jm_view *view)
 {
-    const struct jm_frame *frame = scene->frame;
+    const struct jm_frame *frame = view->frame;
     const char *name = NULL;
     size_t boards = 0;
     for (size_t i = 0; i < frame->gpus.count; i++) {
@@ -34,12 +34,12 @@ static void add_gpus(struct jm_headline *headline, const struct jm_scene *scene)
             name = !boards++ || !strcmp(name, jm_top_gpu_name(gpu)) ? jm_top_gpu_name(gpu) : "";
         }
     }
-    struct jm_cell *cell = boards ? &add_total(headline, "")->value : NULL;
+    struct jm_top_cell *cell = boards ? &add_total(headline, "")->value : NULL;
     if (!cell)
         return;
-    cell->ink = JM_INK_PLAIN;
-    if (scene->total.boards < boards && !isnan(scene->total.figures[JM_TOP_POWER]))
-        jm_text_format(cell->text, sizeof cell->text, "from %zu of %zu GPUs", scene->total.boards,
+    cell->style = JM_STYLE_PLAIN;
+    if (view->total.boards < boards && !isnan(view->total.figures[JM_TOP_POWER]))
+        jm_text_format(cell->text, sizeof cell->text, "from %zu of %zu GPUs", view->total.boards,
                        boards);
     else if (*name)
         jm_text_format(cell->text, sizeof cell->text, "%zu× %s", boards, name);
@@ -47,37 +47,37 @@ static void add_gpus(struct jm_headline *headline, const struct jm_scene *scene)
         jm_text_format(cell->text, sizeof cell->text, "%zu GPU%s", boards, boards > 1 ? "s" : "");
 }
 
-static void name_subject(const struct jm_scene *scene, struct jm_headline *headline)
+static void name_subject(const struct jm_view *view, struct jm_headline *headline)
 {
-    const struct jm_frame *frame = scene->frame;
+    const struct jm_frame *frame = view->frame;
     char nodes[96];
-    if (scene->nodes.count == 1)
+    if (view->nodes.count == 1)
         JM_TEXT_SET(nodes, frame->nodes.items[0].name);
-    else if (scene->nodes_in_total < scene->nodes.count)
-        jm_text_format(nodes, sizeof nodes, "%zu of %zu nodes", scene->nodes_in_total,
-                       scene->nodes.count);
+    else if (view->nodes_in_total < view->nodes.count)
+        jm_text_format(nodes, sizeof nodes, "%zu of %zu nodes", view->nodes_in_total,
+                       view->nodes.count);
     else
-        jm_text_format(nodes, sizeof nodes, "%zu nodes", scene->nodes.count);
+        jm_text_format(nodes, sizeof nodes, "%zu nodes", view->nodes.count);
     jm_text_format(headline->subject, sizeof headline->subject, "%s%s%s", nodes,
                    *nodes && *frame->title ? ": " : "", frame->title);
 }
 
-void jm_headline_of(const struct jm_scene *scene, struct jm_headline *headline)
+void jm_headline_of(const struct jm_view *view, struct jm_headline *headline)
 {
-    const struct jm_frame *frame = scene->frame;
+    const struct jm_frame *frame = view->frame;
     const struct jm_header *header = &frame->header;
     memset(headline, 0, sizeof *headline);
-    name_subject(scene, headline);
+    name_subject(view, headline);
     if (*frame->end)
-        JM_TEXT_SET(headline->standing, frame->end);
-    else if (scene->total.host_stale)
-        jm_text_format(headline->standing, sizeof headline->standing, "STALE: no data for %s",
-                       jm_top_time_text(scene->total.age_ms).text);
+        JM_TEXT_SET(headline->status, frame->end);
+    else if (view->total.host_stale)
+        jm_text_format(headline->status, sizeof headline->status, "STALE: no data for %s",
+                       jm_top_time_text(view->total.age_ms).text);
     struct jm_phrase moment = jm_moment_text(header, frame->position_ms);
     if (header->start_kind != JM_START_UNKNOWN)
         JM_TEXT_SET(headline->clock, moment.text);
-    add_figure(headline, scene, "CPU ", JM_TOP_CPU, jm_cell_figure_of_limit);
-    add_figure(headline, scene, frame->memory_label, JM_TOP_MEMORY, jm_cell_figure_of_limit);
-    add_figure(headline, scene, "Power ", JM_TOP_POWER, jm_cell_figure);
-    add_gpus(headline, scene);
+    add_figure(headline, view, "CPU ", JM_TOP_CPU, jm_cell_figure_of_limit);
+    add_figure(headline, view, frame->memory_label, JM_TOP_MEMORY, jm_cell_figure_of_limit);
+    add_figure(headline, view, "Power ", JM_TOP_POWER, jm_cell_figure);
+    add_gpus(headline, view);
 }

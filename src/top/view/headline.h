@@ -5,16 +5,16 @@
 #include "top/view/cells.h"
 
 struct jm_headline {
-    char subject[640];  /* the node and the job */
-    char standing[128]; /* that it has ended, or is stale; else empty */
-    char clock[48];     /* the time on the wall, where it is known */
+    char subject[640]; /* the node and the job */
+    char status[128];  /* that it has ended, or is stale; else empty */
+    char clock[48];    /* the time on the wall, where it is known */
     struct jm_headline_total {
         char label[128];
-        struct jm_cell value;
+        struct jm_top_cell value;
     } totals[5];
     size_t total_count;
 };
 
-void jm_headline_of(const struct jm_scene *scene, struct jm_headline *headline);
+void jm_headline_of(const struct jm_view *view, struct jm_headline *headline);
 
 #endif

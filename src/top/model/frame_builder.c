@@ -1,4 +1,4 @@
-#include "top/model/capture.h"
+#include "top/model/frame_builder.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,8 +9,8 @@
 #include "top/model/alerts.h"
 
 /* One node, on its way into the frame. */
-struct copying {
-    const struct jm_capture *capture;
+struct node_builder {
+    const struct jm_frame_source *source;
     struct jm_frame *frame;
     const struct jm_frame_node *node;
     const struct jm_tracker *tracker;
@@ -18,12 +18,12 @@ struct copying {
     struct jm_map on_a_gpu; /* the ids of the processes that have a row already */
 };
 
-static double cores_of(const struct copying *copying, const struct jm_process_state *process)
+static double cores_of(const struct node_builder *builder, const struct jm_process_state *process)
 {
     const struct jm_reading *cpu = &process->readings[JM_PROCESS_CPU_TIME];
-    int64_t step_ms = copying->state->step_ms;
-    int64_t silent_ms = copying->state->time_ms - cpu->last_ms;
-    bool live = copying->capture->live;
+    int64_t step_ms = builder->state->step_ms;
+    int64_t silent_ms = builder->state->time_ms - cpu->last_ms;
+    bool live = builder->source->live;
     if (!jm_present(cpu->rise))
         return NAN;
     /* Only a process that changed is sampled. */
@@ -32,43 +32,43 @@ static double cores_of(const struct copying *copying, const struct jm_process_st
     /* Live, every change is sampled at once, so all of a rise came in the last step. */
     bool seen_before = cpu->rise.raw != cpu->value.raw || process->info.start_ms < 0;
     int64_t over_ms = live && seen_before ? step_ms : cpu->rise_ms;
-    if (over_ms * 4 < copying->tracker->step_ms)
+    if (over_ms * 4 < builder->tracker->step_ms)
         return NAN;
     return (double)cpu->rise.raw / (double)over_ms;
 }
 
-static void name_user(const struct copying *copying, const struct jm_process *info,
+static void name_user(const struct node_builder *builder, const struct jm_process *info,
                       struct jm_frame_process *row)
 {
     /* The recording may come from a machine where the number is someone else's. */
-    const struct jm_header *header = &copying->state->header;
+    const struct jm_header *header = &builder->state->header;
     if (info->in_job && header->target != JM_TARGET_NODE && *header->job.user &&
-        !copying->capture->live)
+        !builder->source->live)
         JM_TEXT_SET(row->user, header->job.user);
     else if (info->known)
-        JM_TEXT_SET(row->user, jm_user_names_get(copying->capture->users, info->uid).text);
+        JM_TEXT_SET(row->user, jm_user_names_get(builder->source->users, info->uid).text);
 }
 
-static struct jm_frame_process *add_process(const struct copying *copying,
+static struct jm_frame_process *add_process(const struct node_builder *builder,
                                             const struct jm_process_state *process)
 {
     const struct jm_process *info = &process->info;
-    struct jm_frame_process *row = JM_ARRAY_PUSH(&copying->frame->processes);
+    struct jm_frame_process *row = JM_ARRAY_PUSH(&builder->frame->processes);
     if (!row || !(row->command = strdup(*info->command ? info->command : info->name)))
         return NULL;
-    row->node = copying->node;
+    row->node = builder->node;
     row->pid = info->pid;
     row->known = info->known;
     row->in_job = info->in_job;
     JM_TEXT_SET(row->name, info->name);
-    name_user(copying, info, row);
+    name_user(builder, info, row);
     jm_figures_clear(row->figures);
-    row->figures[JM_TOP_CPU] = cores_of(copying, process);
+    row->figures[JM_TOP_CPU] = cores_of(builder, process);
     jm_reading_number(process->readings, JM_PROCESS_RSS, &row->figures[JM_TOP_MEMORY]);
     return row;
 }
 
-static struct jm_tensor judge(const struct jm_summary *summary, int process, int gpu)
+static struct jm_tensor tensor_verdict(const struct jm_summary *summary, int process, int gpu)
 {
     const struct jm_account *account = jm_account_of(&summary->accounts, process);
     const struct jm_gpu_use *use = account ? jm_account_use(account, gpu) : NULL;
@@ -76,40 +76,40 @@ static struct jm_tensor judge(const struct jm_summary *summary, int process, int
                : (struct jm_tensor){.basis = JM_BASIS_HEURISTIC};
 }
 
-static bool add_users(struct copying *copying, const struct jm_frame_gpu *gpu)
+static bool add_users(struct node_builder *builder, const struct jm_frame_gpu *gpu)
 {
-    const struct jm_tracked_gpu *tracked = &copying->tracker->gpus.items[gpu->info.id];
+    const struct jm_tracked_gpu *tracked = &builder->tracker->gpus.items[gpu->info.id];
     for (size_t i = 0; i < tracked->users.count; i++) {
         const struct jm_tracked_user *user = &tracked->users.items[i];
-        struct jm_process_state *process = jm_state_process(copying->state, user->process);
+        struct jm_process_state *process = jm_state_process(builder->state, user->process);
         if (!process)
             continue;
-        struct jm_frame_process *row = add_process(copying, process);
-        if (!row || !jm_map_put(&copying->on_a_gpu, user->process, process))
+        struct jm_frame_process *row = add_process(builder, process);
+        if (!row || !jm_map_put(&builder->on_a_gpu, user->process, process))
             return false;
         row->gpu = gpu;
         row->figures[JM_TOP_SM] = user->sm_pct;
         row->figures[JM_TOP_GPU_MEMORY] = user->memory_bytes;
-        row->tensor = judge(copying->tracker->summary, user->process, gpu->info.id);
+        row->tensor = tensor_verdict(builder->tracker->summary, user->process, gpu->info.id);
     }
     return true;
 }
 
-static bool add_processes(struct copying *copying)
+static bool add_processes(struct node_builder *builder)
 {
-    const struct jm_frame *frame = copying->frame;
+    const struct jm_frame *frame = builder->frame;
     bool added = true;
     for (size_t i = 0; added && i < frame->gpus.count; i++)
-        if (frame->gpus.items[i].node == copying->node)
-            added = add_users(copying, &frame->gpus.items[i]);
-    for (size_t i = 0; added && i < copying->state->processes.count; i++) {
-        const struct jm_process_state *process = copying->state->processes.items[i];
+        if (frame->gpus.items[i].node == builder->node)
+            added = add_users(builder, &frame->gpus.items[i]);
+    for (size_t i = 0; added && i < builder->state->processes.count; i++) {
+        const struct jm_process_state *process = builder->state->processes.items[i];
         /* At the job's end all have ended, and the last picture should still show them. */
-        bool present = !process->ended || copying->state->ended;
-        if (present && process->info.in_job && !jm_map_get(&copying->on_a_gpu, process->info.id))
-            added = add_process(copying, process) != NULL;
+        bool present = !process->ended || builder->state->ended;
+        if (present && process->info.in_job && !jm_map_get(&builder->on_a_gpu, process->info.id))
+            added = add_process(builder, process) != NULL;
     }
-    jm_map_free(&copying->on_a_gpu);
+    jm_map_free(&builder->on_a_gpu);
     return added;
 }
 
@@ -122,23 +122,23 @@ static int by_index(const void *left, const void *right)
     return a->mig != b->mig ? (a->mig > b->mig) - (a->mig < b->mig) : a->id - b->id;
 }
 
-static bool add_gpus(struct copying *copying)
+static bool add_gpus(struct node_builder *builder)
 {
-    struct jm_frame *frame = copying->frame;
+    struct jm_frame *frame = builder->frame;
     size_t first = frame->gpus.count;
-    for (size_t id = 0; id < copying->tracker->gpus.count; id++) {
-        const struct jm_gpu_state *now = &copying->state->gpus.items[id];
-        const struct jm_tracked_gpu *tracked = &copying->tracker->gpus.items[id];
+    for (size_t id = 0; id < builder->tracker->gpus.count; id++) {
+        const struct jm_gpu_state *now = &builder->state->gpus.items[id];
+        const struct jm_tracked_gpu *tracked = &builder->tracker->gpus.items[id];
         if (!now->declared || !now->info.in_job)
             continue;
         struct jm_frame_gpu *gpu = JM_ARRAY_PUSH(&frame->gpus);
         if (!gpu)
             return false;
-        gpu->node = copying->node;
+        gpu->node = builder->node;
         gpu->info = now->info;
         gpu->lost = tracked->lost;
-        gpu->stale = tracked->read ? tracked->read_ms < copying->state->time_ms : tracked->lost;
-        gpu->age_ms = tracked->read ? copying->state->time_ms - tracked->read_ms : 0;
+        gpu->stale = tracked->read ? tracked->read_ms < builder->state->time_ms : tracked->lost;
+        gpu->age_ms = tracked->read ? builder->state->time_ms - tracked->read_ms : 0;
         gpu->history = tracked->history;
         memcpy(gpu->figures, tracked->figures, sizeof gpu->figures);
         if (!tracked->read)
@@ -150,7 +150,7 @@ static bool add_gpus(struct copying *copying)
     return true;
 }
 
-static void copy_node(const struct jm_capture_node *from, struct jm_frame_node *node)
+static void copy_node(const struct jm_node_source *from, struct jm_frame_node *node)
 {
     const struct jm_tracker *tracker = from->tracker;
     const struct jm_state *state = &tracker->summary->state;
@@ -168,39 +168,39 @@ static void copy_node(const struct jm_capture_node *from, struct jm_frame_node *
 }
 
 /* Rows point to their nodes and GPUs, so each list is complete before the next begins. */
-static bool copy_rows(const struct jm_capture *capture, struct jm_frame *frame)
+static bool copy_rows(const struct jm_frame_source *source, struct jm_frame *frame)
 {
-    static bool (*const stages[])(struct copying *) = {add_gpus, add_processes};
-    if (!JM_ARRAY_EXTEND(&frame->nodes, capture->node_count))
+    static bool (*const stages[])(struct node_builder *) = {add_gpus, add_processes};
+    if (!JM_ARRAY_EXTEND(&frame->nodes, source->node_count))
         return false;
-    for (size_t i = 0; i < capture->node_count; i++)
-        copy_node(&capture->nodes[i], &frame->nodes.items[i]);
+    for (size_t i = 0; i < source->node_count; i++)
+        copy_node(&source->nodes[i], &frame->nodes.items[i]);
     for (size_t stage = 0; stage < JM_COUNT_OF(stages); stage++) {
-        for (size_t i = 0; i < capture->node_count; i++) {
-            const struct jm_tracker *tracker = capture->nodes[i].tracker;
-            struct copying copying = {
-                capture, frame, &frame->nodes.items[i], tracker, &tracker->summary->state, {0}};
-            if (copying.node->age_ms >= 0 && !stages[stage](&copying))
+        for (size_t i = 0; i < source->node_count; i++) {
+            const struct jm_tracker *tracker = source->nodes[i].tracker;
+            struct node_builder builder = {
+                source, frame, &frame->nodes.items[i], tracker, &tracker->summary->state, {0}};
+            if (builder.node->age_ms >= 0 && !stages[stage](&builder))
                 return false;
         }
     }
     return true;
 }
 
-struct jm_frame *jm_capture_frame(const struct jm_capture *capture)
+struct jm_frame *jm_frame_build(const struct jm_frame_source *source)
 {
     struct jm_frame *frame = calloc(1, sizeof *frame);
-    struct jm_summary **summaries = calloc(capture->node_count, sizeof(struct jm_summary *));
-    struct jm_job job = {summaries, capture->node_count};
+    struct jm_summary **summaries = calloc(source->node_count, sizeof(struct jm_summary *));
+    struct jm_job job = {summaries, source->node_count};
     bool copied = frame && summaries;
-    for (size_t i = 0; copied && i < capture->node_count; i++) {
-        const struct jm_capture_node *node = &capture->nodes[i];
+    for (size_t i = 0; copied && i < source->node_count; i++) {
+        const struct jm_node_source *node = &source->nodes[i];
         summaries[i] = node->tracker->summary;
         if (node->offset_ms == 0)
             frame->header = summaries[i]->state.header;
     }
-    if (copied && copy_rows(capture, frame) && jm_alerts_describe(capture, &job, frame)) {
-        frame->live = capture->live;
+    if (copied && copy_rows(source, frame) && jm_alerts_describe(source, &job, frame)) {
+        frame->live = source->live;
         frame->captured_ns = jm_monotonic_ns();
     } else {
         jm_frame_free(frame);

@@ -1,13 +1,13 @@
 /*
  * Stops a stream between ticks. A reader learns that a tick is over only from the start of the
- * next, so the gate holds whatever the reader sent beyond the limit until the limit moves on.
+ * next, so the limiter holds whatever the reader sent beyond the limit until the limit moves on.
  */
-#ifndef JM_TOP_REPLAY_GATE_H
-#define JM_TOP_REPLAY_GATE_H
+#ifndef JM_TOP_REPLAY_LIMITER_H
+#define JM_TOP_REPLAY_LIMITER_H
 
 #include "model/record_queue.h"
 
-struct jm_gate {
+struct jm_limiter {
     struct jm_sink sink; /* the records go in here */
     struct jm_sink *next;
     int64_t limit_ms;
@@ -17,16 +17,16 @@ struct jm_gate {
 };
 
 /* The first tick always passes, so that there is something to show. */
-void jm_gate_start(struct jm_gate *gate, struct jm_sink *next);
-void jm_gate_free(struct jm_gate *gate);
+void jm_limiter_init(struct jm_limiter *limiter, struct jm_sink *next);
+void jm_limiter_free(struct jm_limiter *limiter);
 
 /* Lets ticks up to that time pass from now on. */
-void jm_gate_move(struct jm_gate *gate, int64_t limit_ms);
+void jm_limiter_set_limit(struct jm_limiter *limiter, int64_t limit_ms);
 
 /* Whether a tick beyond the limit has come, so that there is no need to read on. */
-static inline bool jm_gate_is_shut(const struct jm_gate *gate)
+static inline bool jm_limiter_is_holding(const struct jm_limiter *limiter)
 {
-    return gate->held.records.count > 0;
+    return limiter->held.records.count > 0;
 }
 
 #endif

@@ -1,4 +1,4 @@
-#include "top/view/scene.h"
+#include "top/view/view.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "top/view/trace.h"
+#include "top/model/graph.h"
 
 enum fold {
     SUM,
@@ -47,9 +47,9 @@ static void add_figures(struct tally *tally, const double *figures)
     double counted[JM_TOP_FIGURES];
     memcpy(counted, figures, sizeof counted);
     /* A limit counts only beside its figure, or a MIG board's memory would be there twice. */
-    for (size_t i = 0; i < JM_TOP_TRACES; i++)
-        if (isnan(figures[i]) && jm_traces[i].limit != JM_TOP_FIGURES)
-            counted[jm_traces[i].limit] = NAN;
+    for (size_t i = 0; i < JM_TOP_GRAPHED; i++)
+        if (isnan(figures[i]) && jm_top_figures[i].limit != JM_TOP_FIGURES)
+            counted[jm_top_figures[i].limit] = NAN;
     for (size_t i = 0; i < JM_TOP_FIGURES; i++)
         if (!isnan(counted[i]))
             add_figure(tally, i, counted[i]);
@@ -69,19 +69,19 @@ static void add_node(struct tally *tally, const struct jm_frame *frame,
     }
 }
 
-static void take_tally(struct jm_scene_row *row, const struct tally *tally)
+static void take_tally(struct jm_view_row *row, const struct tally *tally)
 {
     for (size_t i = 0; i < JM_TOP_FIGURES; i++)
         row->figures[i] = tally->counts[i] ? tally->figures[i] : NAN;
     row->boards = tally->boards;
 }
 
-static struct jm_scene_row start_row(const struct jm_scene *scene, const struct jm_frame_node *node,
-                                     const struct jm_frame_gpu *gpu, const double *figures)
+static struct jm_view_row start_row(const struct jm_view *view, const struct jm_frame_node *node,
+                                    const struct jm_frame_gpu *gpu, const double *figures)
 {
-    struct jm_scene_row row = {.node = node, .gpu = gpu, .age_ms = node->age_ms};
+    struct jm_view_row row = {.node = node, .gpu = gpu, .age_ms = node->age_ms};
     if (node->awaited)
-        row.age_ms += (scene->now_ns - scene->frame->captured_ns) / JM_NS_PER_MS;
+        row.age_ms += (view->now_ns - view->frame->captured_ns) / JM_NS_PER_MS;
     row.host_stale = jm_frame_node_is_stale(node, row.age_ms);
     row.gpu_stale = row.host_stale || (gpu && gpu->stale);
     row.age_ms += gpu ? gpu->age_ms : 0;
@@ -89,19 +89,18 @@ static struct jm_scene_row start_row(const struct jm_scene *scene, const struct 
     return row;
 }
 
-static bool push(jm_scene_rows *rows, struct jm_scene_row row)
+static bool push(jm_view_rows *rows, struct jm_view_row row)
 {
-    struct jm_scene_row *added = JM_ARRAY_PUSH(rows);
+    struct jm_view_row *added = JM_ARRAY_PUSH(rows);
     if (added)
         *added = row;
     return added != NULL;
 }
 
-static struct jm_scene_row row_of_node(const struct jm_scene *scene,
-                                       const struct jm_frame_node *node)
+static struct jm_view_row row_of_node(const struct jm_view *view, const struct jm_frame_node *node)
 {
-    const struct jm_frame *frame = scene->frame;
-    struct jm_scene_row row = start_row(scene, node, NULL, node->figures);
+    const struct jm_frame *frame = view->frame;
+    struct jm_view_row row = start_row(view, node, NULL, node->figures);
     const struct jm_frame_gpu *freshest = NULL;
     for (size_t i = 0; i < frame->gpus.count; i++) {
         const struct jm_frame_gpu *gpu = &frame->gpus.items[i];
@@ -118,12 +117,12 @@ static struct jm_scene_row row_of_node(const struct jm_scene *scene,
     return row;
 }
 
-static void add_up_nodes(struct jm_scene *scene)
+static void add_up_nodes(struct jm_view *view)
 {
-    struct jm_scene_row *total = &scene->total;
-    *total = (struct jm_scene_row){.host_stale = true, .gpu_stale = true, .age_ms = INT64_MAX};
-    for (size_t i = 0; i < scene->nodes.count; i++) {
-        const struct jm_scene_row *row = &scene->nodes.items[i];
+    struct jm_view_row *total = &view->total;
+    *total = (struct jm_view_row){.host_stale = true, .gpu_stale = true, .age_ms = INT64_MAX};
+    for (size_t i = 0; i < view->nodes.count; i++) {
+        const struct jm_view_row *row = &view->nodes.items[i];
         if (row->age_ms < 0)
             continue;
         total->host_stale &= row->host_stale;
@@ -131,57 +130,57 @@ static void add_up_nodes(struct jm_scene *scene)
         total->age_ms = JM_MIN(total->age_ms, row->age_ms);
     }
     struct tally tally = {0};
-    for (size_t i = 0; i < scene->nodes.count; i++) {
-        const struct jm_scene_row *row = &scene->nodes.items[i];
+    for (size_t i = 0; i < view->nodes.count; i++) {
+        const struct jm_view_row *row = &view->nodes.items[i];
         if (row->age_ms >= 0 && (total->host_stale || !row->host_stale)) {
-            add_node(&tally, scene->frame, row->node, total->gpu_stale);
-            scene->nodes_in_total++;
+            add_node(&tally, view->frame, row->node, total->gpu_stale);
+            view->nodes_in_total++;
         }
     }
     take_tally(total, &tally);
 }
 
-static bool list_nodes(struct jm_scene *scene)
+static bool list_nodes(struct jm_view *view)
 {
-    for (size_t i = 0; i < scene->frame->nodes.count; i++)
-        if (!push(&scene->nodes, row_of_node(scene, &scene->frame->nodes.items[i])))
+    for (size_t i = 0; i < view->frame->nodes.count; i++)
+        if (!push(&view->nodes, row_of_node(view, &view->frame->nodes.items[i])))
             return false;
-    add_up_nodes(scene);
-    size_t chosen = scene->view->node;
-    if (chosen && chosen <= scene->nodes.count)
-        scene->node = scene->nodes.items[chosen - 1].node;
+    add_up_nodes(view);
+    size_t chosen = view->settings->node;
+    if (chosen && chosen <= view->nodes.count)
+        view->node = view->nodes.items[chosen - 1].node;
     return true;
 }
 
-static bool list_gpus(struct jm_scene *scene)
+static bool list_gpus(struct jm_view *view)
 {
-    for (size_t i = 0; i < scene->frame->gpus.count; i++) {
-        const struct jm_frame_gpu *gpu = &scene->frame->gpus.items[i];
-        if ((!scene->node || scene->node == gpu->node) &&
-            !push(&scene->gpus, start_row(scene, gpu->node, gpu, gpu->figures)))
+    for (size_t i = 0; i < view->frame->gpus.count; i++) {
+        const struct jm_frame_gpu *gpu = &view->frame->gpus.items[i];
+        if ((!view->node || view->node == gpu->node) &&
+            !push(&view->gpus, start_row(view, gpu->node, gpu, gpu->figures)))
             return false;
     }
-    size_t chosen = scene->view->gpu;
-    if (chosen && chosen <= scene->gpus.count)
-        scene->gpu = scene->gpus.items[chosen - 1].gpu;
+    size_t chosen = view->settings->gpu;
+    if (chosen && chosen <= view->gpus.count)
+        view->gpu = view->gpus.items[chosen - 1].gpu;
     return true;
 }
 
-static bool is_wanted(const struct jm_scene *scene, const struct jm_frame_process *process)
+static bool is_wanted(const struct jm_view *view, const struct jm_frame_process *process)
 {
-    if ((scene->node && scene->node != process->node) || (scene->gpu && scene->gpu != process->gpu))
+    if ((view->node && view->node != process->node) || (view->gpu && view->gpu != process->gpu))
         return false;
-    if (!*scene->view->filter)
+    if (!*view->settings->filter)
         return true;
     char text[1024];
     jm_text_format(text, sizeof text, "%s %d %s %s %s",
-                   scene->nodes.count > 1 ? process->node->name : "", process->pid, process->user,
+                   view->nodes.count > 1 ? process->node->name : "", process->pid, process->user,
                    jm_frame_verdict_text(process).text, process->command);
-    return strcasestr(text, scene->view->filter) != NULL;
+    return strcasestr(text, view->settings->filter) != NULL;
 }
 
 /* The greatest first, and the missing last. */
-static int compare_figures(const struct jm_scene_row *a, const struct jm_scene_row *b,
+static int compare_figures(const struct jm_view_row *a, const struct jm_view_row *b,
                            enum jm_top_figure figure)
 {
     double first = fmax(a->figures[figure], -1);
@@ -189,7 +188,7 @@ static int compare_figures(const struct jm_scene_row *a, const struct jm_scene_r
     return (first < second) - (first > second);
 }
 
-static int compare_by(enum jm_sort sort, const struct jm_scene_row *a, const struct jm_scene_row *b)
+static int compare_by(enum jm_sort sort, const struct jm_view_row *a, const struct jm_view_row *b)
 {
     static const enum jm_top_figure figures[JM_SORT_COUNT] = {
         [JM_SORT_GPU_MEMORY] = JM_TOP_GPU_MEMORY,
@@ -215,42 +214,42 @@ static int compare_processes(const void *a, const void *b, void *context)
 {
     static const enum jm_sort tie_breaks[] = {JM_SORT_GPU, JM_SORT_GPU_MEMORY, JM_SORT_CPU,
                                               JM_SORT_MEMORY, JM_SORT_PID};
-    const struct jm_scene *scene = context;
-    int order = compare_by(scene->sort, a, b);
+    const struct jm_view *view = context;
+    int order = compare_by(view->sort, a, b);
     for (size_t i = 0; order == 0 && i < JM_COUNT_OF(tie_breaks); i++)
         order = compare_by(tie_breaks[i], a, b);
-    return scene->view->reversed ? -order : order;
+    return view->settings->reversed ? -order : order;
 }
 
-static bool list_processes(struct jm_scene *scene)
+static bool list_processes(struct jm_view *view)
 {
-    for (size_t i = 0; i < scene->frame->processes.count; i++) {
-        const struct jm_frame_process *process = &scene->frame->processes.items[i];
-        if (!is_wanted(scene, process))
+    for (size_t i = 0; i < view->frame->processes.count; i++) {
+        const struct jm_frame_process *process = &view->frame->processes.items[i];
+        if (!is_wanted(view, process))
             continue;
-        struct jm_scene_row row = start_row(scene, process->node, process->gpu, process->figures);
+        struct jm_view_row row = start_row(view, process->node, process->gpu, process->figures);
         row.process = process;
-        if (!push(&scene->processes, row))
+        if (!push(&view->processes, row))
             return false;
     }
-    if (scene->processes.count)
-        qsort_r(scene->processes.items, scene->processes.count, sizeof *scene->processes.items,
-                compare_processes, scene);
+    if (view->processes.count)
+        qsort_r(view->processes.items, view->processes.count, sizeof *view->processes.items,
+                compare_processes, view);
     return true;
 }
 
-bool jm_scene_build(struct jm_scene *scene, const struct jm_frame *frame,
-                    const struct jm_view *view, int64_t now_ns)
+bool jm_view_build(struct jm_view *view, const struct jm_frame *frame,
+                   const struct jm_view_settings *settings, int64_t now_ns)
 {
-    *scene = (struct jm_scene){.frame = frame, .view = view, .now_ns = now_ns};
-    scene->history = jm_trace_next(frame, view->history);
-    scene->sort = frame->gpus.count ? view->sort : JM_MAX(view->sort, JM_SORT_CPU);
-    return list_nodes(scene) && list_gpus(scene) && list_processes(scene);
+    *view = (struct jm_view){.frame = frame, .settings = settings, .now_ns = now_ns};
+    view->history = jm_graph_next(frame, settings->history);
+    view->sort = frame->gpus.count ? settings->sort : JM_MAX(settings->sort, JM_SORT_CPU);
+    return list_nodes(view) && list_gpus(view) && list_processes(view);
 }
 
-void jm_scene_free(struct jm_scene *scene)
+void jm_view_free(struct jm_view *view)
 {
-    free(scene->nodes.items);
-    free(scene->gpus.items);
-    free(scene->processes.items);
+    free(view->nodes.items);
+    free(view->gpus.items);
+    free(view->processes.items);
 }

@@ -1,4 +1,4 @@
-#include "top/view/trace.h"
+#include "top/model/graph.h"
 
 #include <math.h>
 
@@ -6,7 +6,7 @@ enum {
     LEAST_TICKS_SHOWN = 60
 };
 
-const struct jm_trace_info jm_traces[JM_TOP_TRACES] = {
+const struct jm_graph_info jm_top_figures[JM_TOP_GRAPHED] = {
     [JM_TOP_UTIL] = {"Utilisation", "UTIL", JM_TOP_FIGURES},
     [JM_TOP_SM] = {"SM activity", "SM", JM_TOP_FIGURES},
     [JM_TOP_TENSOR] = {"Tensor cores", "TENSOR", JM_TOP_FIGURES},
@@ -23,7 +23,7 @@ struct mean {
 };
 
 struct means {
-    struct mean columns[JM_TRACE_MAX_COLUMNS];
+    struct mean columns[JM_GRAPH_MAX_COLUMNS];
     struct mean latest, limit;
 };
 
@@ -45,7 +45,7 @@ static int64_t ticks_per_column(const struct jm_frame *frame, size_t columns)
     return (JM_MIN(ticks, LEAST_TICKS_SHOWN) - 1) / (int64_t)columns + 1;
 }
 
-int64_t jm_trace_span_ms(const struct jm_frame *frame, const struct jm_trace_query *query)
+int64_t jm_graph_span_ms(const struct jm_frame *frame, const struct jm_graph_query *query)
 {
     int64_t step_ms = frame->nodes.items[0].step_ms;
     if (query->whole_run)
@@ -55,9 +55,9 @@ int64_t jm_trace_span_ms(const struct jm_frame *frame, const struct jm_trace_que
 
 static struct jm_history_window window_of(const struct jm_frame *frame,
                                           const struct jm_frame_node *node,
-                                          const struct jm_trace_query *query)
+                                          const struct jm_graph_query *query)
 {
-    int64_t span_ms = jm_trace_span_ms(frame, query);
+    int64_t span_ms = jm_graph_span_ms(frame, query);
     int64_t column_ms = span_ms / (int64_t)query->columns;
     int64_t end_ms = node->time_ms;
     if (jm_frame_node_is_stale(node, node->age_ms) || node->age_ms < 0)
@@ -71,8 +71,8 @@ static struct jm_history_window window_of(const struct jm_frame *frame,
 static void add_history(struct means *means, const struct jm_history *history,
                         enum jm_top_figure figure, struct jm_history_window window)
 {
-    double columns[JM_TRACE_MAX_COLUMNS];
-    jm_history_read(history, figure % JM_HISTORY_TRACES, &window, columns);
+    double columns[JM_GRAPH_MAX_COLUMNS];
+    jm_history_read(history, figure % JM_HISTORY_FIGURES, &window, columns);
     for (size_t i = 0; i < window.columns; i++)
         add(&means->columns[i], columns[i]);
 }
@@ -80,13 +80,13 @@ static void add_history(struct means *means, const struct jm_history *history,
 static void add_figures(struct means *means, const double *figures, enum jm_top_figure figure,
                         bool stale)
 {
-    enum jm_top_figure limit = jm_traces[figure].limit;
+    enum jm_top_figure limit = jm_top_figures[figure].limit;
     add(&means->latest, stale ? NAN : figures[figure]);
     if (!isnan(figures[figure]))
         add(&means->limit, limit == JM_TOP_FIGURES ? 100 : figures[limit]);
 }
 
-static void gather(const struct jm_frame *frame, const struct jm_trace_query *query,
+static void gather(const struct jm_frame *frame, const struct jm_graph_query *query,
                    struct means *means)
 {
     enum jm_top_figure figure = query->figure;
@@ -109,7 +109,7 @@ static void gather(const struct jm_frame *frame, const struct jm_trace_query *qu
 
 static double top_of_scale(enum jm_top_figure figure, double peak, double limit)
 {
-    if (jm_traces[figure].limit == JM_TOP_FIGURES)
+    if (jm_top_figures[figure].limit == JM_TOP_FIGURES)
         return 100;
     if (figure < JM_TOP_CPU && limit > 0)
         return limit;
@@ -119,37 +119,37 @@ static double top_of_scale(enum jm_top_figure figure, double peak, double limit)
     return limit > 0 && limit <= 2 * ample ? limit : ample;
 }
 
-void jm_trace_read(const struct jm_frame *frame, const struct jm_trace_query *query,
-                   struct jm_trace *trace)
+void jm_graph_read(const struct jm_frame *frame, const struct jm_graph_query *query,
+                   struct jm_graph *graph)
 {
     struct means means = {0};
     gather(frame, query, &means);
-    trace->peak = NAN;
+    graph->peak = NAN;
     for (size_t i = 0; i < query->columns; i++) {
-        trace->columns[i] = value_of(means.columns[i]);
-        trace->peak = fmax(trace->peak, trace->columns[i]);
+        graph->columns[i] = value_of(means.columns[i]);
+        graph->peak = fmax(graph->peak, graph->columns[i]);
     }
-    trace->latest = value_of(means.latest);
-    trace->top = top_of_scale(query->figure, trace->peak, value_of(means.limit));
+    graph->latest = value_of(means.latest);
+    graph->top = top_of_scale(query->figure, graph->peak, value_of(means.limit));
 }
 
-bool jm_trace_exists(const struct jm_frame *frame, struct jm_trace_query query)
+bool jm_graph_exists(const struct jm_frame *frame, struct jm_graph_query query)
 {
-    struct jm_trace trace;
+    struct jm_graph graph;
     query.whole_run = true;
     query.columns = 1;
-    jm_trace_read(frame, &query, &trace);
-    return !isnan(trace.peak) || !isnan(trace.latest);
+    jm_graph_read(frame, &query, &graph);
+    return !isnan(graph.peak) || !isnan(graph.latest);
 }
 
-enum jm_top_figure jm_trace_next(const struct jm_frame *frame, enum jm_top_figure from)
+enum jm_top_figure jm_graph_next(const struct jm_frame *frame, enum jm_top_figure from)
 {
     enum jm_top_figure first = frame->gpus.count ? JM_TOP_UTIL : JM_TOP_CPU;
-    enum jm_top_figure end = frame->gpus.count ? JM_TOP_CPU : JM_TOP_TRACES;
-    for (size_t i = 0; i < JM_TOP_TRACES; i++) {
-        enum jm_top_figure figure = (from + i) % JM_TOP_TRACES;
+    enum jm_top_figure end = frame->gpus.count ? JM_TOP_CPU : JM_TOP_GRAPHED;
+    for (size_t i = 0; i < JM_TOP_GRAPHED; i++) {
+        enum jm_top_figure figure = (from + i) % JM_TOP_GRAPHED;
         if (figure >= first && figure < end &&
-            jm_trace_exists(frame, (struct jm_trace_query){.figure = figure}))
+            jm_graph_exists(frame, (struct jm_graph_query){.figure = figure}))
             return figure;
     }
     return first;

@@ -1,11 +1,11 @@
 /* Makes a frame of the nodes as they stand between two ticks. */
-#ifndef JM_TOP_MODEL_CAPTURE_H
-#define JM_TOP_MODEL_CAPTURE_H
+#ifndef JM_TOP_MODEL_FRAME_BUILDER_H
+#define JM_TOP_MODEL_FRAME_BUILDER_H
 
 #include "base/user_names.h"
 #include "top/model/tracker.h"
 
-struct jm_capture_node {
+struct jm_node_source {
     const struct jm_tracker *tracker;
     int64_t offset_ms; /* of its start from the job's */
     int64_t age_ms;    /* these two as in jm_frame_node */
@@ -13,14 +13,14 @@ struct jm_capture_node {
     bool stops_early; /* its file is read to the end, and lacks the end that another node has */
 };
 
-struct jm_capture {
-    const struct jm_capture_node *nodes; /* in order of name */
+struct jm_frame_source {
+    const struct jm_node_source *nodes; /* in order of name */
     size_t node_count;
     bool live;
     struct jm_user_names *users;
 };
 
 /* NULL when memory ran out. The caller sets the frame's position, and frees it. */
-struct jm_frame *jm_capture_frame(const struct jm_capture *capture);
+struct jm_frame *jm_frame_build(const struct jm_frame_source *source);
 
 #endif

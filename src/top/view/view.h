@@ -1,6 +1,6 @@
 /* A frame as the user wants it seen: the rows of each table, chosen, added up and sorted. */
-#ifndef JM_TOP_VIEW_SCENE_H
-#define JM_TOP_VIEW_SCENE_H
+#ifndef JM_TOP_VIEW_VIEW_H
+#define JM_TOP_VIEW_VIEW_H
 
 #include "top/model/frame.h"
 
@@ -23,7 +23,7 @@ enum jm_sort {
 };
 
 /* What the keys have set. It starts as all zeros. */
-struct jm_view {
+struct jm_view_settings {
     enum jm_view_page page;
     size_t node, gpu; /* the chosen rows, from 1; 0 for all */
     enum jm_sort sort;
@@ -37,7 +37,7 @@ struct jm_view {
 };
 
 /* Of a node, a GPU or a process, by the last pointer that is set; or of several nodes. */
-struct jm_scene_row {
+struct jm_view_row {
     const struct jm_frame_node *node;
     const struct jm_frame_gpu *gpu;
     const struct jm_frame_process *process;
@@ -47,24 +47,24 @@ struct jm_scene_row {
     int64_t age_ms; /* of what is stale */
 };
 
-typedef JM_ARRAY(struct jm_scene_row) jm_scene_rows;
+typedef JM_ARRAY(struct jm_view_row) jm_view_rows;
 
-struct jm_scene {
+struct jm_view {
     const struct jm_frame *frame;
-    const struct jm_view *view;
+    const struct jm_view_settings *settings;
     int64_t now_ns;
     const struct jm_frame_node *node; /* the chosen ones, or NULL */
     const struct jm_frame_gpu *gpu;
     enum jm_top_figure history; /* as the view asks, where the frame allows */
     enum jm_sort sort;
-    jm_scene_rows nodes, gpus, processes;
-    struct jm_scene_row total; /* of the nodes that are not stale, or of all when all are */
+    jm_view_rows nodes, gpus, processes;
+    struct jm_view_row total; /* of the nodes that are not stale, or of all when all are */
     size_t nodes_in_total;
 };
 
-/* False when memory ran out. The scene must be freed either way. */
-bool jm_scene_build(struct jm_scene *scene, const struct jm_frame *frame,
-                    const struct jm_view *view, int64_t now_ns);
-void jm_scene_free(struct jm_scene *scene);
+/* False when memory ran out. The view must be freed either way. */
+bool jm_view_build(struct jm_view *view, const struct jm_frame *frame,
+                   const struct jm_view_settings *settings, int64_t now_ns);
+void jm_view_free(struct jm_view *view);
 
 #endif
