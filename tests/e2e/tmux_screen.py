@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from support import environment, require_program, wait_for
+from support import JOBMETER, environment, require_program, wait_for
 
 BEFORE = "what the terminal showed before"
 AT_WORK = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
@@ -100,3 +100,14 @@ class Screen:
         assert modes[0] == modes[1]
         flags = [self.state(name) for name in ("alternate_on", "cursor_flag", "keypad_cursor_flag")]
         assert flags == ["0", "1", "0"]
+
+
+def top(*arguments):
+    """The shell command that runs jobmeter top on a Screen."""
+    return shlex.join(["exec", JOBMETER, "top", *map(str, arguments)])
+
+
+def row(text, start):
+    """The words of the first line that starts so."""
+    return next(words for line in text.splitlines()
+                if (words := line.split())[:len(start.split())] == start.split())

@@ -2,7 +2,6 @@
 import gzip
 import os
 import re
-import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -11,19 +10,9 @@ import pytest
 
 from recordings import Recording, busy_gpu, idle_gpu, write_job, write_node
 from support import GIB, JOBMETER, SHARED_DATA, jobmeter, require
-from tmux_screen import Screen
+from tmux_screen import Screen, row, top
 
 HOSTILE = "a\x1b]0;owned\x07b\x1b[41m\x9b\n%n%s\u202ec"
-
-
-def top(*arguments):
-    return shlex.join(["exec", JOBMETER, "top", *map(str, arguments)])
-
-
-def row(text, start):
-    """The words of the first line that starts so."""
-    return next(words for line in text.splitlines()
-                if (words := line.split())[:len(start.split())] == start.split())
 
 
 def pids(text):

@@ -6,8 +6,7 @@ import pytest
 
 from fake_gpu import HANG, TRAINING, FakeDriver, a100, h100, instance
 from support import GIB, jobmeter
-from test_top import row, top
-from tmux_screen import Screen
+from tmux_screen import Screen, row, top
 
 
 @pytest.fixture
