@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "sched/scheduler.h"
+#include "sched/table.h"
 
 const struct jm_header *jm_job_header(const struct jm_job *job)
 {

@@ -26,4 +26,7 @@ void jm_close_from(int first, const int *kept, size_t kept_count);
 /* Else a file of ours could become "stderr". A program that is executed finds them closed again. */
 void jm_plug_closed_streams(void);
 
+/* Lets this process keep a file open for each process of a large job. Not for a job's parent. */
+void jm_raise_descriptor_limit(void);
+
 #endif

@@ -15,6 +15,6 @@ extern const struct jm_command jm_doctor_command;
 extern const struct jm_command jm_export_command;
 extern const struct jm_command jm_metrics_command;
 extern const struct jm_command jm_compat_command;
-extern const struct jm_command jm_slurm_node_command;
+extern const struct jm_command jm_remote_node_command;
 
 #endif

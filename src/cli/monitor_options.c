@@ -2,8 +2,8 @@
 
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/resource.h>
+
+#include "sched/table.h"
 
 enum {
     KEY_PID = 0x300,
@@ -23,7 +23,7 @@ static const struct argp_option target_options[] = {
 
 static const char *job_id(const struct argp_state *state, const char *text)
 {
-    if (*text < '1' || *text > '9' || text[strspn(text, "0123456789_")])
+    if (!jm_scheduler_of_id(text))
         jm_cli_usage_error(state, "--job takes a Slurm job's id, such as 42 or 42_7, not '%s'",
                            text);
     return text;
@@ -121,11 +121,4 @@ void jm_cli_run_monitor(struct jm_monitor *monitor)
         sigaction(SIGHUP, &action, NULL);
     jm_monitor_run(monitor);
     stopped_by_signal = NULL;
-}
-
-void jm_cli_raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }

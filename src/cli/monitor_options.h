@@ -8,7 +8,6 @@
 
 #define JM_OUTPUT_HELP                                                                             \
     "The recording, or its folder; %j is the job and %N the node (default: " JM_DEFAULT_OUTPUT ")"
-#define JM_RENAMED_NOTE " (the name asked for was taken)"
 
 /* The input of each is a struct jm_monitor_options; two may share one. */
 extern const struct argp jm_target_argp;   /* --pid, --job, --cgroup */
@@ -23,9 +22,5 @@ int64_t jm_cli_interval(struct argp_state *state, const char *text);
  * SIGHUP stays ignored.
  */
 void jm_cli_run_monitor(struct jm_monitor *monitor);
-
-/* Lets this process keep a file open for each of a large job's processes. Not for a job's parent.
- */
-void jm_cli_raise_descriptor_limit(void);
 
 #endif

@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
 #include "monitor/recording.h"
-#include "sched/slurm/deadline.h"
 
 #define DISK_PATIENCE_NS (10 * JM_NS_PER_S)
 
@@ -72,34 +71,29 @@ static int record(struct jm_monitor *monitor, struct jm_recording *recording, co
     if (status.phase == JM_WRITER_OPEN) {
         jm_cli_say("recording to %s%s", status.file.path,
                    status.file.renamed ? JM_RENAMED_NOTE : "");
-        struct jm_slurm_deadline deadline;
-        jm_slurm_deadline_open(&deadline, monitor);
         jm_cli_run_monitor(monitor);
-        jm_slurm_deadline_close(&deadline);
     }
-    return jm_recording_finish(recording, status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0,
-                               &status)
-               ? JM_EXIT_OK
-               : JM_EXIT_FAILED;
+    int64_t patience_ns = status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0;
+    return jm_recording_finish(recording, patience_ns, &status) ? JM_EXIT_OK : JM_EXIT_FAILED;
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {0};
-    struct jm_recording recording = {.warn = warn};
+    struct options options = {.monitor.find_deadline = true};
+    struct jm_recording recording;
     struct jm_error error;
     jm_cli_parse(&parser, argc, argv, 0, &options);
     jm_plug_closed_streams();
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     /* A job's warning signals, and a reader of stderr that has left, are no reason to stop. */
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    struct jm_monitor *monitor =
-        jm_monitor_open(&options.monitor, jm_recording_sink(&recording), &error);
+    jm_recording_init(&recording, warn, NULL);
+    struct jm_monitor *monitor = jm_monitor_open(&options.monitor, &recording.sink, &error);
     if (!monitor)
         return jm_cli_fail(&error);
-    recording.sole_purpose_of = monitor;
+    recording.stop_without_reader = monitor;
     int status = record(monitor, &recording, options.output);
     jm_monitor_close(monitor);
     return status;

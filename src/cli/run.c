@@ -6,11 +6,51 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
-#include "cli/run_recorder.h"
 #include "cli/terminal.h"
-#include "launch/launcher.h"
-#include "run/rank.h"
-#include "run/remote_recorders.h"
+#include "run/run.h"
+
+enum {
+    KEY_PROFILE = 0x340,
+    KEY_DURATION,
+    KEY_INTERVAL
+};
+
+static const struct argp_option profile_options[] = {
+    {"profile", KEY_PROFILE, NULL, 0,
+     "Take up to 10 Nsight Systems captures while the job is busy on a GPU", 0},
+    {"profile-duration", KEY_DURATION, "SECONDS", 0, "Length of each capture (default: 10)", 0},
+    {"profile-interval", KEY_INTERVAL, "SECONDS", 0,
+     "Time from one capture's start to the next (default: 60)", 0},
+    {0},
+};
+
+static error_t parse_profile(int key, char *text, struct argp_state *state)
+{
+    struct jm_run_options *run = state->input;
+    struct jm_profile_options *options = &run->profile;
+    switch (key) {
+    case KEY_PROFILE:
+        run->wants_profile = true;
+        return 0;
+    case KEY_DURATION:
+        options->duration_ms = jm_cli_seconds(state, "--profile-duration", text, 0.1, 600);
+        return 0;
+    case KEY_INTERVAL:
+        options->interval_ms = jm_cli_seconds(state, "--profile-interval", text, 0.1, 1e7);
+        return 0;
+    case ARGP_KEY_END:
+        if (!run->wants_profile && (options->duration_ms || options->interval_ms))
+            jm_cli_usage_error(state,
+                               "--profile-duration and --profile-interval go with --profile");
+        options->duration_ms = options->duration_ms ? options->duration_ms : 10000;
+        options->interval_ms = options->interval_ms ? options->interval_ms : 60000;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp profile_argp = {.options = profile_options, .parser = parse_profile};
 
 static const struct argp_option option_list[] = {
     {"output", 'o', "FILE", 0, JM_OUTPUT_HELP, 0},
@@ -34,7 +74,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = &options->monitor;
-        state->child_inputs[2] = &options->profile;
+        state->child_inputs[2] = options;
         return 0;
     case 'o':
         if (names_a_descriptor(text))
@@ -57,7 +97,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {
-    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &jm_profile_argp}, {0}};
+    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &profile_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,
@@ -69,37 +109,6 @@ static const struct argp parser = {
            "cannot be run, 127 if it was not found.",
 };
 
-static void write_through_parent(void *parent_link, const char *text)
-{
-    jm_parent_link_say(parent_link, text);
-}
-
-/* Runs in the recorder, which exits straight after, so nothing is closed. */
-static void record(struct jm_parent_link *parent_link, void *context)
-{
-    struct jm_run_options *options = context;
-    struct jm_run_recorder recorder = {
-        .options = options, .write = write_through_parent, .context = parent_link};
-    struct jm_target target = {
-        .kind = JM_TARGET_COMMAND, .pid = parent_link->job, .launch = parent_link->launch};
-    if (jm_rank_serve(parent_link, jm_run_record_ranks, options) ||
-        !jm_run_recorder_open(&recorder, target) ||
-        !jm_run_recorder_start(&recorder, parent_link->launch->parent))
-        return;
-    if (!jm_parent_link_start(parent_link, recorder.monitor)) {
-        jm_run_recorder_say(&recorder, "out of threads; the job runs unrecorded");
-        return;
-    }
-    struct jm_outposts outposts = {.monitor = recorder.monitor,
-                                   .recording = &recorder.recording,
-                                   .options = &options->monitor,
-                                   .output = options->output};
-    jm_outposts_open(&outposts);
-    jm_run_recorder_run(&recorder);
-    jm_outposts_close(&outposts);
-    jm_run_recorder_sum_up(&recorder, &outposts.files);
-}
-
 static int run(int argc, char **argv)
 {
     struct jm_run_options options = {0};
@@ -109,11 +118,7 @@ static int run(int argc, char **argv)
     jm_cli_parse(&parser, argc, argv, ARGP_IN_ORDER, &options);
     options.text = jm_cli_text_options(STDERR_FILENO);
     options.text.height -= 2; /* for the recording's name and the shell's prompt */
-    struct jm_launch_plan plan = {
-        .argv = options.command, .recorder_fd = -1, .record = record, .context = &options};
-    jm_profile_prepare(&options.profile, &plan);
-    int failure = jm_launch(&plan, &wait_status, &error);
-    jm_nsys_launch_free(&options.profile.launch);
+    int failure = jm_run(&options, jm_cli_say, &wait_status, &error);
     if (failure) {
         jm_cli_fail(&error);
         return failure;

@@ -88,7 +88,7 @@ static int run(int argc, char **argv)
     struct jm_error error;
     jm_cli_parse(&parser, argc, argv, 0, &options);
     jm_plug_closed_streams();
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     struct jm_server *server = jm_server_open(options.host, options.port, &error);
     struct jm_exporter *exporter =

@@ -1,6 +1,7 @@
 /* jobmeter top */
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "cli/commands.h"
 #include "cli/input_options.h"
 #include "cli/monitor_options.h"
@@ -84,7 +85,7 @@ static int run(int argc, char **argv)
 {
     struct top_options options = {.inputs.optional = true};
     jm_cli_parse(&parser, argc, argv, 0, &options);
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     struct jm_top_source source = {options.inputs.list, options.inputs.options, options.monitor};
     struct jm_terminal terminal;
     struct jm_error error;

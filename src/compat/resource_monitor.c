@@ -145,7 +145,7 @@ static int run(int argc, char **argv)
         return JM_EXIT_USAGE;
     }
     jm_plug_closed_streams();
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     watch.monitor = jm_monitor_open(&watch.options, &watch.sink, &error);
     bool ready =

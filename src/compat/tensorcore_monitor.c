@@ -86,7 +86,7 @@ static int run(int argc, char **argv)
     struct jm_monitor_options options = {.interval_ms = TABLE_INTERVAL_MS, .await_driver = true};
     jm_cli_parse(&parser, argc, argv, 0, &watch);
     jm_plug_closed_streams();
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     watch.failed = jm_live_open(&watch.live, &options, &watch.error) != 0;
     if (!watch.failed)

@@ -1,1 +1,1 @@
-jobmeter_layer(host jm_model jm_sched)
+jobmeter_layer(host jm_model)

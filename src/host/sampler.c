@@ -8,15 +8,15 @@
 #include "host/proc/task_clock.h"
 
 /* A sweep that is spread out misses the shares of the children forked meanwhile. */
-#define SWEEP_IN_GLANCE_NS (250 * JM_NS_PER_MS)
+#define SWEEP_IN_POLL_NS (250 * JM_NS_PER_MS)
 
-/* Before then a moment's theft would pass for the rule. */
+/* Any sooner, a brief burst of stolen time would look like a lasting share. */
 #define STOLEN_TIME_JUDGED_AFTER_MS 30000
 
-/* The pause after a glance, as a multiple of its cost. */
+/* The pause after a poll, as a multiple of its cost. */
 enum {
-    REST_IN_STEP = 25,
-    REST_BETWEEN_STEPS = 200
+    REST_WITH_TASKS = 25,
+    REST_WITHOUT_TASKS = 200
 };
 
 /* Why a metric is missing, for those that often are. */
@@ -77,32 +77,36 @@ static void complete_root(struct jm_host_sampler *host)
     }
 }
 
+static bool memory_is_from_cgroup(const struct jm_host_sampler *host)
+{
+    return host->members.cgroup_is_target && !host->job.cgroup.lacking[JM_JOB_MEMORY];
+}
+
 static void make_round(struct jm_host_sampler *host, int64_t time_ms)
 {
-    const struct jm_slurm_steps *slurm = &host->members.slurm;
-    int64_t before_ns = slurm->active ? jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    const struct jm_member_source *source = host->members.source;
+    int64_t before_ns = source ? jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     jm_table_read(&host->table);
     jm_members_update(&host->members, time_ms);
     jm_table_settle(&host->table);
-    if (!slurm->active)
+    if (!source)
         return;
     int64_t cost_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    int64_t rest_ns = cost_ns * (jm_slurm_steps_running(slurm) ? REST_IN_STEP : REST_BETWEEN_STEPS);
-    host->next_glance_ms =
-        time_ms + JM_MAX(jm_slurm_steps_pause_ms(slurm, time_ms), rest_ns / JM_NS_PER_MS);
+    int64_t rest_ns = cost_ns * (source->has_tasks ? REST_WITH_TASKS : REST_WITHOUT_TASKS);
+    host->next_poll_ms = time_ms + JM_MAX(source->pause_ms, rest_ns / JM_NS_PER_MS);
 }
 
-/* What a round finds lasts until the next, so it is put by for the tick. */
-void jm_host_glance(struct jm_host_sampler *host, int64_t time_ms)
+/* The next round overwrites what this one finds, so the changes are saved for the tick. */
+void jm_host_poll(struct jm_host_sampler *host, int64_t time_ms)
 {
     make_round(host, time_ms);
-    if (!host->members.cgroup_is_target || host->job.cgroup.lacking[JM_JOB_MEMORY])
+    if (!memory_is_from_cgroup(host))
         jm_memory_update(&host->job.memory, &host->table, time_ms,
-                         jm_monotonic_ns() + SWEEP_IN_GLANCE_NS);
+                         jm_monotonic_ns() + SWEEP_IN_POLL_NS);
     JM_FOR_EACH_PROCESS (process, &host->table) {
         process->unreported |= process->changed;
         process->redescribe |= process->new_program;
-        process->glanced_rise_ns += process->cpu_rise_ns;
+        process->polled_rise_ns += process->cpu_rise_ns;
     }
 }
 
@@ -116,8 +120,8 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
                              .node = &host->node_sample};
     make_round(host, time_ms);
     JM_FOR_EACH_PROCESS (process, &host->table) {
-        process->cpu_rise_ns += process->glanced_rise_ns;
-        process->glanced_rise_ns = 0;
+        process->cpu_rise_ns += process->polled_rise_ns;
+        process->polled_rise_ns = 0;
     }
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);
@@ -125,6 +129,36 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
     round.stolen_share = jm_node_stolen_share(&host->node);
     jm_job_figures_update(&host->job, &host->members, &round);
     complete_root(host);
+}
+
+void jm_host_release_children(struct jm_host_sampler *host, pid_t reaper,
+                              const struct jm_tree_totals *totals, int64_t time_ms)
+{
+    struct jm_adopted_use *adopted = &host->members.adopted;
+    jm_host_poll(host, time_ms);
+    struct jm_host_process *process = jm_table_find(&host->table, reaper);
+    if (process)
+        process->reaper = false;
+    if (!totals)
+        return;
+    jm_node_read_cpu(&host->node);
+    struct jm_cpu_choice choice = jm_choose_cpu_count(
+        (struct jm_cpu_counts){.task_clock_ns = totals->task_clock_ns,
+                               .accounts_ns = totals->reaped_cpu_ns,
+                               .stolen_share = jm_node_stolen_share(&host->node)});
+    adopted->counted_by_perf |= choice.by_perf;
+    adopted->cpu_ns += choice.ns;
+    adopted->stolen_cpu_ns += choice.stolen_ns;
+    adopted->peak_rss_kib = JM_MAX(adopted->peak_rss_kib, totals->peak_rss_kib);
+}
+
+struct jm_job_reading jm_host_job_reading(const struct jm_host_sampler *host)
+{
+    return (struct jm_job_reading){.sample = &host->job.sample,
+                                   .cpu_source = host->job.cpu_source ? host->job.cpu_source : "",
+                                   .memory_from_cgroup = memory_is_from_cgroup(host),
+                                   .incomplete = host->table.full || host->job.unreadable > 0,
+                                   .ended = host->members.ended};
 }
 
 static void tell_source(struct jm_sink *sink, enum jm_metric metric, const char *source,

@@ -17,7 +17,7 @@ struct jm_host_sampler {
     struct jm_process_records records;
     struct jm_gpu_pids gpu_pids;
 
-    int64_t next_glance_ms; /* when Slurm's steps want one; 0 outside Slurm */
+    int64_t next_poll_ms; /* when the source of members wants jm_host_poll; 0 without one */
 
     /* What the stream has been told. */
     int64_t emitted_ms;
@@ -36,7 +36,27 @@ void jm_host_close(struct jm_host_sampler *host);
 void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_ns);
 
 /* Between ticks: looks at the processes, so that those that end before the next are counted. */
-void jm_host_glance(struct jm_host_sampler *host, int64_t time_ms);
+void jm_host_poll(struct jm_host_sampler *host, int64_t time_ms);
+
+/* What the parent of an adopted tree counted, once the tree has ended. */
+struct jm_tree_totals {
+    int64_t task_clock_ns, reaped_cpu_ns, peak_rss_kib;
+};
+
+/* Ends jm_members_adopt_children, while `reaper` is still there. `totals` may be NULL. */
+void jm_host_release_children(struct jm_host_sampler *host, pid_t reaper,
+                              const struct jm_tree_totals *totals, int64_t time_ms);
+
+/* What the last read found of the job, for a caller that wants no records of its processes. */
+struct jm_job_reading {
+    const struct jm_sample *sample; /* valid until the next read */
+    const char *cpu_source;         /* empty when unknown */
+    bool memory_from_cgroup;
+    bool incomplete; /* some of its processes could not be read */
+    bool ended;
+};
+
+struct jm_job_reading jm_host_job_reading(const struct jm_host_sampler *host);
 
 /* Within a tick: sends what the last read found. */
 void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick);

@@ -1,52 +1,48 @@
 #include "monitor/header.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "host/proc/process_identity.h"
+#include "sched/table.h"
+
+/* The process whose variables are the target's; JM_NONE for a node or a cgroup, which have none. */
+static pid_t environment_of(const struct jm_target *target)
+{
+    bool is_own_job = target->kind == JM_TARGET_JOB && !target->job_id;
+    if (target->launch || is_own_job)
+        return JM_THIS_PROCESS;
+    return target->pid ? target->pid : JM_NONE;
+}
 
 void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,
                         const char *name, char *value, size_t size)
 {
-    bool is_own = target->launch || (target->kind == JM_TARGET_JOB && !target->job_id);
-    const char *own = is_own ? getenv(name) : NULL;
-    jm_text_copy(value, size, own ? own : "");
-    if (target->pid && !target->launch)
-        jm_process_variable(procfs, target->pid, name, value, size);
+    pid_t pid = environment_of(target);
+    *value = '\0';
+    if (pid != JM_NONE)
+        jm_process_variable(procfs, pid, name, value, size);
 }
 
-#define READ_VARIABLE(name, field)                                                                 \
-    jm_target_variable(target, procfs, (name), (field), sizeof(field))
-
-static void describe_slurm(struct jm_scheduler_job *slurm, const struct jm_target *target,
-                           const struct jm_procfs *procfs)
+static void describe_job(struct jm_scheduler_job *job, pid_t pid, const struct jm_procfs *procfs)
 {
-    char restarts[8];
-    READ_VARIABLE("SLURM_JOB_ID", slurm->id);
-    if (!*slurm->id)
-        return;
-    JM_TEXT_SET(slurm->scheduler, "slurm");
-    READ_VARIABLE("SLURM_STEP_ID", slurm->step);
-    READ_VARIABLE("SLURM_JOB_NAME", slurm->name);
-    READ_VARIABLE("SLURM_JOB_USER", slurm->user);
-    READ_VARIABLE("SLURM_JOB_PARTITION", slurm->partition);
-    READ_VARIABLE("SLURM_CLUSTER_NAME", slurm->cluster);
-    READ_VARIABLE("SLURM_JOB_NODELIST", slurm->node_list);
-    READ_VARIABLE("SLURM_RESTART_COUNT", restarts);
-    slurm->restart_count = abs((int)strtol(restarts, NULL, 10));
+    const struct jm_scheduler *scheduler =
+        pid == JM_NONE ? NULL : jm_scheduler_of_process(procfs, pid);
+    if (scheduler)
+        jm_scheduler_describe(scheduler, procfs, pid, job);
 }
 
 static void name_node(char *node, size_t size)
 {
     char host[256] = "";
-    const char *slurm_name = getenv("SLURMD_NODENAME");
+    jm_scheduler_node_name(node, size);
+    if (*node)
+        return;
     gethostname(host, sizeof host - 1);
     host[strcspn(host, ".")] = '\0';
-    jm_text_copy(node, size, slurm_name && *slurm_name ? slurm_name : host);
+    jm_text_copy(node, size, host);
 }
 
 void jm_header_describe(struct jm_header *header, const struct jm_target *target,
@@ -62,21 +58,22 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
     name_node(header->node, sizeof header->node);
     jm_text_format(header->job_key, sizeof header->job_key, "%" PRId64 "-%d-%s", start_unix_ms,
                    getpid(), header->node);
-    describe_slurm(&header->job, target, procfs);
-    READ_VARIABLE("CUDA_VISIBLE_DEVICES", header->visible_devices);
+    describe_job(&header->job, environment_of(target), procfs);
+    jm_target_variable(target, procfs, "CUDA_VISIBLE_DEVICES", header->visible_devices,
+                       sizeof header->visible_devices);
     if (target->kind == JM_TARGET_PID)
         jm_process_arguments(procfs, target->pid, &header->command);
 }
 
 /* Recordings of one job that are made on several of its nodes belong together. */
-void jm_header_describe_whole_job(struct jm_header *header, const struct jm_slurm_steps *slurm)
+void jm_header_describe_whole_job(struct jm_header *header, const struct jm_tracked_job *job)
 {
-    JM_TEXT_SET(header->job.scheduler, "slurm");
-    JM_TEXT_SET(header->job.id, slurm->census.job);
+    JM_TEXT_SET(header->job.scheduler, job->scheduler->name);
+    JM_TEXT_SET(header->job.id, job->id);
     header->job.step[0] = '\0';
-    if (*slurm->census.node)
-        JM_TEXT_SET(header->node, slurm->census.node);
-    header->node_count = JM_MAX(slurm->allocation.nodes, 1);
-    jm_text_format(header->job_key, sizeof header->job_key, "slurm-%s-%d-%s", header->job.id,
-                   header->job.restart_count, header->job.cluster);
+    if (*job->node)
+        JM_TEXT_SET(header->node, job->node);
+    header->node_count = JM_MAX(job->allocation.nodes, 1);
+    jm_text_format(header->job_key, sizeof header->job_key, "%s-%s-%d-%s", header->job.scheduler,
+                   header->job.id, header->job.restart_count, header->job.cluster);
 }

@@ -4,13 +4,13 @@
 
 #include "host/proc/procfs.h"
 #include "host/target.h"
-#include "sched/slurm/steps.h"
+#include "sched/scheduler.h"
 
-/* Of the target's environment only named Slurm and CUDA variables are read. */
+/* Of the target's environment only the scheduler's and the GPUs' named variables are read. */
 void jm_header_describe(struct jm_header *header, const struct jm_target *target,
                         const struct jm_procfs *procfs, int64_t start_unix_ms, int64_t interval_ms);
 
-void jm_header_describe_whole_job(struct jm_header *header, const struct jm_slurm_steps *slurm);
+void jm_header_describe_whole_job(struct jm_header *header, const struct jm_tracked_job *job);
 
 /* A variable of the target's environment; empty if it is unset, or the target has none. */
 void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,

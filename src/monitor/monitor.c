@@ -1,5 +1,6 @@
 #include "monitor/monitor.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +16,14 @@
 #include "monitor/mailbox.h"
 #include "monitor/self_watch.h"
 #include "monitor/ticks.h"
+#include "sched/table.h"
+#include "sched/tracked_job.h"
 
 enum {
     OLDEST_READING_MS = 1000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
     EARLY_TICK_MS = 200,
-    MOST_COMPANIONS = 4,
+    MOST_POLLED = 16, /* descriptors: the monitor's own three, and one for each hook */
     AWAIT_DRIVER_MS = 8000
 };
 
@@ -33,12 +36,12 @@ struct jm_monitor {
     int64_t due_ms; /* of the tick in hand */
     struct jm_self_watch self;
     struct jm_limits told_limits;
-    struct jm_companion *companions[MOST_COMPANIONS];
-    size_t companion_count;
-    bool told_of_end; /* by a companion */
+    struct jm_poll_hook *hooks;
+    bool told_of_end; /* by a hook */
     int wait_status;
     struct jm_mailbox mailbox;
     struct jm_host_sampler host;
+    struct jm_tracked_job job;
     struct jm_gpu_source gpus;
 };
 
@@ -64,6 +67,34 @@ static void set_up_gpus(struct jm_monitor *monitor)
     jm_gpu_source_init(&monitor->gpus, options, &job_gpus, &monitor->host.gpu_pids, monitor->sink);
 }
 
+/* A process or a cgroup that was named is measured by itself, even if it is inside a job. */
+static const struct jm_scheduler *scheduler_to_track(const struct jm_target *target)
+{
+    if (target->job_id)
+        return jm_scheduler_of_id(target->job_id);
+    bool is_in_own_job = target->launch || target->kind == JM_TARGET_JOB;
+    return is_in_own_job ? jm_scheduler_of_process(NULL, JM_THIS_PROCESS) : NULL;
+}
+
+/* On failure there is nothing to close. */
+static int open_host(struct jm_monitor *monitor, struct jm_error *error)
+{
+    const struct jm_monitor_options *options = &monitor->options;
+    struct jm_host_sampler *host = &monitor->host;
+    if (jm_host_open(host, &options->target, monitor->start_ns, monitor->sink, error) != 0)
+        return -1;
+    if (jm_tracked_job_open(&monitor->job, scheduler_to_track(&options->target), &host->members,
+                            error) != 0) {
+        jm_tracked_job_close(&monitor->job);
+        jm_host_close(host);
+        return -1;
+    }
+    host->records.find_job = jm_job_of_pid;
+    host->records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
+    host->members.descendants.passive = options->gpu_processes_only;
+    return 0;
+}
+
 struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, struct jm_sink *sink,
                                    struct jm_error *error)
 {
@@ -77,21 +108,18 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
     monitor->options = *options;
     monitor->sink = sink;
     monitor->start_ns = launch ? launch->start_ns : jm_monotonic_ns();
-    if (jm_host_open(&monitor->host, &options->target, monitor->start_ns, sink, error) != 0) {
+    if (open_host(monitor, error) != 0) {
         jm_mailbox_close(&monitor->mailbox);
         free(monitor);
         return NULL;
     }
-    monitor->host.records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
-    monitor->host.members.descendants.passive = options->gpu_processes_only;
-    const struct jm_slurm_steps *slurm = &monitor->host.members.slurm;
-    if (slurm->whole_job)
-        monitor->options.target.pid = slurm->example;
+    if (monitor->job.whole)
+        monitor->options.target.pid = monitor->job.example;
     jm_header_describe(&monitor->header, &monitor->options.target, &monitor->host.table.procfs,
                        launch ? launch->start_unix_ms : jm_unix_ms(),
                        jm_interval_at(options->interval_ms, 0));
-    if (slurm->whole_job)
-        jm_header_describe_whole_job(&monitor->header, slurm);
+    if (monitor->job.whole)
+        jm_header_describe_whole_job(&monitor->header, &monitor->job);
     set_up_gpus(monitor);
     return monitor;
 }
@@ -101,6 +129,7 @@ void jm_monitor_close(struct jm_monitor *monitor)
     if (!monitor)
         return;
     jm_gpu_source_free(&monitor->gpus);
+    jm_tracked_job_close(&monitor->job);
     jm_host_close(&monitor->host);
     jm_mailbox_close(&monitor->mailbox);
     free(monitor);
@@ -121,21 +150,54 @@ void jm_monitor_post(struct jm_monitor *monitor, const struct jm_record *record)
     jm_mailbox_post(&monitor->mailbox, record);
 }
 
-void jm_monitor_accompany(struct jm_monitor *monitor, struct jm_companion *companion)
+void jm_monitor_add_hook(struct jm_monitor *monitor, struct jm_poll_hook *hook)
 {
-    monitor->companions[monitor->companion_count++] = companion;
+    struct jm_poll_hook **end = &monitor->hooks;
+    while (*end)
+        end = &(*end)->next;
+    hook->next = NULL;
+    *end = hook;
 }
 
-struct jm_host_sampler *jm_monitor_host(struct jm_monitor *monitor)
+struct jm_tracked_job *jm_monitor_job(struct jm_monitor *monitor)
 {
-    return &monitor->host;
+    return &monitor->job;
 }
 
-void jm_monitor_add_devices(struct jm_monitor *monitor, const char *devices)
+void jm_monitor_set_node_count(struct jm_monitor *monitor, int count)
 {
+    monitor->host.members.limits.nodes = count;
+}
+
+void jm_monitor_poll(struct jm_monitor *monitor, int64_t time_ms)
+{
+    jm_host_poll(&monitor->host, time_ms);
+}
+
+void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid)
+{
+    jm_members_exclude(&monitor->host.members, pid);
+}
+
+void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *devices)
+{
+    jm_members_adopt_children(&monitor->host.members, parent);
+    jm_descendants_look_again(&monitor->host.members.descendants);
     jm_device_list_add(monitor->header.visible_devices, sizeof monitor->header.visible_devices,
                        devices);
     monitor->gpus.reader.gpus.changed = true;
+}
+
+void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
+                         const struct jm_tree_totals *totals, int64_t time_ms)
+{
+    jm_host_release_children(&monitor->host, parent, totals, time_ms);
+}
+
+void jm_monitor_trust_tree_totals(struct jm_monitor *monitor)
+{
+    struct jm_adopted_use *adopted = &monitor->host.members.adopted;
+    adopted->cpu_source = adopted->counted_by_perf ? "perf" : "wait4";
 }
 
 void jm_monitor_end(struct jm_monitor *monitor, int wait_status)
@@ -150,15 +212,21 @@ static int64_t now_ms(const struct jm_monitor *monitor)
     return (jm_monotonic_ns() - monitor->start_ns) / JM_NS_PER_MS;
 }
 
-/* Returns at the deadline, or sooner when the worker, the mailbox or a companion had something. */
-static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, size_t companions)
+/* Returns at the deadline, or sooner when a descriptor is readable. */
+static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, bool between_ticks)
 {
-    struct pollfd sources[2 + MOST_COMPANIONS] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
-                                                  {.fd = monitor->mailbox.fd, .events = POLLIN}};
-    for (size_t i = 0; i < companions; i++)
-        sources[2 + i] = (struct pollfd){.fd = monitor->companions[i]->fd, .events = POLLIN};
+    struct pollfd sources[MOST_POLLED] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
+                                          {.fd = monitor->mailbox.fd, .events = POLLIN}};
+    size_t count = 2;
+    if (between_ticks) {
+        const struct jm_poll_hook *hook = monitor->hooks;
+        sources[count++] = (struct pollfd){.fd = monitor->job.deadline_query.fd, .events = POLLIN};
+        for (; hook && count < MOST_POLLED; hook = hook->next)
+            sources[count++] = (struct pollfd){.fd = hook->fd, .events = POLLIN};
+        assert(!hook); /* one past the limit would run only when something else wakes the thread */
+    }
     struct timespec timeout = jm_timespec_until(deadline_ns);
-    if (ppoll(sources, 2 + companions, &timeout, NULL) <= 0)
+    if (ppoll(sources, count, &timeout, NULL) <= 0)
         return;
     if (sources[0].revents)
         jm_worker_receive(&monitor->gpus.worker);
@@ -173,7 +241,7 @@ static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool eve
     /* Reading the host may have used up the time, with the reply long since there. */
     for (bool in_time = true; in_time && worker->fd >= 0 && worker->asked_ns;) {
         in_time = jm_monotonic_ns() < deadline_ns && (even_if_stopped || !monitor->mailbox.stop);
-        listen_until(monitor, in_time ? deadline_ns : 0, 0);
+        listen_until(monitor, in_time ? deadline_ns : 0, false);
     }
 }
 
@@ -215,7 +283,7 @@ static bool tick(struct jm_monitor *monitor)
     jm_self_watch_report_clock_jump(&monitor->self, monitor->sink, monitor->time_ms,
                                     monitor->start_ns, monitor->header.start_unix_ms);
     jm_self_watch_report_missed_ticks(&monitor->self, monitor->sink, monitor->time_ms, last);
-    if (monitor->host.members.slurm.shared)
+    if (monitor->host.members.shares_allocation)
         jm_job_gpus_share(&monitor->gpus.reader.gpus);
     jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);
     jm_host_emit(&monitor->host, monitor->time_ms, last);
@@ -227,7 +295,7 @@ static bool tick(struct jm_monitor *monitor)
 static void tell_limits(struct jm_monitor *monitor)
 {
     struct jm_members *members = &monitor->host.members;
-    jm_slurm_steps_limit(&members->slurm, &members->limits);
+    jm_tracked_job_update_limits(&monitor->job, now_ms(monitor));
     if (!jm_limits_equal(&members->limits, &monitor->told_limits))
         jm_emit(monitor->sink, JM_RECORD_LIMITS, &members->limits);
     monitor->told_limits = members->limits;
@@ -239,13 +307,12 @@ static int64_t sooner(int64_t wake_ms, int64_t due_ms)
 }
 
 /* Returns when they next want the thread, if that is before `wake_ms`. */
-static int64_t see_to_companions(struct jm_monitor *monitor, int64_t wake_ms)
+static int64_t run_hooks(struct jm_monitor *monitor, int64_t wake_ms)
 {
-    for (size_t i = 0; i < monitor->companion_count; i++) {
-        struct jm_companion *companion = monitor->companions[i];
-        companion->due_ms = 0;
-        companion->attend(companion, now_ms(monitor));
-        wake_ms = sooner(wake_ms, companion->due_ms);
+    for (struct jm_poll_hook *hook = monitor->hooks; hook; hook = hook->next) {
+        hook->due_ms = 0;
+        hook->on_wake(hook, now_ms(monitor));
+        wake_ms = sooner(wake_ms, hook->due_ms);
     }
     tell_limits(monitor);
     return wake_ms;
@@ -254,10 +321,10 @@ static int64_t see_to_companions(struct jm_monitor *monitor, int64_t wake_ms)
 static int64_t work_between_ticks(struct jm_monitor *monitor, int64_t time_ms, int64_t wake_ms)
 {
     struct jm_host_sampler *host = &monitor->host;
-    if (host->next_glance_ms && time_ms >= host->next_glance_ms)
-        jm_host_glance(host, time_ms);
-    wake_ms = see_to_companions(monitor, wake_ms);
-    return is_over(monitor) ? time_ms : sooner(wake_ms, host->next_glance_ms);
+    if (host->next_poll_ms && time_ms >= host->next_poll_ms)
+        jm_host_poll(host, time_ms);
+    wake_ms = run_hooks(monitor, wake_ms);
+    return is_over(monitor) ? time_ms : sooner(wake_ms, host->next_poll_ms);
 }
 
 static void sleep_until_next_tick(struct jm_monitor *monitor)
@@ -275,7 +342,7 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
             break;
         int64_t wake_ms = watch_root ? JM_MIN(due_ms, time_ms + LOOK_FOR_END_MS) : due_ms;
         wake_ms = work_between_ticks(monitor, time_ms, wake_ms);
-        listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS, monitor->companion_count);
+        listen_until(monitor, monitor->start_ns + wake_ms * JM_NS_PER_MS, true);
         if (watch_root && wake_ms < due_ms && jm_members_root_ended(&monitor->host.members))
             break;
     }
@@ -286,7 +353,9 @@ static struct jm_end describe_end(const struct jm_monitor *monitor)
 {
     const struct jm_launch *launch = monitor->options.target.launch;
     struct jm_end end = {monitor->time_ms, JM_END_STOPPED, JM_NONE, JM_NONE};
-    if (launch ? launch->end_ns != 0 : monitor->told_of_end && monitor->wait_status != JM_NONE) {
+    bool hook_told_status = monitor->told_of_end && monitor->wait_status != JM_NONE;
+    bool status_is_known = launch ? launch->end_ns != 0 : hook_told_status;
+    if (status_is_known) {
         int status = launch ? launch->wait_status : monitor->wait_status;
         end.reason = WIFSIGNALED(status) ? JM_END_SIGNAL : JM_END_EXIT;
         end.signal = WIFSIGNALED(status) ? WTERMSIG(status) : JM_NONE;
@@ -312,17 +381,20 @@ void jm_monitor_run(struct jm_monitor *monitor)
 {
     if (monitor->options.await_driver)
         await_driver(monitor);
+    if (monitor->options.find_deadline)
+        jm_tracked_job_find_deadline(&monitor->job, monitor->header.start_unix_ms);
     jm_emit(monitor->sink, JM_RECORD_HEADER, &monitor->header);
     tell_limits(monitor);
     while (!tick(monitor)) {
-        see_to_companions(monitor, 0);
+        run_hooks(monitor, 0);
         sleep_until_next_tick(monitor);
     }
-    see_to_companions(monitor, 0);
+    run_hooks(monitor, 0);
     jm_mailbox_deliver(&monitor->mailbox, monitor->time_ms, monitor->sink);
     struct jm_end end = describe_end(monitor);
     jm_emit(monitor->sink, JM_RECORD_END, &end);
     jm_worker_stop(&monitor->gpus.worker);
+    jm_line_close(&monitor->job.deadline_query);
 }
 
 static void *run_in_thread(void *monitor)

@@ -7,8 +7,9 @@
 #include "host/target.h"
 #include "model/record.h"
 
-struct jm_host_sampler;
 struct jm_monitor;
+struct jm_tracked_job;
+struct jm_tree_totals;
 
 /* All zeros watches the node and every GPU at the default interval, until it is stopped. */
 struct jm_monitor_options {
@@ -22,6 +23,7 @@ struct jm_monitor_options {
     bool await_driver;       /* hold the first tick, for a few seconds at most, until GPUs answer */
     bool early_tick;         /* add a tick soon after the first, so that rates are known at once */
     bool gpu_processes_only; /* of the node's; the job's sample then sums up only those */
+    bool find_deadline;      /* of a scheduler's job, which may take one of its commands */
     bool retry_driver; /* where there is none at first, as a service that starts at boot may find */
 };
 
@@ -51,20 +53,39 @@ void jm_monitor_run(struct jm_monitor *monitor);
 int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread);
 
 /* Work that shares the sampling thread, between ticks. It must never block. */
-struct jm_companion {
+struct jm_poll_hook {
     int fd;         /* wakes the thread when it is readable; may be -1, and may change */
     int64_t due_ms; /* so does this time, once; 0 for none */
-    void (*attend)(struct jm_companion *companion, int64_t time_ms); /* whenever it has woken */
+    void (*on_wake)(struct jm_poll_hook *hook, int64_t time_ms); /* whatever woke the thread */
+    struct jm_poll_hook *next;                                   /* set by the monitor */
 };
 
-/* Before jm_monitor_run; four at most. */
-void jm_monitor_accompany(struct jm_monitor *monitor, struct jm_companion *companion);
+/* Before jm_monitor_run. Hooks run in the order in which they were added. */
+void jm_monitor_add_hook(struct jm_monitor *monitor, struct jm_poll_hook *hook);
 
-/* The next three are for companions. Changes to the host's limits are sent on. */
-struct jm_host_sampler *jm_monitor_host(struct jm_monitor *monitor);
+/* From here to jm_monitor_end, call them from a hook or before jm_monitor_run. */
 
-/* Counts more GPUs as allocated to the job, named as in CUDA_VISIBLE_DEVICES. */
-void jm_monitor_add_devices(struct jm_monitor *monitor, const char *devices);
+/* The scheduler's job that the target runs in. Never NULL. */
+struct jm_tracked_job *jm_monitor_job(struct jm_monitor *monitor);
+
+/* How many nodes the job is recorded on. It is sent with the limits. */
+void jm_monitor_set_node_count(struct jm_monitor *monitor, int count);
+
+/* Looks for the job's processes now, without waiting for the next tick. */
+void jm_monitor_poll(struct jm_monitor *monitor, int64_t time_ms);
+
+/* Keeps a process out of the job, whoever its parent is. */
+void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid);
+
+/* Adds the tree below `parent` to the job, and its GPUs, named as in CUDA_VISIBLE_DEVICES. */
+void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *devices);
+
+/* That tree has ended, and `parent` is still there. `totals` is NULL if they are not known. */
+void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
+                         const struct jm_tree_totals *totals, int64_t time_ms);
+
+/* Every tree has ended with its totals, so their sum is the job's exact CPU time. */
+void jm_monitor_trust_tree_totals(struct jm_monitor *monitor);
 
 /* The job has ended, with this wait status or an unknown one (JM_NONE). */
 void jm_monitor_end(struct jm_monitor *monitor, int wait_status);

@@ -32,8 +32,8 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         struct jm_writer_status status;
         jm_writer_await(recording->writer, 0, &status);
         warn_of_disk(recording, &status);
-        if (status.reader_left && recording->sole_purpose_of)
-            jm_monitor_stop(recording->sole_purpose_of);
+        if (status.reader_left && recording->stop_without_reader)
+            jm_monitor_stop(recording->stop_without_reader);
     }
     struct jm_sink *file = jm_writer_sink(recording->writer);
     file->put(file, record);
@@ -43,10 +43,10 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         warn_of_event(recording, record->event);
 }
 
-struct jm_sink *jm_recording_sink(struct jm_recording *recording)
+void jm_recording_init(struct jm_recording *recording,
+                       void (*warn)(void *context, const char *message), void *context)
 {
-    recording->sink.put = put;
-    return &recording->sink;
+    *recording = (struct jm_recording){.warn = warn, .context = context, .sink.put = put};
 }
 
 static void name_job(char *name, size_t size, const struct jm_header *header, pid_t pid)

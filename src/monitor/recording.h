@@ -7,21 +7,25 @@
 #include "monitor/monitor.h"
 #include "stream/writer.h"
 
-/* Starts as all zeros, but for the first five. */
+#define JM_RENAMED_NOTE " (the name asked for was taken)"
+
 struct jm_recording {
     void (*warn)(void *context, const char *message);
-    void (*bide)(void *context); /* under `run`: has the job's parent wait some more */
+    void (*keep_alive)(
+        void *context); /* under `run`: has the job's parent wait some more; else NULL */
     void *context;
-    struct jm_sink *also;               /* gets every record too; may be NULL */
-    struct jm_monitor *sole_purpose_of; /* is stopped when a pipe's reader leaves; may be NULL */
+    struct jm_sink *also; /* gets every record too; may be NULL */
+    struct jm_monitor
+        *stop_without_reader; /* is stopped when a pipe's reader leaves; may be NULL */
 
     struct jm_sink sink; /* for the monitor */
     struct jm_writer *writer;
     bool warned_of_disk, warned_of_driver;
 };
 
-/* Readies `sink`. No record may arrive before jm_recording_start. */
-struct jm_sink *jm_recording_sink(struct jm_recording *recording);
+/* Set the optional members afterwards. No record may arrive before jm_recording_start. */
+void jm_recording_init(struct jm_recording *recording,
+                       void (*warn)(void *context, const char *message), void *context);
 
 /* Has the file opened in the background. `pattern` is as in jm_output_name, and must outlive it. */
 int jm_recording_start(struct jm_recording *recording, const char *pattern,

@@ -119,12 +119,12 @@ static void finish(struct profiler *profiler)
     pthread_cond_broadcast(&profiler->changed);
     while (!profiler->finished) {
         struct timespec soon = jm_timespec_of(jm_monotonic_ns() + SIGN_OF_LIFE_NS);
-        profiler->recording->bide(profiler->recording->context);
+        profiler->recording->keep_alive(profiler->recording->context);
         pthread_cond_timedwait(&profiler->changed, &profiler->lock, &soon);
     }
     pthread_mutex_unlock(&profiler->lock);
     for (int waits = 0; waits < MOST_WAITS_FOR_NSYS; waits++) {
-        profiler->recording->bide(profiler->recording->context);
+        profiler->recording->keep_alive(profiler->recording->context);
         if (jm_nsys_launch_end(profiler->options.launch, SIGN_OF_LIFE_NS / JM_NS_PER_MS))
             break;
     }

@@ -1,6 +1,5 @@
 #include "run/rank.h"
 
-#include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +16,7 @@
 #include "base/thread.h"
 #include "host/proc/task_clock.h"
 #include "launch/link.h"
-#include "sched/slurm/allocation.h"
-#include "sched/slurm/processes.h"
+#include "sched/table.h"
 
 enum {
     MEETING_TRIES = 200
@@ -26,29 +24,20 @@ enum {
 
 struct rank {
     struct jm_parent_link *parent_link;
+    struct jm_rank_place place;
     int fd;
     bool is_first;
 };
 
-/* A shell under --pty is a rank in name only, and a batch script may inherit a step's variables. */
-static bool is_rank(char *step, size_t size)
-{
-    if (jm_slurm_number("SLURM_STEP_NUM_TASKS") < 2 || getenv("SLURM_PTY_PORT"))
-        return false;
-    jm_slurm_own_step(step, size);
-    return isdigit((unsigned char)*step) && jm_slurm_number("SLURM_JOB_ID") >= 0;
-}
-
 /* An abstract name needs no folder and leaves nothing behind. Pids must mean the same to all. */
-static struct sockaddr_un meeting_place(const char *step)
+static struct sockaddr_un meeting_address(const struct jm_rank_place *place)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct stat pids = {0};
     stat("/proc/self/ns/pid", &pids);
-    bool alone = jm_slurm_allocation_of(NULL, 0).tasks == 1;
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "jobmeter/%u/%llu/%d/%s.%s/%d",
-             getuid(), (unsigned long long)pids.st_ino, alone ? getpid() : 0,
-             getenv("SLURM_JOB_ID"), step, (int)jm_slurm_number("SLURM_NODEID"));
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "jobmeter/%u/%llu/%d/%.56s",
+             getuid(), (unsigned long long)pids.st_ino, place->alone_on_node ? getpid() : 0,
+             place->meeting_name);
     return address;
 }
 
@@ -80,7 +69,7 @@ static int try_to_connect(const struct sockaddr_un *address)
     return fd;
 }
 
-/* Between another's bind and its listen, neither works. */
+/* Both listening and connecting fail between another rank's bind and its listen, so it retries. */
 static int meet(const struct sockaddr_un *address, int *listener_fd)
 {
     for (int tries = 0; tries < MEETING_TRIES; tries++) {
@@ -119,11 +108,11 @@ static void tell_of_end(const struct rank *rank)
 {
     const struct jm_launch *launch = rank->parent_link->launch;
     int64_t reaped_ns = (launch->reaped_user_us + launch->reaped_system_us) * JM_NS_PER_US;
-    tell(rank, &(struct jm_rank_news){.kind = JM_RANK_ENDED,
-                                      .number = launch->wait_status,
-                                      .task_clock_ns = jm_task_clock_ns(launch->task_clock_fd),
-                                      .reaped_cpu_ns = reaped_ns,
-                                      .peak_rss_kib = launch->reaped_peak_rss_kib});
+    struct jm_tree_totals totals = {.task_clock_ns = jm_task_clock_ns(launch->task_clock_fd),
+                                    .reaped_cpu_ns = reaped_ns,
+                                    .peak_rss_kib = launch->reaped_peak_rss_kib};
+    tell(rank, &(struct jm_rank_news){
+                   .kind = JM_RANK_ENDED, .number = launch->wait_status, .totals = totals});
 }
 
 /* It goes on past "done" until the socket closes: for the last rank, when the recorder exits. */
@@ -144,7 +133,7 @@ static void *relay_text(void *context)
     return NULL;
 }
 
-static void start_recorder(const struct rank *rank, int listener_fd, void (*record)(int, void *),
+static void start_recorder(const struct rank *rank, int listener_fd, jm_ranks_recorder *record,
                            void *context)
 {
     if (fork() != 0)
@@ -152,20 +141,19 @@ static void start_recorder(const struct rank *rank, int listener_fd, void (*reco
     close(rank->fd);
     close(rank->parent_link->fd);
     setpgid(0, 0);
-    record(listener_fd, context);
+    record(listener_fd, &rank->place, context);
     _exit(0);
 }
 
-bool jm_rank_serve(struct jm_parent_link *parent_link,
-                   void (*record)(int listener_fd, void *context), void *context)
+bool jm_rank_serve(struct jm_parent_link *parent_link, jm_ranks_recorder *record, void *context)
 {
-    char step[16];
+    struct rank rank = {.parent_link = parent_link};
     int listener_fd;
     pthread_t relay;
-    if (!is_rank(step, sizeof step))
+    if (!jm_find_rank(&rank.place))
         return false;
-    struct sockaddr_un address = meeting_place(step);
-    struct rank rank = {parent_link, meet(&address, &listener_fd), false};
+    struct sockaddr_un address = meeting_address(&rank.place);
+    rank.fd = meet(&address, &listener_fd);
     if (rank.fd < 0)
         return false;
     tell_of_start(&rank);

@@ -1,7 +1,7 @@
 /*
- * The recorder's side of slurm_rank.h: it takes each rank's processes into the job, and lets the
- * rank go as soon as it ends. Slurm kills what is left of a step when its last task exits, so the
- * last rank is kept until the recording is closed.
+ * The recorder's side of rank.h: it takes each rank's processes into the job, and lets the
+ * rank go as soon as it ends. A scheduler kills what is left of a step when its last task exits, so
+ * the last rank is kept until the recording is closed.
  */
 #ifndef JM_RUN_RANKS_H
 #define JM_RUN_RANKS_H
@@ -17,19 +17,19 @@ struct jm_joined_rank {
     bool ended;
 };
 
-/* Starts as all zeros, but for the first. */
 struct jm_ranks {
     int listener_fd;
-    struct jm_companion companion; /* its descriptor is an epoll of the others */
+    struct jm_poll_hook hook; /* its descriptor is an epoll of the others */
     struct jm_monitor *monitor;
     JM_ARRAY(struct jm_joined_rank) list;
     int joined, counted;
     int wait_status; /* of the first that failed; JM_NONE if one vanished and none failed */
-    bool any_by_perf;
     int signals_recorded;
-    int64_t
-        same_signal_until_ms[NSIG]; /* of each, since the ranks' reports of two can interleave */
+    /* For each signal, since the ranks' reports of two signals can interleave. */
+    int64_t same_signal_until_ms[NSIG];
 };
+
+void jm_ranks_init(struct jm_ranks *ranks, int listener_fd);
 
 /* Before jm_monitor_run, which then ends with the last rank. False if descriptors ran out. */
 bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor);
@@ -37,7 +37,8 @@ bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor);
 /* For the stderr of a rank that is still there. Empty text has it wait some more. */
 void jm_ranks_say(struct jm_ranks *ranks, const char *text);
 
-/* The last rank goes when this process exits. Slurm pauses a second over any that is left over. */
+/* The last rank is released only by this process's exit, since a leftover process delays the step's
+ * end. */
 void jm_ranks_close(struct jm_ranks *ranks);
 
 #endif

@@ -1,95 +1,98 @@
 #include "run/remote_recorders.h"
 
-#include <inttypes.h>
+#include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "host/sampler.h"
-#include "sched/slurm/overlap.h"
+#include "sched/tracked_job.h"
 
-#define SECOND_FORM "'srun jobmeter run -- PROGRAM'"
 #define PATIENCE_TO_START_NS (3 * JM_NS_PER_S)
 #define PATIENCE_TO_END_NS (6 * JM_NS_PER_S)
 
 enum {
-    BIDE_EVERY_MS = 500
+    KEEP_ALIVE_EVERY_MS = 500
 };
 
-static struct jm_members *members_of(const struct jm_outposts *outposts)
-{
-    return &jm_monitor_host(outposts->monitor)->members;
-}
-
-static void record_gap(struct jm_outposts *outposts, const char *message)
+static void record_gap(struct jm_remote_recorders *remote, const char *message)
 {
     struct jm_event event = {.kind = JM_EVENT_HOST_GAP, .gpu = JM_NONE, .code = JM_NONE};
     JM_TEXT_SET(event.message, message);
-    jm_monitor_post(outposts->monitor,
+    jm_monitor_post(remote->local->monitor,
                     &(struct jm_record){.type = JM_RECORD_EVENT, .event = &event});
 }
 
-static void warn_of_refusal(struct jm_outposts *outposts, const char *cause)
+static void warn_of_refusal(struct jm_remote_recorders *remote, const char *cause)
 {
     char message[512];
-    if (outposts->warned)
+    if (remote->warned)
         return;
-    outposts->warned = true;
+    remote->warned = true;
     jm_text_format(message, sizeof message,
-                   "cannot record the job's other nodes (%s). The job runs on. Where overlapping "
-                   "steps are refused, use " SECOND_FORM,
-                   *outposts->complaint ? outposts->complaint : cause);
-    outposts->recording->warn(outposts->recording->context, message);
+                   "cannot record the job's other nodes (%s). The job runs on. %s",
+                   *remote->complaint ? remote->complaint : cause,
+                   remote->job->scheduler->remote->refusal_advice);
+    jm_run_recorder_say(remote->local, message);
 }
 
-static void start(struct jm_outposts *outposts)
+/* Returns 0 or an errno. */
+static int launch(struct jm_remote_recorders *remote)
 {
-    struct jm_members *members = members_of(outposts);
-    const struct jm_slurm_allocation *allocation = &members->slurm.allocation;
-    outposts->started = true;
-    outposts->wanted = allocation->nodes - allocation->holds_node;
-    if (outposts->wanted <= 0)
+    const struct jm_run_options *options = remote->local->options;
+    const struct jm_tracked_job *job = remote->job;
+    char program[PATH_MAX] = "";
+    char nodes[16];
+    char interval[32];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return errno;
+    snprintf(nodes, sizeof nodes, "%d", remote->wanted + 1);
+    snprintf(interval, sizeof interval, "%.3f", (double)options->monitor.interval_ms / 1000);
+    const struct {
+        const char *name, *value;
+    } flags[] = {
+        {"--key", jm_monitor_header(remote->local->monitor)->job_key},
+        {"--nodes", nodes},
+        {"--without", job->allocation.holds_node ? job->node : NULL},
+        {"--output", options->output},
+        {"--interval", options->monitor.interval_ms ? interval : NULL},
+        {"--gpus", options->monitor.gpus},
+        {"--dcgm", options->monitor.dcgm},
+    };
+    const char *command[2 * JM_COUNT_OF(flags) + 4] = {program, JM_REMOTE_COMMAND};
+    size_t count = 2;
+    for (size_t i = 0; i < JM_COUNT_OF(flags); i++) {
+        if (flags[i].value) {
+            command[count++] = flags[i].name;
+            command[count++] = flags[i].value;
+        }
+    }
+    if (options->monitor.no_counters)
+        command[count] = "--no-counters";
+    return job->scheduler->remote->start(job, command, &remote->launcher);
+}
+
+static void start(struct jm_remote_recorders *remote)
+{
+    const struct jm_allocation *allocation = &remote->job->allocation;
+    remote->started = true;
+    remote->wanted = allocation->nodes - allocation->holds_node;
+    if (remote->wanted <= 0)
         return;
-    members->limits.nodes = outposts->wanted + 1;
-    jm_writer_name_by_node(outposts->recording->writer);
-    int cause = jm_slurm_overlap(
-        &outposts->srun,
-        &(struct jm_overlap){.nodes = allocation->nodes,
-                             .without = allocation->holds_node ? members->slurm.census.node : NULL,
-                             .job_key = jm_monitor_header(outposts->monitor)->job_key,
-                             .output = outposts->output,
-                             .options = outposts->options});
+    jm_monitor_set_node_count(remote->local->monitor, remote->wanted + 1);
+    jm_writer_name_by_node(remote->local->recording.writer);
+    int cause = launch(remote);
     if (cause)
-        warn_of_refusal(outposts, strerror(cause));
+        warn_of_refusal(remote, strerror(cause));
 }
 
-/* "PID AGE PORT...", and no port once it has ended. Ages, because the nodes' clocks differ. */
-static void tell_of_srun(const struct jm_outposts *outposts, const struct jm_srun *srun,
-                         int64_t time_ms)
+static void send_line(const struct jm_remote_recorders *remote, const char *line)
 {
-    char line[64 + 8 * JM_MAX_SRUN_PORTS];
-    int length = sprintf(line, "%d %" PRId64, srun->pid, JM_MAX(time_ms - srun->start_ms, 0));
-    for (int i = 0; i < srun->port_count && !srun->ended; i++)
-        length += sprintf(line + length, " %hu", (unsigned short)srun->ports[i]);
-    line[length++] = '\n';
-    send(outposts->srun.fd, line, (size_t)length, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-bool jm_outpost_parse_srun(const char *line, int64_t time_ms, struct jm_srun *srun)
-{
-    int64_t pid = jm_next_number(&line);
-    int64_t age_ms = jm_next_number(&line);
-    if (age_ms < 0 || pid > INT32_MAX)
-        return false;
-    *srun = (struct jm_srun){.pid = (pid_t)pid, .start_ms = time_ms - age_ms};
-    for (int64_t port; srun->port_count < JM_MAX_SRUN_PORTS && (port = jm_next_number(&line)) > 0;)
-        srun->ports[srun->port_count++] = (int)JM_MIN(port, UINT16_MAX);
-    srun->ended = srun->port_count == 0;
-    return true;
+    send(remote->launcher.fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static const char *after(const char *line, const char *prefix)
@@ -98,102 +101,99 @@ static const char *after(const char *line, const char *prefix)
 }
 
 /* What troubles one node tends to trouble all, so one warning is passed on. */
-static void hear_outposts(struct jm_outposts *outposts)
+static void read_replies(struct jm_remote_recorders *remote)
 {
-    for (const char *line, *rest; (line = jm_slurm_line_next(&outposts->srun));) {
-        if (after(line, JM_OUTPOST_READY)) {
-            outposts->ready++;
-        } else if (after(line, JM_OUTPOST_CALL)) {
-            send(outposts->srun.fd, "\n", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-        } else if ((rest = after(line, JM_OUTPOST_FILE))) {
-            jm_buffer_add(&outposts->files, rest, strlen(rest) + 1);
-        } else if ((rest = after(line, JM_OUTPOST_WARNING))) {
-            if (!outposts->passed_on_warning)
-                outposts->recording->warn(outposts->recording->context, rest);
-            outposts->passed_on_warning = true;
-        } else if (!*outposts->complaint) {
-            JM_TEXT_SET(outposts->complaint, line);
+    for (const char *line, *rest; (line = jm_line_next(&remote->launcher));) {
+        if (after(line, JM_REMOTE_READY)) {
+            remote->ready++;
+        } else if (after(line, JM_REMOTE_CALL)) {
+            send_line(remote, "\n");
+        } else if ((rest = after(line, JM_REMOTE_FILE))) {
+            jm_buffer_add(&remote->files, rest, strlen(rest) + 1);
+        } else if ((rest = after(line, JM_REMOTE_WARNING))) {
+            if (!remote->passed_on_warning)
+                jm_run_recorder_say(remote->local, rest);
+            remote->passed_on_warning = true;
+        } else if (!*remote->complaint) {
+            JM_TEXT_SET(remote->complaint, line);
         }
     }
-    if (outposts->srun.fd < 0 && outposts->ready < outposts->wanted)
-        warn_of_refusal(outposts, "srun ended without a word");
-}
-
-static void tell_of_brief_step(struct jm_outposts *outposts)
-{
-    if (!outposts->told_of_brief_step && !outposts->warned)
-        record_gap(outposts, "a step ended before the other nodes' recorders had started, so what "
-                             "it used there is not counted");
-    outposts->told_of_brief_step = true;
-}
-
-/* Waiting until an srun has launched leaves its step the number that it would have had. */
-static void pass_on_sruns(struct jm_outposts *outposts, int64_t time_ms)
-{
-    struct jm_sruns *sruns = &members_of(outposts)->slurm.sruns;
-    for (size_t i = 0; i < sruns->list.count; i++) {
-        struct jm_srun *srun = &sruns->list.items[i];
-        bool made_step = srun->ended ? srun->port_count > 0 : jm_srun_has_launched(srun);
-        if (made_step && !outposts->started)
-            start(outposts);
-        if (made_step && srun->news)
-            tell_of_srun(outposts, srun, time_ms);
-        if (made_step && srun->ended && outposts->ready < outposts->wanted)
-            tell_of_brief_step(outposts);
-        srun->news = false;
+    if (remote->launcher.fd < 0 && remote->ready < remote->wanted) {
+        char cause[64];
+        jm_text_format(cause, sizeof cause, "%s ended without a word",
+                       remote->job->scheduler->remote->launcher);
+        warn_of_refusal(remote, cause);
     }
 }
 
-/* Such an srun makes an allocation of its own, and there is no job yet to add a step to. */
-static void warn_of_srun_outside_job(struct jm_outposts *outposts, int64_t time_ms)
+static void tell_of_brief_step(struct jm_remote_recorders *remote)
 {
-    static const char message[] =
-        "srun's tasks are not counted, because jobmeter runs outside their job. Use " SECOND_FORM
-        ", or run jobmeter in a batch script or under salloc";
-    if (time_ms < outposts->next_look_ms)
+    if (!remote->told_of_brief_step && !remote->warned)
+        record_gap(remote, "a step ended before the other nodes' recorders had started, so what "
+                           "it used there is not counted");
+    remote->told_of_brief_step = true;
+}
+
+static void pass_on_steps(struct jm_remote_recorders *remote, int64_t time_ms)
+{
+    struct jm_step_news news;
+    while (remote->job->scheduler->remote->next_news(remote->job, time_ms, &news)) {
+        if (!remote->started)
+            start(remote);
+        send_line(remote, news.line);
+        if (news.ended && remote->ready < remote->wanted)
+            tell_of_brief_step(remote);
+    }
+}
+
+static void warn_of_launcher_outside_job(struct jm_remote_recorders *remote, int64_t time_ms)
+{
+    if (remote->warned || time_ms < remote->next_look_ms)
         return;
-    outposts->next_look_ms = time_ms + time_ms / 4;
-    JM_FOR_EACH_PROCESS (process, members_of(outposts)->table) {
-        if (outposts->warned || !jm_is_srun(process))
-            continue;
-        outposts->warned = true;
-        outposts->recording->warn(outposts->recording->context, message);
-        record_gap(outposts, message);
-    }
-}
-
-static void attend(struct jm_companion *companion, int64_t time_ms)
-{
-    struct jm_outposts *outposts = JM_CONTAINER_OF(companion, struct jm_outposts, companion);
-    if (!members_of(outposts)->slurm.active) {
-        warn_of_srun_outside_job(outposts, time_ms);
+    remote->next_look_ms = time_ms + time_ms / 4;
+    const char *warning = jm_tracked_job_stray_launcher(remote->job);
+    if (!warning)
         return;
-    }
-    hear_outposts(outposts);
-    pass_on_sruns(outposts, time_ms);
-    companion->fd = outposts->srun.fd;
+    remote->warned = true;
+    jm_run_recorder_say(remote->local, warning);
+    record_gap(remote, warning);
 }
 
-void jm_outposts_open(struct jm_outposts *outposts)
+static void on_wake(struct jm_poll_hook *hook, int64_t time_ms)
 {
-    outposts->srun.fd = -1;
-    members_of(outposts)->slurm.sruns.passed_on = true;
-    outposts->companion = (struct jm_companion){.fd = -1, .attend = attend};
-    jm_monitor_accompany(outposts->monitor, &outposts->companion);
+    struct jm_remote_recorders *remote = JM_CONTAINER_OF(hook, struct jm_remote_recorders, hook);
+    if (!remote->job->scheduler) {
+        warn_of_launcher_outside_job(remote, time_ms);
+    } else if (remote->job->scheduler->remote) {
+        read_replies(remote);
+        pass_on_steps(remote, time_ms);
+        hook->fd = remote->launcher.fd;
+    }
 }
 
-void jm_outposts_close(struct jm_outposts *outposts)
+void jm_remote_recorders_open(struct jm_remote_recorders *remote, struct jm_run_recorder *local)
+{
+    *remote = (struct jm_remote_recorders){.local = local,
+                                           .job = jm_monitor_job(local->monitor),
+                                           .hook = {.fd = -1, .on_wake = on_wake},
+                                           .launcher.fd = -1};
+    remote->job->has_remote_recorders = true;
+    jm_monitor_add_hook(local->monitor, &remote->hook);
+}
+
+void jm_remote_recorders_close(struct jm_remote_recorders *remote)
 {
     int64_t start_ns = jm_monotonic_ns();
-    shutdown(outposts->srun.fd, SHUT_WR);
-    while (outposts->srun.fd >= 0 &&
-           jm_monotonic_ns() - start_ns <
-               (outposts->ready ? PATIENCE_TO_END_NS : PATIENCE_TO_START_NS)) {
-        outposts->recording->bide(outposts->recording->context);
-        poll(&(struct pollfd){.fd = outposts->srun.fd, .events = POLLIN}, 1, BIDE_EVERY_MS);
-        hear_outposts(outposts);
+    shutdown(remote->launcher.fd, SHUT_WR);
+    while (remote->launcher.fd >= 0) {
+        int64_t patience_ns = remote->ready ? PATIENCE_TO_END_NS : PATIENCE_TO_START_NS;
+        if (jm_monotonic_ns() - start_ns >= patience_ns)
+            break;
+        jm_run_recorder_keep_alive(remote->local);
+        poll(&(struct pollfd){.fd = remote->launcher.fd, .events = POLLIN}, 1, KEEP_ALIVE_EVERY_MS);
+        read_replies(remote);
     }
-    if (outposts->ready < outposts->wanted)
-        warn_of_refusal(outposts, "their step did not start in time");
-    jm_slurm_line_close(&outposts->srun);
+    if (remote->ready < remote->wanted)
+        warn_of_refusal(remote, "their step did not start in time");
+    jm_line_close(&remote->launcher);
 }

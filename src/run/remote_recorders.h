@@ -1,46 +1,37 @@
 /*
  * The recorders on a job's other nodes. When the command starts its first step they are started as
- * one more, which overlaps it. Their standard input tells them which sruns are the command's, and
+ * one more, which overlaps it. Their standard input tells them which steps are the command's, and
  * they end when it closes.
  */
 #ifndef JM_RUN_REMOTE_RECORDERS_H
 #define JM_RUN_REMOTE_RECORDERS_H
 
-#include "monitor/monitor.h"
-#include "monitor/recording.h"
-#include "sched/slurm/line.h"
-#include "sched/slurm/sruns.h"
+#include "run/recorder.h"
+#include "sched/line.h"
 
-/* The command of jobmeter's that an outpost runs, and how the lines that it prints start. */
-#define JM_OUTPOST_COMMAND "slurm-node"
-#define JM_OUTPOST_READY "jobmeter-ready"
-#define JM_OUTPOST_CALL "jobmeter-call" /* is anyone still there? Any line answers it */
-#define JM_OUTPOST_WARNING "jobmeter-warning "
-#define JM_OUTPOST_FILE "jobmeter-file "
+/* The command of jobmeter's that they run, and how the lines that it prints start. */
+#define JM_REMOTE_COMMAND "slurm-node"
+#define JM_REMOTE_READY "jobmeter-ready"
+#define JM_REMOTE_CALL "jobmeter-call" /* is anyone still there? Any line answers it */
+#define JM_REMOTE_WARNING "jobmeter-warning "
+#define JM_REMOTE_FILE "jobmeter-file "
 
-/* Starts as all zeros, but for the first four. */
-struct jm_outposts {
-    struct jm_monitor *monitor;
-    struct jm_recording *recording;
-    const struct jm_monitor_options *options;
-    const char *output; /* may be NULL */
-
-    struct jm_companion companion;
-    struct jm_slurm_line srun;
+struct jm_remote_recorders {
+    struct jm_run_recorder *local;
+    struct jm_tracked_job *job;
+    struct jm_poll_hook hook;
+    struct jm_line launcher;
     bool started, warned, told_of_brief_step, passed_on_warning;
     int wanted, ready;
-    int64_t next_look_ms;   /* outside Slurm: for an srun */
-    char complaint[200];    /* the first thing that srun said */
-    struct jm_buffer files; /* the outposts' recordings, each followed by a NUL */
+    int64_t next_look_ms;   /* outside a job: when to look for a launcher again */
+    char complaint[200];    /* the first thing that the launcher said */
+    struct jm_buffer files; /* their recordings, each followed by a NUL */
 };
 
 /* Before jm_monitor_run. */
-void jm_outposts_open(struct jm_outposts *outposts);
+void jm_remote_recorders_open(struct jm_remote_recorders *remote, struct jm_run_recorder *local);
 
 /* After it. Waits a few seconds at most, and leaves no step behind. */
-void jm_outposts_close(struct jm_outposts *outposts);
-
-/* An outpost's side: a line of its input. False if it is none. */
-bool jm_outpost_parse_srun(const char *line, int64_t time_ms, struct jm_srun *srun);
+void jm_remote_recorders_close(struct jm_remote_recorders *remote);
 
 #endif

@@ -25,10 +25,10 @@ struct entry_name {
     char text[128];
 };
 
-static struct entry_name own_entry(const struct jm_roll *roll, const char *state)
+static struct entry_name own_entry(const struct jm_election *election, const char *state)
 {
     struct entry_name name;
-    snprintf(name.text, sizeof name.text, "%s%s", state, roll->header->node);
+    snprintf(name.text, sizeof name.text, "%s%s", state, election->header->node);
     return name;
 }
 
@@ -38,53 +38,60 @@ static int folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
-static int open_folder(const struct jm_roll *roll)
+static int open_folder(const struct jm_election *election)
 {
-    return open(roll->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return open(election->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static void *sign(void *context)
+static void *register_node(void *context)
 {
-    struct jm_roll *roll = context;
-    const struct jm_scheduler_job *job = &roll->header->job;
-    int length = folder_length(roll->recording);
-    jm_text_format(roll->folder + length, sizeof roll->folder - (size_t)length,
+    struct jm_election *election = context;
+    const struct jm_scheduler_job *job = &election->header->job;
+    int length = folder_length(election->recording);
+    jm_text_format(election->folder + length, sizeof election->folder - (size_t)length,
                    ".jobmeter-%s.%s.%d", job->id, job->step, job->restart_count);
-    memcpy(roll->folder, roll->recording, (size_t)length);
-    mkdir(roll->folder, 0700);
-    int fd = open_folder(roll);
-    roll->has_signed = symlinkat(roll->recording + length, fd, own_entry(roll, RUNNING).text) == 0;
-    if (roll->has_signed && roll->is_first_node)
-        roll->has_signed = symlinkat(".", fd, TOKEN) == 0 || faccessat(fd, TOKEN, F_OK, 0) == 0;
+    memcpy(election->folder, election->recording, (size_t)length);
+    mkdir(election->folder, 0700);
+    int fd = open_folder(election);
+    election->is_registered =
+        symlinkat(election->recording + length, fd, own_entry(election, RUNNING).text) == 0;
+    if (election->is_registered && election->is_first_node)
+        election->is_registered =
+            symlinkat(".", fd, TOKEN) == 0 || faccessat(fd, TOKEN, F_OK, 0) == 0;
     jm_close(&fd);
     return NULL;
 }
 
-static void sign_once_named(struct jm_companion *companion, int64_t time_ms)
+static void register_once_named(struct jm_poll_hook *hook, int64_t time_ms)
 {
-    struct jm_roll *roll = JM_CONTAINER_OF(companion, struct jm_roll, companion);
+    struct jm_election *election = JM_CONTAINER_OF(hook, struct jm_election, hook);
     struct jm_writer_status status;
-    if (roll->signing)
+    if (election->has_thread)
         return;
-    jm_writer_await(roll->writer, 0, &status);
+    jm_writer_await(election->writer, 0, &status);
     if (status.phase == JM_WRITER_OPENING)
-        companion->due_ms = time_ms + JM_MAX(time_ms / 2, 5);
+        hook->due_ms = time_ms + JM_MAX(time_ms / 2, 5);
     if (status.phase != JM_WRITER_OPEN || !status.file.regular)
         return;
-    memcpy(roll->recording, status.file.path, sizeof roll->recording);
-    roll->signing = jm_thread_start(&roll->signer, sign, roll) == 0;
+    memcpy(election->recording, status.file.path, sizeof election->recording);
+    election->has_thread = jm_thread_start(&election->thread, register_node, election) == 0;
 }
 
-void jm_roll_open(struct jm_roll *roll, struct jm_monitor *monitor)
+void jm_election_open(struct jm_election *election, struct jm_monitor *monitor,
+                      struct jm_writer *writer, bool is_first_node)
 {
-    roll->start_ns = jm_monotonic_ns();
-    roll->companion = (struct jm_companion){.fd = -1, .attend = sign_once_named};
-    if (roll->header->node_count > 1)
-        jm_monitor_accompany(monitor, &roll->companion);
+    *election = (struct jm_election){.header = jm_monitor_header(monitor),
+                                     .writer = writer,
+                                     .is_first_node = is_first_node,
+                                     .start_ns = jm_monotonic_ns()};
+    election->hook = (struct jm_poll_hook){.fd = -1, .on_wake = register_once_named};
+    if (election->header->node_count > 1)
+        jm_monitor_add_hook(monitor, &election->hook);
 }
 
 /* Returns how many nodes have ended, or -1 while one runs. */
-static int call_roll(const struct jm_roll *roll, DIR *entries, struct jm_buffer *others)
+static int count_ended_nodes(const struct jm_election *election, DIR *entries,
+                             struct jm_buffer *others)
 {
     int ended = 0;
     others->length = 0;
@@ -97,53 +104,54 @@ static int call_roll(const struct jm_roll *roll, DIR *entries, struct jm_buffer 
             readlinkat(dirfd(entries), entry->d_name, name, sizeof name - 1) < 0)
             continue;
         ended++;
-        if (strcmp(entry->d_name, own_entry(roll, ENDED).text) == 0)
+        if (strcmp(entry->d_name, own_entry(election, ENDED).text) == 0)
             continue;
-        jm_buffer_add(others, roll->recording, (size_t)folder_length(roll->recording));
+        jm_buffer_add(others, election->recording, (size_t)folder_length(election->recording));
         jm_buffer_add(others, name, strlen(name) + 1);
     }
     return ended;
 }
 
-static void remove_roll(const struct jm_roll *roll, DIR *entries)
+static void remove_folder(const struct jm_election *election, DIR *entries)
 {
     rewinddir(entries);
     for (const struct dirent *entry; (entry = readdir(entries));)
         if (jm_text_starts_with(entry->d_name, ENDED))
             unlinkat(dirfd(entries), entry->d_name, 0);
-    rmdir(roll->folder);
+    rmdir(election->folder);
 }
 
-static bool sign_off(const struct jm_roll *roll, DIR *entries, struct jm_buffer *others)
+static bool mark_ended(const struct jm_election *election, DIR *entries, struct jm_buffer *others)
 {
     int fd = dirfd(entries);
     int ended;
-    renameat(fd, own_entry(roll, RUNNING).text, fd, own_entry(roll, ENDED).text);
-    while ((ended = call_roll(roll, entries, others)) > 0 && ended < roll->header->node_count &&
-           jm_monotonic_ns() - roll->start_ns < LATE_NODE_NS)
+    renameat(fd, own_entry(election, RUNNING).text, fd, own_entry(election, ENDED).text);
+    while ((ended = count_ended_nodes(election, entries, others)) > 0 &&
+           ended < election->header->node_count &&
+           jm_monotonic_ns() - election->start_ns < LATE_NODE_NS)
         nanosleep(&(struct timespec){.tv_nsec = 10 * JM_NS_PER_MS}, NULL);
     bool chosen = ended > 0 && unlinkat(fd, TOKEN, 0) == 0;
     if (chosen || (ended == 1 && others->length == 0))
-        remove_roll(roll, entries);
+        remove_folder(election, entries);
     return chosen;
 }
 
-bool jm_roll_close(struct jm_roll *roll, const struct jm_output_file *file,
-                   struct jm_buffer *others)
+bool jm_election_close(struct jm_election *election, const struct jm_output_file *file,
+                       struct jm_buffer *others)
 {
-    if (roll->signing) {
-        pthread_join(roll->signer, NULL);
-    } else if (file && file->regular && roll->header->node_count > 1) {
-        memcpy(roll->recording, file->path, sizeof roll->recording);
-        sign(roll);
+    if (election->has_thread) {
+        pthread_join(election->thread, NULL);
+    } else if (file && file->regular && election->header->node_count > 1) {
+        memcpy(election->recording, file->path, sizeof election->recording);
+        register_node(election);
     }
-    int fd = roll->has_signed ? open_folder(roll) : -1;
+    int fd = election->is_registered ? open_folder(election) : -1;
     DIR *entries = fd >= 0 ? fdopendir(fd) : NULL;
     if (!entries) {
         jm_close(&fd);
-        return roll->is_first_node;
+        return election->is_first_node;
     }
-    bool chosen = sign_off(roll, entries, others);
+    bool chosen = mark_ended(election, entries, others);
     closedir(entries);
     return chosen;
 }

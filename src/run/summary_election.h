@@ -1,7 +1,7 @@
 /*
  * Picks the one node of a step that prints the summary: the last to end, so that none waits for
- * another. The nodes sign a roll, a hidden folder beside their recordings, which that one removes.
- * Where they share no disk, the step's first node prints what it has.
+ * another. The nodes register_node a election, a hidden folder beside their recordings, which that
+ * one removes. Where they share no disk, the step's first node prints what it has.
  */
 #ifndef JM_RUN_SUMMARY_ELECTION_H
 #define JM_RUN_SUMMARY_ELECTION_H
@@ -12,28 +12,28 @@
 #include "monitor/monitor.h"
 #include "stream/writer.h"
 
-/* Starts as all zeros, but for the first three. */
-struct jm_roll {
+struct jm_election {
     const struct jm_header *header;
     struct jm_writer *writer;
     bool is_first_node;
 
-    struct jm_companion companion;
+    struct jm_poll_hook hook;
     int64_t start_ns;
-    bool signing, has_signed;
-    pthread_t signer;
+    bool has_thread, is_registered;
+    pthread_t thread;
     char recording[PATH_MAX];
     char folder[PATH_MAX];
 };
 
-/* Before jm_monitor_run. The roll is signed in the background, once the recording has a name. */
-void jm_roll_open(struct jm_roll *roll, struct jm_monitor *monitor);
+/* Before jm_monitor_run. The node registers in the background, once the recording has a name. */
+void jm_election_open(struct jm_election *election, struct jm_monitor *monitor,
+                      struct jm_writer *writer, bool is_first_node);
 
 /*
  * Once the recording is closed. Returns whether this node is to print the summary, and then gives
  * the other nodes' recordings, each followed by a NUL. `file` is NULL if there is no recording.
  */
-bool jm_roll_close(struct jm_roll *roll, const struct jm_output_file *file,
-                   struct jm_buffer *others);
+bool jm_election_close(struct jm_election *election, const struct jm_output_file *file,
+                       struct jm_buffer *others);
 
 #endif

@@ -1,1 +1,1 @@
-jobmeter_layer(sched jm_host jm_monitor)
+jobmeter_layer(sched jm_host)

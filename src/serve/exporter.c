@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "serve/job_series.h"
 #include "serve/share_series.h"
 
 #define PATIENCE_NS (2 * JM_NS_PER_S)
@@ -77,7 +78,7 @@ static void publish(struct jm_exporter *exporter)
     write_node(&exporter->state, &page);
     jm_gpu_series_write(&exporter->gpus, &exporter->state, &page);
     jm_job_series_write(&exporter->jobs, exporter->names, &page);
-    jm_share_series_write(&exporter->gpus, &exporter->jobs, exporter->names, &page);
+    jm_share_series_write(&exporter->gpus, exporter->names, &page);
     pthread_mutex_lock(&exporter->lock);
     if (!page.failed) {
         struct jm_buffer old = exporter->page;

@@ -16,7 +16,7 @@ struct jm_gpu_health {
 /* One process on one GPU. */
 struct jm_gpu_tenant {
     int gpu;
-    int pid; /* 0 where /proc does not show it */
+    char job_id[32]; /* empty outside a job */
     int uid;
     struct jm_value values[JM_GPU_PROCESS_METRICS_END];
 };

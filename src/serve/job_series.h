@@ -1,19 +1,20 @@
-/* The series of each Slurm job on the node, measured as `record --job` would measure it. */
+/* The series of each scheduler's job on the node, measured as `record --job` would measure it. */
 #ifndef JM_SERVE_JOB_SERIES_H
 #define JM_SERVE_JOB_SERIES_H
 
+#include "base/array.h"
 #include "base/user_names.h"
 #include "export/prometheus.h"
-#include "sched/slurm/processes.h"
+#include "host/proc/procfs.h"
 
 struct jm_job_series {
     struct jm_procfs procfs;
-    struct jm_slurm_census census; /* of no job, so it tells every process's */
+    struct jm_node_jobs *on_node;
     JM_ARRAY(struct jm_served_job *) jobs;
     bool incomplete; /* in the last tick some job could not be measured, or not all of it */
 };
 
-/* `series` starts as all zeros. Close it also after a failure. */
+/* Close it also after a failure. */
 int jm_job_series_open(struct jm_job_series *series, struct jm_error *error);
 void jm_job_series_close(struct jm_job_series *series);
 
@@ -22,8 +23,5 @@ void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns);
 
 void jm_job_series_write(const struct jm_job_series *series, struct jm_user_names *names,
                          struct jm_buffer *out);
-
-/* The id of a process's job; empty when it is in none. */
-const char *jm_job_series_job_of(const struct jm_job_series *series, pid_t pid);
 
 #endif

@@ -37,14 +37,14 @@ static bool add_tenant(struct shares *shares, const struct jm_labels *labels,
     return true;
 }
 
-void jm_share_series_write(const struct jm_gpu_series *gpus, const struct jm_job_series *jobs,
-                           struct jm_user_names *names, struct jm_buffer *out)
+void jm_share_series_write(const struct jm_gpu_series *gpus, struct jm_user_names *names,
+                           struct jm_buffer *out)
 {
     struct shares shares = {0};
     for (size_t i = 0; i < gpus->tenants.count; i++) {
         const struct jm_gpu_tenant *tenant = &gpus->tenants.items[i];
         struct jm_labels labels = gpus->rows.items[tenant->gpu].labels;
-        jm_labels_add(&labels, "slurm_job", jm_job_series_job_of(jobs, tenant->pid));
+        jm_labels_add(&labels, "slurm_job", tenant->job_id);
         struct jm_user_name user = jm_user_names_get(names, tenant->uid);
         jm_labels_add(&labels, "user", user.text);
         if (!user.pending)

@@ -11,10 +11,10 @@
 #include "base/folders.h"
 #include "host/cgroup/figures.h"
 #include "monitor/job_gpus.h"
-#include "run/remote_recorders.h"
 #include "sched/slurm/allocation.h"
 #include "sched/slurm/cgroup.h"
 #include "sched/slurm/deadline.h"
+#include "sched/slurm/remote.h"
 #include "unit.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -163,7 +163,7 @@ static void test_allocation_is_this_nodes(void **state)
     assert_false(jm_slurm_allocation_of(NULL, 0).holds_node);
     assert_int_equal(jm_slurm_allocation_of(NULL, 0).cpus, 0);
     setenv("SLURMD_NODENAME", "gpu10", 1);
-    struct jm_slurm_allocation allocation = jm_slurm_allocation_of(NULL, 0);
+    struct jm_allocation allocation = jm_slurm_allocation_of(NULL, 0);
     assert_int_equal(allocation.nodes, 3);
     assert_int_equal(allocation.cpus, 6);
     assert_int_equal(allocation.tasks, 3);
@@ -201,12 +201,12 @@ static void test_word_of_an_srun_is_dated_by_its_age(void **state)
 {
     struct jm_srun srun;
     (void)state;
-    assert_true(jm_outpost_parse_srun("77 120 37815 36065", 100, &srun));
+    assert_true(jm_srun_parse("77 120 37815 36065", 100, &srun));
     assert_true(srun.start_ms == -20 && srun.port_count == 2 && srun.ports[1] == 36065);
     assert_false(srun.ended);
-    assert_true(jm_outpost_parse_srun("77 900", 900, &srun));
+    assert_true(jm_srun_parse("77 900", 900, &srun));
     assert_true(srun.ended);
-    assert_false(jm_outpost_parse_srun("", 900, &srun));
+    assert_false(jm_srun_parse("", 900, &srun));
 }
 
 static void test_ranks_devices_are_joined_whole(void **state)

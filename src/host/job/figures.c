@@ -43,23 +43,23 @@ static void take_cpu_of_processes(struct jm_job_figures *figures,
     }
 }
 
-/* perf and wait4 know only the launched tree, so adopted steps need a count of their own. */
-static void take_cpu_of_steps(struct jm_job_figures *figures, const struct jm_members *members,
-                              const struct jm_round *round)
+/* perf and wait4 know only the launched tree, so adopted processes need a count of their own. */
+static void take_cpu_of_adopted(struct jm_job_figures *figures, const struct jm_members *members,
+                                const struct jm_round *round)
 {
     const struct jm_launch *launch = members->target.launch;
-    const struct jm_slurm_steps *slurm = &members->slurm;
+    const struct jm_adopted_use *adopted = &members->adopted;
     int64_t reaped_us = launch ? launch->reaped_user_us + launch->reaped_system_us : 0;
     struct jm_cpu_choice launched =
         choose_cpu_count(members->table, round, reaped_us * JM_NS_PER_US);
-    int64_t counted_ns = launched.ns + slurm->cpu_ns;
+    int64_t counted_ns = launched.ns + adopted->cpu_ns;
     int64_t accounts_ns = members->table->ledger.total[JM_TALLY_CPU_NS];
-    bool whole = slurm->cpu_source && !jm_falls_short_of_accounts(counted_ns, accounts_ns);
+    bool whole = adopted->cpu_source && !jm_falls_short_of_accounts(counted_ns, accounts_ns);
     set(figures, JM_JOB_CPU_TIME,
         (whole ? counted_ns : JM_MAX(counted_ns, accounts_ns)) / JM_NS_PER_MS);
-    figures->cpu_source = whole ? slurm->cpu_source : "proc";
+    figures->cpu_source = whole ? adopted->cpu_source : "proc";
     figures->stolen_cpu_ns =
-        JM_MIN(launched.stolen_ns + slurm->stolen_cpu_ns, JM_MAX(counted_ns - accounts_ns, 0));
+        JM_MIN(launched.stolen_ns + adopted->stolen_cpu_ns, JM_MAX(counted_ns - accounts_ns, 0));
 }
 
 /* A sum that lacks a member would pass for the whole, so it is left out instead. */
@@ -126,8 +126,8 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
         figures->cpu_source = "cgroup";
         figures->stolen_cpu_ns = 0;
     }
-    if (members->slurm.active && members->cgroup.count > 0 && members->slurm.v1_oom_kills >= 0)
-        set(figures, JM_JOB_OOM_KILLS, members->slurm.v1_oom_kills);
+    if (members->cgroup.count > 0 && jm_present(members->oom_kills))
+        figures->sample.values[JM_JOB_OOM_KILLS] = members->oom_kills;
 }
 
 static void take_memory(struct jm_job_figures *figures, const struct jm_members *members,
@@ -148,7 +148,7 @@ static void take_memory(struct jm_job_figures *figures, const struct jm_members 
     }
     if (launch)
         jm_memory_raise_peak(memory, launch->reaped_peak_rss_kib, "rss");
-    jm_memory_raise_peak(memory, members->slurm.peak_rss_kib, "rss");
+    jm_memory_raise_peak(memory, members->adopted.peak_rss_kib, "rss");
     if (memory->peak_kib > 0) {
         set(figures, JM_JOB_PEAK_MEMORY, memory->peak_kib);
         figures->peak_source = jm_memory_peak_source(memory);
@@ -174,8 +174,8 @@ void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_membe
     if (members->missed)
         return;
     take_cpu_of_processes(figures, members->table, round);
-    if (members->slurm.adopted)
-        take_cpu_of_steps(figures, members, round);
+    if (members->adopted.any)
+        take_cpu_of_adopted(figures, members, round);
     take_sums(figures, members->table);
     if (jm_present(figures->sample.values[JM_JOB_THREADS]))
         figures->sample.values[JM_JOB_BUSIEST_THREAD] =

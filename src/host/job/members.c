@@ -65,25 +65,6 @@ static void open_tree(struct jm_members *members)
     members->limits.millicpus = millicpus_of(like_root);
 }
 
-/* The job's own folders hold all its steps, where a process's hold only one. */
-static int open_slurm(struct jm_members *members, struct jm_error *error)
-{
-    const struct jm_cgroup *figures = &members->slurm.census.cgroup.figures;
-    const char *job = members->target.job_id;
-    if (jm_slurm_steps_open(&members->slurm, members->table, JM_CGROUP_MOUNT, job, error) != 0)
-        return -1;
-    members->table->counts_past = !job;
-    members->limits.nodes = job ? members->slurm.allocation.nodes : 0;
-    if (figures->count == 0)
-        return 0;
-    jm_cgroup_limit(&members->cgroup, &members->limits);
-    jm_cgroup_close(&members->cgroup);
-    for (size_t i = 0; i < figures->count; i++)
-        jm_cgroup_add_folder(&members->cgroup, figures->folders[i], ".");
-    members->cgroup_is_target = job != NULL;
-    return 0;
-}
-
 int jm_members_open(struct jm_members *members, const struct jm_target *target,
                     struct jm_process_table *table, struct jm_error *error)
 {
@@ -99,8 +80,8 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
     }
     if (target->pid)
         open_tree(members);
-    if ((target->launch || target->kind == JM_TARGET_JOB) && open_slurm(members, error) != 0)
-        return -1;
+    if (target->launch || target->kind == JM_TARGET_JOB)
+        table->counts_past = !target->job_id;
     if (members->limits.millicpus == 0)
         members->limits.millicpus = (int64_t)members->limits.node_cpus * 1000;
     jm_cgroup_limit(&members->cgroup, &members->limits);
@@ -110,8 +91,56 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
 void jm_members_close(struct jm_members *members)
 {
     jm_descendants_close(&members->descendants);
-    jm_slurm_steps_close(&members->slurm);
     jm_cgroup_close(&members->cgroup);
+}
+
+void jm_members_assign_cgroup(struct jm_members *members, const struct jm_cgroup *cgroup)
+{
+    jm_cgroup_close(&members->cgroup);
+    for (size_t i = 0; i < cgroup->count; i++)
+        jm_cgroup_add_folder(&members->cgroup, cgroup->folders[i], ".");
+    members->cgroup_is_assigned = true;
+    members->cgroup_is_target = members->target.job_id != NULL;
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+}
+
+/* It may be in the table already as a stranger, from having been seen on a GPU. */
+static struct jm_host_process *take_in(struct jm_members *members, pid_t pid,
+                                       const struct jm_proc_stat *stat, bool in_job)
+{
+    struct jm_host_process *process = jm_table_find(members->table, pid);
+    if (!process && !(process = jm_table_add(members->table, pid, stat, in_job)))
+        return NULL;
+    process->in_job = in_job;
+    process->changed = process->stale = process->redescribe = true;
+    process->description_hash = 0;
+    members->adopted.any = true;
+    return process;
+}
+
+struct jm_host_process *jm_members_adopt(struct jm_members *members, pid_t pid,
+                                         const struct jm_proc_stat *stat)
+{
+    return take_in(members, pid, stat, true);
+}
+
+struct jm_host_process *jm_members_adopt_children(struct jm_members *members, pid_t reaper)
+{
+    struct jm_proc_stat stat;
+    if (!jm_procfs_stat(&members->table->procfs, reaper, &stat))
+        return NULL;
+    struct jm_host_process *process = take_in(members, reaper, &stat, false);
+    if (process)
+        process->reaper = true;
+    return process;
+}
+
+void jm_members_exclude(struct jm_members *members, pid_t pid)
+{
+    struct jm_process_table *table = members->table;
+    struct jm_proc_stat stat;
+    if (pid > 0 && !jm_table_find(table, pid) && jm_procfs_stat(&table->procfs, pid, &stat))
+        jm_table_add(table, pid, &stat, false);
 }
 
 struct jm_host_process *jm_members_root(const struct jm_members *members)
@@ -138,7 +167,7 @@ static bool add_member(pid_t pid, void *context)
 }
 
 /* The shells above the job only wait for it, and jobmeter's own processes hardly work. */
-static bool only_attends(const struct jm_members *members, pid_t pid)
+static bool is_bystander(const struct jm_members *members, pid_t pid)
 {
     const struct jm_procfs *procfs = &members->table->procfs;
     const struct jm_launch *launch = members->target.launch;
@@ -159,17 +188,17 @@ static bool only_attends(const struct jm_members *members, pid_t pid)
 }
 
 /* The job's own short processes may end while they are being looked up, so that is asked last. */
-static bool is_no_stranger(pid_t pid, void *context)
+static bool is_expected_in_cgroup(pid_t pid, void *context)
 {
     const struct jm_members *members = context;
     const struct jm_host_process *process = jm_table_find(members->table, pid);
     if (process)
         return process->in_job;
-    return jm_descendants_include(&members->descendants, pid) || only_attends(members, pid) ||
+    return jm_descendants_include(&members->descendants, pid) || is_bystander(members, pid) ||
            is_gone(pid);
 }
 
-/* It has the kernel's threads, and to list it the kernel would sort every pid on the node. */
+/* The root holds the kernel's threads, and listing it would sort every pid on the node. */
 static bool is_v1_root(int folder_fd)
 {
     return faccessat(folder_fd, "release_agent", F_OK, 0) == 0;
@@ -180,7 +209,7 @@ static void drop_shared_folders(struct jm_members *members)
 {
     for (size_t i = members->cgroup.count; i-- > 0;)
         if (is_v1_root(members->cgroup.folders[i]) ||
-            !jm_cgroup_list(members->cgroup.folders[i], is_no_stranger, members))
+            !jm_cgroup_list(members->cgroup.folders[i], is_expected_in_cgroup, members))
             jm_cgroup_drop_folder(&members->cgroup, i);
 }
 
@@ -202,22 +231,13 @@ static void update_tree(struct jm_members *members)
     if (first_round)
         add_root(members);
     jm_descendants_find(&members->descendants);
-    if (members->slurm.census.cgroup.figures.count == 0)
+    if (!members->cgroup_is_assigned)
         drop_shared_folders(members);
     const struct jm_host_process *root = jm_members_root(members);
     bool root_ended = !root || !jm_process_alive(root);
     members->missed |= first_round && root_ended && !launch;
     /* The parent knows how the command ended, so its word is awaited while it lives. */
     members->ended = launch ? launch->parent_gone && root_ended : root_ended;
-}
-
-static void update_slurm(struct jm_members *members, int64_t time_ms)
-{
-    jm_slurm_steps_update(&members->slurm, members->table, time_ms);
-    if (members->slurm.shared)
-        jm_cgroup_close(&members->cgroup);
-    if (members->slurm.whole_job)
-        members->ended = members->slurm.job_ended;
 }
 
 void jm_members_update(struct jm_members *members, int64_t time_ms)
@@ -228,8 +248,10 @@ void jm_members_update(struct jm_members *members, int64_t time_ms)
         update_tree(members);
     else
         jm_descendants_find(&members->descendants);
-    if (members->slurm.active)
-        update_slurm(members, time_ms);
+    if (members->source)
+        members->source->update(members->source, time_ms);
+    if (members->shares_allocation)
+        jm_cgroup_close(&members->cgroup);
 }
 
 static bool is_another(pid_t pid, void *wanted)

@@ -4,7 +4,23 @@
 
 #include "host/cgroup/cgroup.h"
 #include "host/proc/descendants.h"
-#include "sched/slurm/steps.h"
+
+/* Finds the members that do not descend from the target, such as a scheduler's tasks. */
+struct jm_member_source {
+    /* Called in each round, after the descendants of known members are found. Sets the rest. */
+    void (*update)(struct jm_member_source *source, int64_t time_ms);
+    bool has_tasks;   /* some are running, or about to */
+    int64_t pause_ms; /* how soon it wants the next round, which may fall between ticks */
+};
+
+/* What adopted processes have used. The launched command's perf and wait4 counts leave it out. */
+struct jm_adopted_use {
+    bool any;               /* some process has been adopted, now or earlier */
+    const char *cpu_source; /* NULL unless `cpu_ns` is known to miss nothing */
+    int64_t cpu_ns, stolen_cpu_ns;
+    bool counted_by_perf;
+    int64_t peak_rss_kib;
+};
 
 struct jm_members {
     struct jm_target target;
@@ -12,7 +28,11 @@ struct jm_members {
     struct jm_descendants descendants;
     struct jm_cgroup cgroup; /* the folders that hold the job and nobody else who works */
     bool cgroup_is_target;   /* then its CPU time and memory are the job's */
-    struct jm_slurm_steps slurm;
+    bool cgroup_is_assigned; /* it was given as the job's, so it is not searched for strangers */
+    struct jm_member_source *source; /* may be NULL */
+    struct jm_adopted_use adopted;
+    struct jm_value oom_kills; /* present where the source counts them better than the cgroup */
+    bool shares_allocation;    /* other work runs in the resources that the job was given */
     struct jm_limits limits;
     int64_t root_start_ticks;
     bool ended;
@@ -23,6 +43,19 @@ struct jm_members {
 int jm_members_open(struct jm_members *members, const struct jm_target *target,
                     struct jm_process_table *table, struct jm_error *error);
 void jm_members_close(struct jm_members *members);
+
+/* Replaces the cgroup around the target with a copy of the one that holds its whole job. */
+void jm_members_assign_cgroup(struct jm_members *members, const struct jm_cgroup *cgroup);
+
+/* Makes a process a member. NULL if it is gone. */
+struct jm_host_process *jm_members_adopt(struct jm_members *members, pid_t pid,
+                                         const struct jm_proc_stat *stat);
+
+/* Makes the descendants of `reaper` members, and counts what it reaps. NULL if it is gone. */
+struct jm_host_process *jm_members_adopt_children(struct jm_members *members, pid_t reaper);
+
+/* Keeps a process from becoming a member, whoever its parent is. */
+void jm_members_exclude(struct jm_members *members, pid_t pid);
 
 /* Between the reading and the settling of the table: adds new members, and sets `ended`. */
 void jm_members_update(struct jm_members *members, int64_t time_ms);

@@ -35,6 +35,8 @@ static void declare(struct jm_process_records *records, const struct jm_process_
 {
     struct jm_process identity;
     jm_process_identify(table, process, &identity);
+    if (process->on_gpu && records->find_job)
+        records->find_job(&table->procfs, process->pid, identity.job_id, sizeof identity.job_id);
     uint64_t hash = hash_of(&identity);
     bool first = process->id == JM_NONE;
     process->described_ms = time_ms;

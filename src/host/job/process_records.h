@@ -4,10 +4,13 @@
 
 #include "host/proc/process_table.h"
 
-/* Starts as all zeros, but for the sink and the pause. */
+/* Writes the id of the scheduler's job that a process is in, or empty text. */
+typedef void jm_job_finder(const struct jm_procfs *procfs, pid_t pid, char *id, size_t size);
+
 struct jm_process_records {
     struct jm_sink *sink;
-    int64_t pause_ms; /* the least time between two samples of one process */
+    int64_t pause_ms;        /* the least time between two samples of one process */
+    jm_job_finder *find_job; /* for processes on a GPU; may be NULL */
     int next_id;
     int64_t brief_declared; /* processes that were declared while still young */
 };

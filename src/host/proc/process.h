@@ -47,7 +47,7 @@ struct jm_host_process {
     /* Kept for descendants.c. */
     bool may_have_forked;
     /* Kept for sampler.c. */
-    int64_t glanced_rise_ns;
+    int64_t polled_rise_ns;
     /* Kept for busiest_thread.c. */
     int64_t main_thread_ns, main_thread_read_ns;
     /* Kept for memory.c. */

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "model/secrets.h"
-#include "sched/slurm/cgroup.h"
 
 /* A library's file name starts with "lib" and one of these. */
 static const char *const cuda_libraries[] = {"cublasLt",   "cublas",     "cudnn", "nvinfer",
@@ -30,6 +29,11 @@ void jm_process_arguments(const struct jm_procfs *procfs, pid_t pid, struct jm_a
 bool jm_process_variable(const struct jm_procfs *procfs, pid_t pid, const char *name, char *value,
                          size_t size)
 {
+    if (pid == JM_THIS_PROCESS) {
+        const char *own = getenv(name);
+        jm_text_copy(value, size, own ? own : "");
+        return own != NULL;
+    }
     FILE *stream = jm_procfs_stream(procfs, pid, "environ");
     char *entry = NULL;
     size_t capacity = 0;
@@ -72,16 +76,6 @@ static void list_libraries(const struct jm_procfs *procfs, pid_t pid, char *list
     }
 }
 
-/* The cgroup tells it for anyone's process; the environment only for one's own. */
-static void find_slurm_job(const struct jm_procfs *procfs, pid_t pid, char *job, size_t size)
-{
-    char membership[4096];
-    jm_procfs_read(procfs, pid, "cgroup", membership, sizeof membership);
-    jm_slurm_cgroup_job(membership, job, size);
-    if (!*job)
-        jm_process_variable(procfs, pid, "SLURM_JOB_ID", job, size);
-}
-
 static void join_arguments(const struct jm_procfs *procfs, pid_t pid, char *command, size_t size)
 {
     struct jm_arguments arguments;
@@ -105,8 +99,6 @@ void jm_process_identify(const struct jm_process_table *table,
     identity->in_job = process->in_job;
     JM_TEXT_SET(identity->name, process->stat.name);
     join_arguments(procfs, process->pid, identity->command, sizeof identity->command);
-    if (process->on_gpu) {
+    if (process->on_gpu)
         list_libraries(procfs, process->pid, identity->libraries, sizeof identity->libraries);
-        find_slurm_job(procfs, process->pid, identity->job_id, sizeof identity->job_id);
-    }
 }

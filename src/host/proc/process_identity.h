@@ -1,10 +1,10 @@
-/* Who a process is: its name, owner, command line and, on a GPU, its libraries and Slurm job. */
+/* Who a process is: its name, owner, command line and, on a GPU, its libraries. */
 #ifndef JM_HOST_PROC_PROCESS_IDENTITY_H
 #define JM_HOST_PROC_PROCESS_IDENTITY_H
 
 #include "host/proc/process_table.h"
 
-/* Fills all of `identity` but its id. */
+/* Fills all of `identity` but its id and its job. */
 void jm_process_identify(const struct jm_process_table *table,
                          const struct jm_host_process *process, struct jm_process *identity);
 
@@ -12,7 +12,14 @@ void jm_process_identify(const struct jm_process_table *table,
 void jm_process_arguments(const struct jm_procfs *procfs, pid_t pid,
                           struct jm_arguments *arguments);
 
-/* One variable of the environment that the process started with. False if unset or unreadable. */
+enum {
+    JM_THIS_PROCESS = 0
+};
+
+/*
+ * One variable of the environment that the process started with. False if unset or unreadable.
+ * For JM_THIS_PROCESS it calls getenv, which the C library's thread must not; `procfs` may be NULL.
+ */
 bool jm_process_variable(const struct jm_procfs *procfs, pid_t pid, const char *name, char *value,
                          size_t size);
 

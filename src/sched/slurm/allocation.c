@@ -36,7 +36,7 @@ struct variables {
 /* Valid until the next call. */
 static const char *text_of(struct variables *variables, const char *name)
 {
-    if (variables->pid == 0)
+    if (variables->pid == JM_THIS_PROCESS) /* a long list of nodes would not fit `text` */
         return getenv(name) ? getenv(name) : "";
     jm_process_variable(variables->procfs, variables->pid, name, variables->text,
                         sizeof variables->text);
@@ -98,16 +98,18 @@ static int64_t memory_mib(struct variables *variables, int cpus)
     int64_t for_cpus = number_of(variables, "SLURM_MEM_PER_CPU", MOST_MIB) * cpus;
     int64_t for_gpus = number_of(variables, "SLURM_MEM_PER_GPU", MOST_MIB) *
                        number_of(variables, "SLURM_GPUS_ON_NODE", JM_MAX_GPUS);
-    return JM_MIN(per_node ? per_node : for_cpus ? for_cpus : for_gpus, MOST_MIB);
+    if (per_node)
+        return per_node;
+    return JM_MIN(for_cpus ? for_cpus : for_gpus, MOST_MIB);
 }
 
-struct jm_slurm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_t pid)
+struct jm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_t pid)
 {
     struct variables variables = {.procfs = procfs, .pid = pid};
     char node[80];
     JM_TEXT_SET(node, text_of(&variables, "SLURMD_NODENAME"));
     struct place in_job = place_in(text_of(&variables, "SLURM_JOB_NODELIST"), node);
-    struct jm_slurm_allocation allocation = {
+    struct jm_allocation allocation = {
         .nodes = in_job.count,
         .holds_node = in_job.index >= 0,
         .start_unix_s = number_of(&variables, "SLURM_JOB_START_TIME", UINT32_MAX),

@@ -10,7 +10,8 @@
 #include "host/proc/process_identity.h"
 
 enum {
-    DEEPEST_ANCESTRY = 64
+    DEEPEST_ANCESTRY = 64,
+    LONGEST_JOB_NUMBER = 10 /* it has 32 bits */
 };
 
 /* A new process may yet run a program with other variables. */
@@ -21,22 +22,22 @@ enum {
 struct origin {
     char job[32];
     char step[16];
-    pid_t keeper;
+    pid_t stepd;
     bool by_variables; /* nothing else shows it */
 };
 
-/* A keeper calls itself "slurmstepd: [42.0]". */
-static void ask_keeper(const struct jm_procfs *procfs, pid_t ancestor, struct origin *origin)
+/* A slurmstepd calls itself "slurmstepd: [42.0]". */
+static void ask_stepd(const struct jm_procfs *procfs, pid_t ancestor, struct origin *origin)
 {
     struct jm_proc_stat stat;
     for (int depth = 0; depth < DEEPEST_ANCESTRY && jm_procfs_stat(procfs, ancestor, &stat);
          depth++, ancestor = stat.parent) {
-        if (strcmp(stat.name, JM_SLURM_KEEPER) != 0)
+        if (strcmp(stat.name, JM_SLURM_STEPD) != 0)
             continue;
         char title[128];
         jm_procfs_read(procfs, ancestor, "cmdline", title, sizeof title);
-        sscanf(title, JM_SLURM_KEEPER ": [%31[0-9].%15[0-9a-z]", origin->job, origin->step);
-        origin->keeper = ancestor;
+        sscanf(title, JM_SLURM_STEPD ": [%31[0-9].%15[0-9a-z]", origin->job, origin->step);
+        origin->stepd = ancestor;
         return;
     }
 }
@@ -46,7 +47,7 @@ static struct origin origin_of(const struct jm_procfs *procfs, pid_t pid, pid_t 
 {
     struct origin origin = {0};
     char membership[8192];
-    ask_keeper(procfs, parent, &origin);
+    ask_stepd(procfs, parent, &origin);
     if (*origin.step)
         return origin;
     jm_procfs_read(procfs, pid, "cgroup", membership, sizeof membership);
@@ -61,6 +62,21 @@ static struct origin origin_of(const struct jm_procfs *procfs, pid_t pid, pid_t 
     return origin;
 }
 
+bool jm_slurm_is_job_number(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits > 0 && digits <= LONGEST_JOB_NUMBER && text[digits] == '\0';
+}
+
+void jm_slurm_job_of_pid(const struct jm_procfs *procfs, pid_t pid, char *id, size_t size)
+{
+    struct jm_proc_stat stat;
+    struct origin origin = {0};
+    if (jm_procfs_stat(procfs, pid, &stat))
+        origin = origin_of(procfs, pid, stat.parent);
+    jm_text_copy(id, size, jm_slurm_is_job_number(origin.job) ? origin.job : "");
+}
+
 void jm_slurm_own_step(char *step, size_t size)
 {
     struct jm_procfs procfs;
@@ -71,9 +87,9 @@ void jm_slurm_own_step(char *step, size_t size)
 }
 
 /*
- * Whether what was read of its environment since `before` can be believed. A process shows none in
- * the middle of an exec or an exit. Nor does one that goes on without its main thread, but for
- * good.
+ * Whether the variables that were read since `before` can be trusted. A process shows none in the
+ * middle of an exec or an exit, so it must be read again. One whose main thread has exited never
+ * shows any, so reading again is of no use.
  */
 static bool ran_one_program(const struct jm_procfs *procfs, pid_t pid,
                             const struct jm_proc_stat *before)
@@ -85,130 +101,134 @@ static bool ran_one_program(const struct jm_procfs *procfs, pid_t pid,
            strcmp(now.name, before->name) == 0;
 }
 
-/* One that has cleared its variables is taken to be. `in_doubt` answers when there is no telling.
+/*
+ * A process that has cleared its variables is taken to be on this node. `in_doubt` is the answer
+ * while its variables cannot be read.
  */
-static bool is_on_node(const struct jm_slurm_census *census, const struct jm_procfs *procfs,
+static bool is_on_node(const struct jm_slurm_processes *processes, const struct jm_procfs *procfs,
                        pid_t pid, const struct jm_proc_stat *stat, bool in_doubt)
 {
-    char node[sizeof census->node];
-    if (!*census->node)
+    char node[sizeof processes->node];
+    if (!*processes->node)
         return true;
     if (READ_VARIABLE("SLURMD_NODENAME", node))
-        return strcmp(node, census->node) == 0;
+        return strcmp(node, processes->node) == 0;
     return in_doubt || ran_one_program(procfs, pid, stat);
 }
 
-static bool is_slurms_or_kernels(const struct jm_proc_stat *stat)
+static bool is_stepd_or_kernel_thread(const struct jm_proc_stat *stat)
 {
-    return stat->kernel_thread || strcmp(stat->name, JM_SLURM_KEEPER) == 0;
+    return stat->kernel_thread || strcmp(stat->name, JM_SLURM_STEPD) == 0;
 }
 
-static void identify(const struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                     struct jm_slurm_resident *resident)
+static void identify(const struct jm_slurm_processes *processes, const struct jm_procfs *procfs,
+                     struct jm_slurm_process *entry)
 {
     struct jm_proc_stat stat;
     char port[8];
-    pid_t pid = resident->pid;
-    bool was_in_job = resident->in_job;
-    resident->in_job = false;
+    pid_t pid = entry->pid;
+    bool was_in_job = entry->in_job;
+    entry->in_job = false;
     if (!jm_procfs_stat(procfs, pid, &stat))
         return;
-    /* A task bears its keeper's name until it runs its program. */
-    resident->settled = stat.kernel_thread;
-    if (is_slurms_or_kernels(&stat))
+    /* A task bears its stepd's name until it runs its program. */
+    entry->settled = stat.kernel_thread;
+    if (is_stepd_or_kernel_thread(&stat))
         return;
     struct origin origin = origin_of(procfs, pid, stat.parent);
-    resident->in_job =
-        census->cgroup.listing.count > 0 || (*origin.job && strcmp(origin.job, census->job) == 0 &&
-                                             is_on_node(census, procfs, pid, &stat, was_in_job));
-    resident->keeper = origin.keeper;
-    JM_TEXT_SET(resident->job, origin.job);
-    JM_TEXT_SET(resident->step, origin.step);
-    if (resident->in_job && READ_VARIABLE("SLURM_SRUN_COMM_PORT", port))
-        resident->port = (int)strtol(port, NULL, 10);
+    bool listed_by_cgroup = processes->cgroup.listing.count > 0;
+    bool names_this_job = *origin.job && strcmp(origin.job, processes->job) == 0;
+    entry->in_job = listed_by_cgroup ||
+                    (names_this_job && is_on_node(processes, procfs, pid, &stat, was_in_job));
+    entry->stepd = origin.stepd;
+    JM_TEXT_SET(entry->job, origin.job);
+    JM_TEXT_SET(entry->step, origin.step);
+    if (entry->in_job && READ_VARIABLE("SLURM_SRUN_COMM_PORT", port))
+        entry->port = (int)strtol(port, NULL, 10);
     int64_t age_ns = jm_clock_ns(CLOCK_BOOTTIME) - stat.start_ticks * procfs->tick_ns;
-    resident->settled = resident->port > 0 || jm_stat_ended(&stat) ||
-                        (age_ns > SETTLES_IN_NS && ran_one_program(procfs, pid, &stat));
+    entry->settled = entry->port > 0 || jm_stat_ended(&stat) ||
+                     (age_ns > SETTLES_IN_NS && ran_one_program(procfs, pid, &stat));
 }
 
-struct roll_call {
-    struct jm_slurm_census *census;
+struct scan {
+    struct jm_slurm_processes *processes;
     const struct jm_procfs *procfs;
 };
 
-static struct jm_slurm_resident *add_resident(struct jm_slurm_census *census, pid_t pid)
+static struct jm_slurm_process *add_entry(struct jm_slurm_processes *processes, pid_t pid)
 {
-    size_t count = census->residents.count;
-    struct jm_slurm_resident *resident = calloc(1, sizeof *resident);
-    if (!resident || !JM_ARRAY_EXTEND(&census->residents, count + 1) ||
-        !jm_map_put(&census->by_pid, pid, resident)) {
-        census->residents.count = count;
-        free(resident);
+    size_t count = processes->list.count;
+    struct jm_slurm_process *entry = calloc(1, sizeof *entry);
+    if (!entry || !JM_ARRAY_EXTEND(&processes->list, count + 1) ||
+        !jm_map_put(&processes->by_pid, pid, entry)) {
+        processes->list.count = count;
+        free(entry);
         return NULL;
     }
-    resident->pid = pid;
-    return census->residents.items[count] = resident;
+    entry->pid = pid;
+    return processes->list.items[count] = entry;
 }
 
-static bool call_resident(pid_t pid, void *context)
+static bool note_process(pid_t pid, void *context)
 {
-    const struct roll_call *call = context;
-    struct jm_slurm_resident *resident = jm_map_get(&call->census->by_pid, pid);
-    if (!resident && !(resident = add_resident(call->census, pid)))
+    const struct scan *scan = context;
+    struct jm_slurm_process *entry = jm_map_get(&scan->processes->by_pid, pid);
+    if (!entry && !(entry = add_entry(scan->processes, pid)))
         return false;
-    if (!resident->settled)
-        identify(call->census, call->procfs, resident);
-    resident->round = call->census->round;
+    if (!entry->settled)
+        identify(scan->processes, scan->procfs, entry);
+    entry->round = scan->processes->round;
     return true;
 }
 
-static size_t drop_the_absent(struct jm_slurm_census *census)
+static size_t drop_unlisted(struct jm_slurm_processes *processes)
 {
     size_t kept = 0;
     size_t in_job = 0;
-    for (size_t i = 0; i < census->residents.count; i++) {
-        struct jm_slurm_resident *resident = census->residents.items[i];
-        if (resident->round == census->round) {
-            census->residents.items[kept++] = resident;
-            in_job += resident->in_job;
+    for (size_t i = 0; i < processes->list.count; i++) {
+        struct jm_slurm_process *entry = processes->list.items[i];
+        if (entry->round == processes->round) {
+            processes->list.items[kept++] = entry;
+            in_job += entry->in_job;
         } else {
-            jm_map_remove(&census->by_pid, resident->pid);
-            free(resident);
+            jm_map_remove(&processes->by_pid, entry->pid);
+            free(entry);
         }
     }
-    census->residents.count = kept;
+    processes->list.count = kept;
     return in_job;
 }
 
-size_t jm_slurm_census_take(struct jm_slurm_census *census, const struct jm_procfs *procfs)
+size_t jm_slurm_processes_update(struct jm_slurm_processes *processes,
+                                 const struct jm_procfs *procfs)
 {
-    struct roll_call call = {census, procfs};
-    census->round++;
-    if (census->cgroup.listing.count > 0)
-        jm_cgroup_list(census->cgroup.listing.folders[0], call_resident, &call);
+    struct scan scan = {processes, procfs};
+    processes->round++;
+    if (processes->cgroup.listing.count > 0)
+        jm_cgroup_list(processes->cgroup.listing.folders[0], note_process, &scan);
     else
-        jm_procfs_list(procfs, ".", call_resident, &call);
-    return drop_the_absent(census);
+        jm_procfs_list(procfs, ".", note_process, &scan);
+    return drop_unlisted(processes);
 }
 
-void jm_slurm_census_open_own(struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                              const char *mount, pid_t like)
+void jm_slurm_processes_open_own(struct jm_slurm_processes *processes,
+                                 const struct jm_procfs *procfs, const char *mount, pid_t like)
 {
     const char *job = getenv("SLURM_JOB_ID");
     const char *node = getenv("SLURMD_NODENAME");
     char membership[8192];
-    char around[sizeof census->job];
-    JM_TEXT_SET(census->job, job ? job : "");
-    JM_TEXT_SET(census->node, node ? node : "");
+    char around[sizeof processes->job];
+    JM_TEXT_SET(processes->job, job ? job : "");
+    JM_TEXT_SET(processes->node, node ? node : "");
     /* salloc may have been called from within another job. */
     jm_procfs_read(procfs, like, "cgroup", membership, sizeof membership);
     jm_slurm_cgroup_job(membership, around, sizeof around);
-    if (!*around || strcmp(around, census->job) == 0)
-        jm_slurm_cgroup_open(&census->cgroup, mount, membership);
+    if (!*around || strcmp(around, processes->job) == 0)
+        jm_slurm_cgroup_open(&processes->cgroup, mount, membership);
 }
 
 struct search {
-    struct roll_call call;
+    struct scan scan;
     const char *wanted;
     pid_t found;
     int64_t rank; /* of the one found; lower is better */
@@ -229,59 +249,59 @@ static bool is_element(const struct jm_procfs *procfs, pid_t pid, const char *wa
 static bool try_process(pid_t pid, void *context)
 {
     struct search *search = context;
-    struct jm_slurm_census *census = search->call.census;
-    const struct jm_procfs *procfs = search->call.procfs;
+    struct jm_slurm_processes *processes = search->scan.processes;
+    const struct jm_procfs *procfs = search->scan.procfs;
     struct jm_proc_stat stat;
-    char id[sizeof census->job];
-    if (!jm_procfs_stat(procfs, pid, &stat) || is_slurms_or_kernels(&stat))
+    char id[sizeof processes->job];
+    if (!jm_procfs_stat(procfs, pid, &stat) || is_stepd_or_kernel_thread(&stat))
         return true;
     struct origin origin = origin_of(procfs, pid, stat.parent);
     bool named = strcmp(origin.job, search->wanted) == 0 ||
                  (*origin.job && is_element(procfs, pid, search->wanted));
-    if (!named || !is_on_node(census, procfs, pid, &stat, true))
+    if (!named || !is_on_node(processes, procfs, pid, &stat, true))
         return true;
     int64_t rank = READ_VARIABLE("SLURM_JOB_ID", id) ? stat.start_ticks : JM_HUGE_NUMBER;
     rank += origin.by_variables ? 2 * JM_HUGE_NUMBER : 0;
     if (!search->found || rank < search->rank) {
         search->found = pid;
         search->rank = rank;
-        JM_TEXT_SET(census->job, origin.job);
+        JM_TEXT_SET(processes->job, origin.job);
     }
     return true;
 }
 
-pid_t jm_slurm_census_open(struct jm_slurm_census *census, const struct jm_procfs *procfs,
-                           const char *mount, const char *job)
+pid_t jm_slurm_processes_open(struct jm_slurm_processes *processes, const struct jm_procfs *procfs,
+                              const char *mount, const char *job)
 {
     const char *node = getenv("SLURMD_NODENAME");
     char membership[8192];
-    struct search search = {.call = {census, procfs}, .wanted = job};
-    JM_TEXT_SET(census->node, node ? node : "");
+    struct search search = {.scan = {processes, procfs}, .wanted = job};
+    JM_TEXT_SET(processes->node, node ? node : "");
     jm_procfs_list(procfs, ".", try_process, &search);
     if (!search.found)
         return 0;
-    /* Were it the only one, and in an exec at the first census, the job would seem to be over. */
-    struct jm_slurm_resident *first = add_resident(census, search.found);
+    /* Else the job would seem over, if this is its only process and is in an exec when listed. */
+    struct jm_slurm_process *first = add_entry(processes, search.found);
     if (first)
         first->in_job = true;
-    if (!*census->node)
-        jm_process_variable(procfs, search.found, "SLURMD_NODENAME", census->node,
-                            sizeof census->node);
+    if (!*processes->node)
+        jm_process_variable(procfs, search.found, "SLURMD_NODENAME", processes->node,
+                            sizeof processes->node);
     jm_procfs_read(procfs, search.found, "cgroup", membership, sizeof membership);
-    jm_slurm_cgroup_open(&census->cgroup, mount, membership);
+    jm_slurm_cgroup_open(&processes->cgroup, mount, membership);
     return search.found;
 }
 
-void jm_slurm_census_forget(struct jm_slurm_census *census)
+void jm_slurm_processes_forget(struct jm_slurm_processes *processes)
 {
-    census->round++;
-    drop_the_absent(census);
+    processes->round++;
+    drop_unlisted(processes);
 }
 
-void jm_slurm_census_close(struct jm_slurm_census *census)
+void jm_slurm_processes_close(struct jm_slurm_processes *processes)
 {
-    jm_slurm_census_forget(census);
-    free(census->residents.items);
-    jm_map_free(&census->by_pid);
-    jm_slurm_cgroup_close(&census->cgroup);
+    jm_slurm_processes_forget(processes);
+    free(processes->list.items);
+    jm_map_free(&processes->by_pid);
+    jm_slurm_cgroup_close(&processes->cgroup);
 }

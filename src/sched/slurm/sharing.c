@@ -14,7 +14,7 @@ enum {
 /* A step of the target's own may be this old before word of it arrives from another node. */
 #define LEAST_AGE_NS JM_NS_PER_S
 
-static const char *const attendants[] = {"jobmeter", "jm-recorder", "gpu-worker", "srun"};
+static const char *const helper_names[] = {"jobmeter", "jm-recorder", "gpu-worker", "srun"};
 
 static bool works(const struct jm_procfs *procfs, pid_t pid, bool on_gpu)
 {
@@ -23,27 +23,27 @@ static bool works(const struct jm_procfs *procfs, pid_t pid, bool on_gpu)
     char sizes[160];
     if (!jm_procfs_stat(procfs, pid, &stat) || clock_getcpuclockid(pid, &clock) != 0)
         return false;
-    for (size_t i = 0; i < JM_COUNT_OF(attendants); i++)
-        if (strcmp(stat.name, attendants[i]) == 0)
+    for (size_t i = 0; i < JM_COUNT_OF(helper_names); i++)
+        if (strcmp(stat.name, helper_names[i]) == 0)
             return false;
     int64_t age_ns = jm_clock_ns(CLOCK_BOOTTIME) - stat.start_ticks * procfs->tick_ns;
     int64_t cpu_ns = jm_clock_ns(clock);
     const char *at = sizes;
     jm_procfs_read(procfs, pid, "statm", sizes, sizeof sizes);
     jm_next_number(&at);
-    return age_ns >= LEAST_AGE_NS &&
-           (on_gpu || cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS) ||
-            jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib);
+    bool uses_memory = jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib;
+    bool uses_cpu = cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS);
+    return age_ns >= LEAST_AGE_NS && (on_gpu || uses_cpu || uses_memory);
 }
 
-bool jm_slurm_others_work(const struct jm_slurm_census *census,
+bool jm_slurm_others_work(const struct jm_slurm_processes *processes,
                           const struct jm_process_table *table)
 {
-    for (size_t i = 0; i < census->residents.count; i++) {
-        const struct jm_slurm_resident *resident = census->residents.items[i];
-        const struct jm_host_process *member = jm_table_find(table, resident->pid);
-        if (resident->in_job && !(member && member->in_job) &&
-            works(&table->procfs, resident->pid, member && member->on_gpu))
+    for (size_t i = 0; i < processes->list.count; i++) {
+        const struct jm_slurm_process *entry = processes->list.items[i];
+        const struct jm_host_process *member = jm_table_find(table, entry->pid);
+        if (entry->in_job && !(member && member->in_job) &&
+            works(&table->procfs, entry->pid, member && member->on_gpu))
             return true;
     }
     return false;

@@ -38,7 +38,9 @@ static bool note_socket(pid_t fd, void *context)
     return sockets->count < JM_MAX_SRUN_PORTS;
 }
 
-/* "0: 00000000:93B7 00000000:0000 0A ...". False once the listening sockets, which lead, are over.
+/*
+ * Reads a line such as "0: 00000000:93B7 00000000:0000 0A ...". Listening sockets come first, so it
+ * returns false at the first that is not one.
  */
 static bool take_port(struct jm_srun *srun, const struct sockets *sockets, char *line)
 {

@@ -19,49 +19,55 @@ enum {
     DEEPEST_TREE = 64
 };
 
-int jm_slurm_steps_open(struct jm_slurm_steps *slurm, const struct jm_process_table *table,
-                        const char *mount, const char *job, struct jm_error *error)
+static int find_whole_job(struct jm_slurm_steps *slurm, struct jm_error *error)
 {
-    if (!job && jm_slurm_number("SLURM_JOB_ID") < 0)
-        return 0;
-    slurm->active = true;
-    slurm->whole_job = job != NULL;
-    if (!job) {
-        jm_slurm_census_open_own(&slurm->census, &table->procfs, mount,
-                                 table->launch ? table->launch->parent : getpid());
-    } else if (!(slurm->example =
-                     jm_slurm_census_open(&slurm->census, &table->procfs, mount, job))) {
-        jm_fail(error, "Slurm job %s has no process on this node that can be seen", job);
+    struct jm_tracked_job *job = slurm->job;
+    const char *id = job->members->target.job_id;
+    job->example = jm_slurm_processes_open(&slurm->processes, &job->members->table->procfs,
+                                           JM_CGROUP_MOUNT, id);
+    if (!job->example) {
+        jm_fail(error, "Slurm job %s has no process on this node that can be seen", id);
         return jm_hint(error,
                        "To reach the job's node, put 'srun --jobid=%s --overlap -N1 -n1' before "
                        "the command, with --pty for top.",
-                       job);
+                       id);
     }
-    slurm->allocation = jm_slurm_allocation_of(&table->procfs, slurm->example);
-    /* Earlier kills are not the target's. */
-    jm_slurm_cgroup_v1_oom_kills(&slurm->census.cgroup);
-    slurm->census.cgroup.oom_kills = 0;
+    JM_TEXT_SET(job->id, slurm->processes.job);
+    JM_TEXT_SET(job->node, slurm->processes.node);
     return 0;
 }
 
-void jm_slurm_steps_close(struct jm_slurm_steps *slurm)
+int jm_slurm_steps_open(struct jm_tracked_job *job, struct jm_error *error)
 {
-    jm_slurm_census_close(&slurm->census);
-    free(slurm->sruns.list.items);
-    free(slurm->steps.items);
+    const struct jm_process_table *table = job->members->table;
+    struct jm_slurm_steps *slurm = job->state = calloc(1, sizeof *slurm);
+    if (!slurm)
+        return jm_fail(error, "out of memory");
+    slurm->job = job;
+    if (!job->whole)
+        jm_slurm_processes_open_own(&slurm->processes, &table->procfs, JM_CGROUP_MOUNT,
+                                    table->launch ? table->launch->parent : getpid());
+    else if (find_whole_job(slurm, error) != 0)
+        return -1;
+    struct jm_slurm_cgroup *cgroup = &slurm->processes.cgroup;
+    /* Earlier kills are not the target's. */
+    jm_slurm_cgroup_v1_oom_kills(cgroup);
+    cgroup->oom_kills = 0;
+    /* The job's own folders hold all its steps, where a process's hold only one. */
+    if (cgroup->figures.count > 0)
+        jm_members_assign_cgroup(job->members, &cgroup->figures);
+    return 0;
 }
 
-/* It may be there already as a stranger, from having been seen on a GPU. */
-static struct jm_host_process *take_in(struct jm_process_table *table, pid_t pid,
-                                       const struct jm_proc_stat *stat, bool in_job)
+void jm_slurm_steps_close(struct jm_tracked_job *job)
 {
-    struct jm_host_process *process = jm_table_find(table, pid);
-    if (!process && !(process = jm_table_add(table, pid, stat, in_job)))
-        return NULL;
-    process->in_job = in_job;
-    process->changed = process->stale = process->redescribe = true;
-    process->description_hash = 0;
-    return process;
+    struct jm_slurm_steps *slurm = job->state;
+    if (!slurm)
+        return;
+    jm_slurm_processes_close(&slurm->processes);
+    free(slurm->sruns.list.items);
+    free(slurm->steps.items);
+    free(slurm);
 }
 
 /* A recorder arrives on a node a little after the tasks do. */
@@ -71,43 +77,34 @@ static void count_its_past(struct jm_host_process *process)
     process->booked = process->at_start = (struct jm_host_account){0};
 }
 
-struct jm_host_process *jm_slurm_adopt(struct jm_slurm_steps *slurm, struct jm_process_table *table,
-                                       pid_t reaper)
+static void adopt_stepd(struct jm_slurm_steps *slurm, struct jm_process_table *table, pid_t pid)
 {
-    struct jm_proc_stat stat;
-    struct jm_host_process *process =
-        jm_procfs_stat(&table->procfs, reaper, &stat) ? take_in(table, reaper, &stat, false) : NULL;
-    if (process)
-        slurm->adopted = process->reaper = true;
-    return process;
-}
-
-static void adopt_keeper(struct jm_slurm_steps *slurm, struct jm_process_table *table, pid_t pid)
-{
-    struct jm_host_process *keeper = jm_table_find(table, pid);
-    if ((!keeper || !keeper->reaper) && (keeper = jm_slurm_adopt(slurm, table, pid)) &&
-        !slurm->whole_job)
-        count_its_past(keeper);
+    struct jm_host_process *stepd = jm_table_find(table, pid);
+    if (stepd && stepd->reaper)
+        return;
+    stepd = jm_members_adopt_children(slurm->job->members, pid);
+    if (stepd && !slurm->job->whole)
+        count_its_past(stepd);
 }
 
 /* The table must hold parents before their children. */
-static void adopt_resident(struct jm_slurm_steps *slurm, struct jm_process_table *table,
-                           const struct jm_slurm_resident *resident, int depth)
+static void adopt_process(struct jm_slurm_steps *slurm, struct jm_process_table *table,
+                          const struct jm_slurm_process *entry, int depth)
 {
-    struct jm_host_process *process = jm_table_find(table, resident->pid);
+    struct jm_host_process *process = jm_table_find(table, entry->pid);
     struct jm_proc_stat stat;
-    if ((process && process->in_job) || resident->pid == getpid() ||
-        !jm_procfs_stat(&table->procfs, resident->pid, &stat) || stat.parent == getpid())
+    if ((process && process->in_job) || !jm_procfs_stat(&table->procfs, entry->pid, &stat))
         return;
-    const struct jm_slurm_resident *parent = jm_map_get(&slurm->census.by_pid, stat.parent);
-    if (stat.parent == resident->keeper)
-        adopt_keeper(slurm, table, resident->keeper);
+    bool is_jobmeters_own = entry->pid == getpid() || stat.parent == getpid();
+    if (is_jobmeters_own)
+        return;
+    const struct jm_slurm_process *parent = jm_map_get(&slurm->processes.by_pid, stat.parent);
+    if (stat.parent == entry->stepd)
+        adopt_stepd(slurm, table, entry->stepd);
     else if (parent && parent->in_job && depth < DEEPEST_TREE)
-        adopt_resident(slurm, table, parent, depth + 1);
-    if (!(process = take_in(table, resident->pid, &stat, true)))
-        return;
-    slurm->adopted = true;
-    if (!slurm->whole_job)
+        adopt_process(slurm, table, parent, depth + 1);
+    process = jm_members_adopt(slurm->job->members, entry->pid, &stat);
+    if (process && !slurm->job->whole)
         count_its_past(process);
 }
 
@@ -119,11 +116,11 @@ static struct jm_slurm_step *find_step(const struct jm_slurm_steps *slurm, const
     return NULL;
 }
 
-static bool step_tells_its_port(const struct jm_slurm_census *census, const char *step)
+static bool step_tells_its_port(const struct jm_slurm_processes *processes, const char *step)
 {
-    for (size_t i = 0; i < census->residents.count; i++) {
-        const struct jm_slurm_resident *resident = census->residents.items[i];
-        if (resident->in_job && resident->port && strcmp(resident->step, step) == 0)
+    for (size_t i = 0; i < processes->list.count; i++) {
+        const struct jm_slurm_process *entry = processes->list.items[i];
+        if (entry->in_job && entry->port && strcmp(entry->step, step) == 0)
             return true;
     }
     return false;
@@ -133,25 +130,27 @@ static bool step_tells_its_port(const struct jm_slurm_census *census, const char
  * A task may have cleared its environment. Its step is then taken to be that of an srun that is
  * older than it and has no other step here.
  */
-static bool has_started(const struct jm_srun *srun, const struct jm_slurm_resident *resident,
-                        const struct jm_slurm_census *census, int64_t start_ms)
+static bool has_started(const struct jm_srun *srun, const struct jm_slurm_process *entry,
+                        const struct jm_slurm_processes *processes, int64_t start_ms)
 {
     for (int i = 0; i < srun->port_count; i++)
-        if (srun->ports[i] == resident->port)
+        if (srun->ports[i] == entry->port)
             return true;
-    return !srun->found && jm_srun_has_launched(srun) && start_ms >= srun->start_ms &&
-           resident->settled && resident->port == 0 && !step_tells_its_port(census, resident->step);
+    bool srun_lacks_step = jm_srun_has_launched(srun) && !srun->found;
+    bool tells_no_port = entry->settled && entry->port == 0;
+    return srun_lacks_step && tells_no_port && start_ms >= srun->start_ms &&
+           !step_tells_its_port(processes, entry->step);
 }
 
-static bool is_claimed(struct jm_slurm_steps *slurm, const struct jm_slurm_resident *resident,
+static bool is_claimed(struct jm_slurm_steps *slurm, const struct jm_slurm_process *entry,
                        int64_t start_ms)
 {
     /* A batch script inherits the variables of the step that submitted it. */
-    if (!isdigit((unsigned char)resident->step[0]))
+    if (!isdigit((unsigned char)entry->step[0]))
         return false;
     for (size_t i = 0; i < slurm->sruns.list.count; i++) {
         struct jm_srun *srun = &slurm->sruns.list.items[i];
-        if (!srun->ended && has_started(srun, resident, &slurm->census, start_ms))
+        if (!srun->ended && has_started(srun, entry, &slurm->processes, start_ms))
             return srun->found = true;
     }
     return false;
@@ -159,48 +158,49 @@ static bool is_claimed(struct jm_slurm_steps *slurm, const struct jm_slurm_resid
 
 static struct jm_slurm_step *open_step(struct jm_slurm_steps *slurm,
                                        const struct jm_process_table *table,
-                                       const struct jm_slurm_resident *resident)
+                                       const struct jm_slurm_process *entry)
 {
     struct jm_proc_stat stat;
-    if (!jm_procfs_stat(&table->procfs, resident->pid, &stat) || jm_stat_ended(&stat))
+    if (!jm_procfs_stat(&table->procfs, entry->pid, &stat) || jm_stat_ended(&stat))
         return NULL;
     int64_t start_ms = jm_table_start_ms(table, &stat);
-    struct jm_slurm_step *step = slurm->whole_job || is_claimed(slurm, resident, start_ms)
-                                     ? JM_ARRAY_PUSH(&slurm->steps)
-                                     : NULL;
+    if (!slurm->job->whole && !is_claimed(slurm, entry, start_ms))
+        return NULL;
+    struct jm_slurm_step *step = JM_ARRAY_PUSH(&slurm->steps);
     if (step) {
         *step = (struct jm_slurm_step){.start_ms = start_ms, .cgroup_cpu_ns = -1};
-        JM_TEXT_SET(step->id, resident->step);
+        JM_TEXT_SET(step->id, entry->step);
     }
     return step;
 }
 
-static void adopt_residents(struct jm_slurm_steps *slurm, struct jm_process_table *table)
+static void adopt_step_processes(struct jm_slurm_steps *slurm, struct jm_process_table *table)
 {
-    for (size_t i = 0; i < slurm->census.residents.count; i++) {
-        const struct jm_slurm_resident *resident = slurm->census.residents.items[i];
-        if (!resident->in_job)
+    for (size_t i = 0; i < slurm->processes.list.count; i++) {
+        const struct jm_slurm_process *entry = slurm->processes.list.items[i];
+        if (!entry->in_job)
             continue;
-        const struct jm_host_process *known = jm_table_find(table, resident->pid);
-        struct jm_slurm_step *step = find_step(slurm, resident->step);
-        if (!step && (slurm->whole_job || !known || !known->in_job))
-            step = open_step(slurm, table, resident);
+        const struct jm_host_process *known = jm_table_find(table, entry->pid);
+        struct jm_slurm_step *step = find_step(slurm, entry->step);
+        if (!step && (slurm->job->whole || !known || !known->in_job))
+            step = open_step(slurm, table, entry);
         if (!step)
             continue;
         step->present = true;
-        adopt_resident(slurm, table, resident, 0);
+        adopt_process(slurm, table, entry, 0);
     }
 }
 
 static void count_step_cpu(struct jm_slurm_steps *slurm, struct jm_slurm_step *step)
 {
-    int64_t cpu_ns = jm_slurm_cgroup_step_cpu_ns(&slurm->census.cgroup, step->id);
+    struct jm_adopted_use *adopted = &slurm->job->members->adopted;
+    int64_t cpu_ns = jm_slurm_cgroup_step_cpu_ns(&slurm->processes.cgroup, step->id);
     if (cpu_ns > step->cgroup_cpu_ns) {
-        slurm->cpu_ns += cpu_ns - JM_MAX(step->cgroup_cpu_ns, 0);
+        adopted->cpu_ns += cpu_ns - JM_MAX(step->cgroup_cpu_ns, 0);
         step->cgroup_cpu_ns = cpu_ns;
     }
     slurm->lacks_cgroup_cpu |= step->cgroup_cpu_ns < 0;
-    slurm->cpu_source = slurm->lacks_cgroup_cpu ? NULL : "cgroup";
+    adopted->cpu_source = slurm->lacks_cgroup_cpu ? NULL : "cgroup";
 }
 
 static void settle_steps(struct jm_slurm_steps *slurm)
@@ -208,7 +208,7 @@ static void settle_steps(struct jm_slurm_steps *slurm)
     size_t kept = 0;
     for (size_t i = 0; i < slurm->steps.count; i++) {
         struct jm_slurm_step *step = &slurm->steps.items[i];
-        if (!slurm->whole_job)
+        if (!slurm->job->whole)
             count_step_cpu(slurm, step);
         if (step->present) {
             step->present = false;
@@ -218,66 +218,90 @@ static void settle_steps(struct jm_slurm_steps *slurm)
     slurm->steps.count = kept;
 }
 
-bool jm_slurm_steps_running(const struct jm_slurm_steps *slurm)
+/* Whether steps are running or about to. */
+static bool expects_tasks(const struct jm_slurm_steps *slurm)
 {
-    return slurm->whole_job || slurm->steps.count > 0 || slurm->sruns.list.count > 0;
+    return slurm->job->whole || slurm->steps.count > 0 || slurm->sruns.list.count > 0;
 }
 
 static bool sharing_check_is_due(const struct jm_slurm_steps *slurm, int64_t time_ms)
 {
     int64_t last_ms = slurm->shared_checked_ms;
-    return !slurm->whole_job && !slurm->shared && slurm->allocation.holds_node &&
-           time_ms >= FIRST_SHARING_CHECK_MS &&
-           time_ms - last_ms >= JM_MIN(last_ms / 2, SHARING_CHECK_EVERY_MS);
+    const struct jm_tracked_job *job = slurm->job;
+    if (job->whole || job->members->shares_allocation || !job->allocation.holds_node)
+        return false;
+    int64_t pause_ms = JM_MIN(last_ms / 2, SHARING_CHECK_EVERY_MS);
+    return time_ms >= FIRST_SHARING_CHECK_MS && time_ms - last_ms >= pause_ms;
 }
 
-void jm_slurm_steps_update(struct jm_slurm_steps *slurm, struct jm_process_table *table,
-                           int64_t time_ms)
+/* A job may rest between its steps, which only its cgroup can show. */
+static bool job_has_ended(const struct jm_slurm_steps *slurm, size_t process_count)
 {
+    const struct jm_cgroup *listing = &slurm->processes.cgroup.listing;
+    if (listing->count == 0)
+        return process_count == 0;
+    return faccessat(listing->folders[0], "cgroup.procs", F_OK, 0) != 0;
+}
+
+/* Slurm holds the extern step open with a process of root's, whoever the job belongs to. */
+static void find_owner(const struct jm_slurm_steps *slurm)
+{
+    struct jm_tracked_job *job = slurm->job;
+    JM_FOR_EACH_PROCESS (process, job->members->table) {
+        if (job->uid != JM_NONE && job->uid != 0)
+            return;
+        const struct jm_slurm_process *entry = jm_map_get(&slurm->processes.by_pid, process->pid);
+        if (!entry || !jm_live_member(process) || process->uid == JM_NONE)
+            continue;
+        if (process->uid != 0 || strcmp(entry->step, "extern") != 0)
+            job->uid = process->uid;
+    }
+}
+
+static void update_processes(struct jm_slurm_steps *slurm, int64_t time_ms)
+{
+    struct jm_members *members = slurm->job->members;
     bool check_sharing = sharing_check_is_due(slurm, time_ms);
-    slurm->v1_oom_kills = jm_slurm_cgroup_v1_oom_kills(&slurm->census.cgroup);
-    if (!slurm->whole_job)
-        jm_sruns_update(&slurm->sruns, table, time_ms);
-    if (!jm_slurm_steps_running(slurm)) {
-        jm_slurm_census_forget(&slurm->census);
+    if (!expects_tasks(slurm)) {
+        jm_slurm_processes_forget(&slurm->processes);
         if (!check_sharing)
             return;
     }
-    size_t residents = jm_slurm_census_take(&slurm->census, &table->procfs);
-    const struct jm_cgroup *listing = &slurm->census.cgroup.listing;
-    /* A job may rest between its steps, which only its cgroup can show. */
-    slurm->job_ended = listing->count ? faccessat(listing->folders[0], "cgroup.procs", F_OK, 0) != 0
-                                      : residents == 0;
-    adopt_residents(slurm, table);
+    size_t count = jm_slurm_processes_update(&slurm->processes, &members->table->procfs);
+    if (slurm->job->whole)
+        members->ended = job_has_ended(slurm, count);
+    adopt_step_processes(slurm, members->table);
     settle_steps(slurm);
     if (check_sharing) {
-        slurm->shared = jm_slurm_others_work(&slurm->census, table);
+        members->shares_allocation = jm_slurm_others_work(&slurm->processes, members->table);
         slurm->shared_checked_ms = time_ms;
     }
 }
 
-int64_t jm_slurm_steps_pause_ms(const struct jm_slurm_steps *slurm, int64_t time_ms)
+static int64_t pause_until_next_look(const struct jm_slurm_steps *slurm, int64_t time_ms)
 {
-    int64_t youngest_ms = slurm->whole_job ? -JM_MAX_TIME_MS : slurm->sruns.changed_ms;
+    int64_t youngest_ms = slurm->job->whole ? -JM_MAX_TIME_MS : slurm->sruns.changed_ms;
     for (size_t i = 0; i < slurm->steps.count; i++)
         youngest_ms = JM_MAX(youngest_ms, slurm->steps.items[i].start_ms);
     int64_t pause_ms = JM_MAX((time_ms - youngest_ms) / AGE_PER_PAUSE, SHORTEST_PAUSE_MS);
     bool awaits_srun =
-        !jm_slurm_steps_running(slurm) && (slurm->sruns.changed_ms > 0 || time_ms < PLAIN_AFTER_MS);
+        !expects_tasks(slurm) && (slurm->sruns.changed_ms > 0 || time_ms < PLAIN_AFTER_MS);
     return awaits_srun ? JM_MIN(pause_ms, LONGEST_PAUSE_BETWEEN_STEPS_MS) : pause_ms;
 }
 
-/* Affinity is no guide here: a task may be bound to a part of what the job has. */
-void jm_slurm_steps_limit(const struct jm_slurm_steps *slurm, struct jm_limits *limits)
+void jm_slurm_steps_update(struct jm_member_source *source, int64_t time_ms)
 {
-    const struct jm_slurm_allocation *allocation = &slurm->allocation;
-    if (!allocation->holds_node)
-        return;
-    limits->tasks = allocation->tasks;
-    if (allocation->cpus > 0)
-        limits->millicpus = (int64_t)allocation->cpus * 1000;
-    if (allocation->memory_bytes > 0 &&
-        (limits->memory_bytes == 0 || allocation->memory_bytes < limits->memory_bytes))
-        limits->memory_bytes = allocation->memory_bytes;
-    limits->requested = !slurm->shared && JM_MAX(limits->nodes, 1) >= allocation->nodes;
+    struct jm_tracked_job *job = JM_CONTAINER_OF(source, struct jm_tracked_job, source);
+    struct jm_slurm_steps *slurm = job->state;
+    int64_t kills = jm_slurm_cgroup_v1_oom_kills(&slurm->processes.cgroup);
+    job->members->oom_kills =
+        kills >= 0 ? jm_value_raw(JM_JOB_OOM_KILLS, kills) : (struct jm_value){0};
+    slurm->sruns.passed_on = job->has_remote_recorders;
+    if (!job->whole)
+        jm_sruns_update(&slurm->sruns, job->members->table, time_ms);
+    update_processes(slurm, time_ms);
+    if (job->whole)
+        find_owner(slurm);
+    source->has_tasks = expects_tasks(slurm);
+    source->pause_ms = pause_until_next_look(slurm, time_ms);
 }

@@ -1,4 +1,4 @@
-#include "sched/slurm/line.h"
+#include "sched/line.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,11 +15,10 @@ enum {
     LONGEST_LINE = 65536
 };
 
-int jm_slurm_line_open(struct jm_slurm_line *line, const char *const *argv,
-                       char *const *environment)
+int jm_line_open(struct jm_line *line, const char *const *argv, char *const *environment)
 {
     char path[PATH_MAX];
-    *line = (struct jm_slurm_line){.fd = -1};
+    *line = (struct jm_line){.fd = -1};
     if (!jm_command_find(argv[0], path))
         return ENOENT;
     const struct jm_child_plan plan = {
@@ -30,7 +29,7 @@ int jm_slurm_line_open(struct jm_slurm_line *line, const char *const *argv,
     return jm_child_connect(&line->command, &plan, &line->fd);
 }
 
-static bool receive(struct jm_slurm_line *line)
+static bool receive(struct jm_line *line)
 {
     char chunk[4096];
     if (line->fd < 0 || poll(&(struct pollfd){.fd = line->fd, .events = POLLIN}, 1, 0) <= 0)
@@ -43,7 +42,7 @@ static bool receive(struct jm_slurm_line *line)
     return length > 0;
 }
 
-char *jm_slurm_line_next(struct jm_slurm_line *line)
+char *jm_line_next(struct jm_line *line)
 {
     struct jm_buffer *received = &line->received;
     if (line->taken)
@@ -60,7 +59,7 @@ char *jm_slurm_line_next(struct jm_slurm_line *line)
     return NULL;
 }
 
-void jm_slurm_line_close(struct jm_slurm_line *line)
+void jm_line_close(struct jm_line *line)
 {
     jm_close(&line->fd);
     jm_child_stop(&line->command, PATIENCE_NS);

@@ -1,11 +1,11 @@
-/* Lines of text to and from one of Slurm's commands, never waiting on it. */
-#ifndef JM_SCHED_SLURM_LINE_H
-#define JM_SCHED_SLURM_LINE_H
+/* Lines of text to and from a scheduler's command, never waiting on it. */
+#ifndef JM_SCHED_LINE_H
+#define JM_SCHED_LINE_H
 
 #include "base/buffer.h"
 #include "base/child.h"
 
-struct jm_slurm_line {
+struct jm_line {
     struct jm_child command; /* none when the line is this process's stdin */
     int fd;                  /* -1 once the other end has closed */
     struct jm_buffer received;
@@ -13,13 +13,12 @@ struct jm_slurm_line {
 };
 
 /* Runs a command from the PATH with all three streams on the line. Returns 0 or an errno. */
-int jm_slurm_line_open(struct jm_slurm_line *line, const char *const *argv,
-                       char *const *environment);
+int jm_line_open(struct jm_line *line, const char *const *argv, char *const *environment);
 
 /* The next whole line, valid until the next call; NULL when there is none for now. */
-char *jm_slurm_line_next(struct jm_slurm_line *line);
+char *jm_line_next(struct jm_line *line);
 
 /* Ends the command if it still runs. It is given a moment to cancel what it has started. */
-void jm_slurm_line_close(struct jm_slurm_line *line);
+void jm_line_close(struct jm_line *line);
 
 #endif

@@ -1,8 +1,7 @@
-#include "sched/slurm/overlap.h"
+#include "sched/slurm/remote.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +10,10 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "run/remote_recorders.h"
 #include "sched/slurm/allocation.h"
+#include "sched/slurm/steps.h"
+
+#define PER_RANK_FORM "'srun jobmeter run -- PROGRAM'"
 
 enum {
     PROTOCOL_OF_22_05 = 38 << 8
@@ -96,57 +97,107 @@ static void add_gpus(struct words *argv, int nodes)
     }
 }
 
-static void add_srun(struct words *argv, const struct jm_overlap *overlap)
+static void add_srun(struct words *argv, int nodes)
 {
     add(argv, "srun");
     for (size_t i = 0; i < JM_COUNT_OF(fixed_options); i++)
         add(argv, "%s", fixed_options[i]);
-    add(argv, "--nodes=%d", overlap->nodes);
-    add(argv, "--ntasks=%d", overlap->nodes);
-    add_gpus(argv, overlap->nodes);
+    add(argv, "--nodes=%d", nodes);
+    add(argv, "--ntasks=%d", nodes);
+    add_gpus(argv, nodes);
 }
 
-static void add_outpost(struct words *argv, const char *program, const struct jm_overlap *overlap)
+/* The recorders run as one more step, which overlaps the job's own. */
+static int start(const struct jm_tracked_job *job, const char *const *command, struct jm_line *line)
 {
-    const struct jm_monitor_options *options = overlap->options;
-    add(argv, "%s", program);
-    add(argv, JM_OUTPOST_COMMAND);
-    add(argv, "--key=%s", overlap->job_key);
-    add(argv, "--nodes=%d", overlap->nodes + !overlap->without);
-    if (overlap->without)
-        add(argv, "--without=%s", overlap->without);
-    if (overlap->output)
-        add(argv, "--output=%s", overlap->output);
-    if (options->interval_ms)
-        add(argv, "--interval=%.3f", (double)options->interval_ms / 1000);
-    if (options->gpus)
-        add(argv, "--gpus=%s", options->gpus);
-    if (options->dcgm)
-        add(argv, "--dcgm=%s", options->dcgm);
-    if (options->no_counters)
-        add(argv, "--no-counters");
-    for (const char *const *name = jm_slurm_job_variables; *name; name++)
-        add(argv, "%s=%s", *name, getenv(*name) ? getenv(*name) : "");
-}
-
-int jm_slurm_overlap(struct jm_slurm_line *line, const struct jm_overlap *overlap)
-{
-    char program[PATH_MAX] = "";
     struct words argv = {0};
     struct words environment = {0};
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return errno;
-    add_srun(&argv, overlap);
-    add_outpost(&argv, program, overlap);
+    add_srun(&argv, job->allocation.nodes);
+    for (; *command; command++)
+        add(&argv, "%s", *command);
+    for (const char *const *name = jm_slurm_job_variables; *name; name++)
+        add(&argv, "%s=%s", *name, getenv(*name) ? getenv(*name) : "");
     for (char **entry = environ; *entry; entry++)
         if (!starts_with_any(*entry, dropped_prefixes, JM_COUNT_OF(dropped_prefixes)) ||
             starts_with_any(*entry, kept_prefixes, JM_COUNT_OF(kept_prefixes)))
             add(&environment, "%s", *entry);
-    int cause =
-        argv.failed || environment.failed
-            ? ENOMEM
-            : jm_slurm_line_open(line, (const char **)argv.list.items, environment.list.items);
+    int cause = argv.failed || environment.failed
+                    ? ENOMEM
+                    : jm_line_open(line, (const char **)argv.list.items, environment.list.items);
     free_words(&argv);
     free_words(&environment);
     return cause;
 }
+
+/* "PID AGE PORT...", and no port once it has ended. Ages, because the nodes' clocks differ. */
+static void write_news(const struct jm_srun *srun, int64_t time_ms, struct jm_step_news *news)
+{
+    _Static_assert(sizeof news->line >= 64 + 8 * JM_MAX_SRUN_PORTS, "every port must fit");
+    char *end = news->line;
+    end += sprintf(end, "%d %" PRId64, srun->pid, JM_MAX(time_ms - srun->start_ms, 0));
+    for (int i = 0; i < srun->port_count && !srun->ended; i++)
+        end += sprintf(end, " %hu", (unsigned short)srun->ports[i]);
+    sprintf(end, "\n");
+    news->ended = srun->ended;
+}
+
+bool jm_srun_parse(const char *line, int64_t time_ms, struct jm_srun *srun)
+{
+    int64_t pid = jm_next_number(&line);
+    int64_t age_ms = jm_next_number(&line);
+    if (age_ms < 0 || pid > INT32_MAX)
+        return false;
+    *srun = (struct jm_srun){.pid = (pid_t)pid, .start_ms = time_ms - age_ms};
+    for (int64_t port; srun->port_count < JM_MAX_SRUN_PORTS && (port = jm_next_number(&line)) > 0;)
+        srun->ports[srun->port_count++] = (int)JM_MIN(port, UINT16_MAX);
+    srun->ended = srun->port_count == 0;
+    return true;
+}
+
+/* An srun is news only once it has launched, so that its step keeps the number it would have had.
+ */
+static bool next_news(struct jm_tracked_job *job, int64_t time_ms, struct jm_step_news *news)
+{
+    struct jm_slurm_steps *slurm = job->state;
+    for (size_t i = 0; i < slurm->sruns.list.count; i++) {
+        struct jm_srun *srun = &slurm->sruns.list.items[i];
+        bool made_step = srun->ended ? srun->port_count > 0 : jm_srun_has_launched(srun);
+        bool is_news = srun->news && made_step;
+        srun->news = false;
+        if (is_news) {
+            write_news(srun, time_ms, news);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_news(struct jm_tracked_job *job, const char *line, int64_t time_ms)
+{
+    struct jm_slurm_steps *slurm = job->state;
+    struct jm_srun srun;
+    if (!jm_srun_parse(line, time_ms, &srun))
+        return false;
+    jm_sruns_tell(&slurm->sruns, &srun, time_ms);
+    return true;
+}
+
+static bool has_steps(const struct jm_tracked_job *job)
+{
+    const struct jm_slurm_steps *slurm = job->state;
+    return slurm->steps.count > 0;
+}
+
+const struct jm_remote_calls jm_slurm_remote = {
+    .launcher = "srun",
+    .refusal_advice = "Where overlapping steps are refused, use " PER_RANK_FORM,
+    /* Such an srun makes an allocation of its own, and there is no job yet to add a step to. */
+    .outside_job =
+        "srun's tasks are not counted, because jobmeter runs outside their job. Use " PER_RANK_FORM
+        ", or run jobmeter in a batch script or under salloc",
+    .is_launcher = jm_is_srun,
+    .start = start,
+    .next_news = next_news,
+    .take_news = take_news,
+    .has_steps = has_steps,
+};

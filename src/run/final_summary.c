@@ -1,35 +1,37 @@
-/* The one summary at the end of a run, over all its nodes. */
+#include "run/final_summary.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/monitor_options.h"
-#include "cli/run_recorder.h"
 #include "input/input.h"
 
 /* The allocation is held meanwhile, so a long job on many nodes is left to `report`. */
 #define READING_PATIENCE_NS (10 * JM_NS_PER_S)
-#define BIDE_EVERY_NS (500 * JM_NS_PER_MS)
+#define KEEP_ALIVE_EVERY_NS (500 * JM_NS_PER_MS)
 
 struct gathering {
     struct jm_run_recorder *recorder;
     JM_ARRAY(struct jm_summary *) nodes;
-    int64_t start_ns, bided_ns;
+    int64_t start_ns, kept_alive_ns;
     bool too_long;
 };
 
 static bool may_go_on(struct gathering *gathering)
 {
     int64_t now_ns = jm_monotonic_ns();
-    if (now_ns - gathering->bided_ns > BIDE_EVERY_NS) {
-        jm_run_recorder_bide(gathering->recorder);
-        gathering->bided_ns = now_ns;
+    if (now_ns - gathering->kept_alive_ns > KEEP_ALIVE_EVERY_NS) {
+        jm_run_recorder_keep_alive(gathering->recorder);
+        gathering->kept_alive_ns = now_ns;
     }
     gathering->too_long = now_ns - gathering->start_ns > READING_PATIENCE_NS;
     return !gathering->too_long;
 }
 
-/* A node that cannot be read is told of as missing. On a disk of its own, the name may be taken. */
+/*
+ * A node that cannot be read whole is left out, and the summary names it as missing. If that node
+ * has a disk of its own, its path may lead to another run's recording here, so the key is checked.
+ */
 static void add_node(struct gathering *gathering, const char *path)
 {
     struct jm_error error;
@@ -41,7 +43,8 @@ static void add_node(struct gathering *gathering, const char *path)
         result = jm_input_step(input, &error);
     jm_input_close(input);
     const char *key = gathering->recorder->summary->state.header.job_key;
-    if (result != 0 || strcmp(node->state.header.job_key, key) != 0 ||
+    bool is_whole = result == 0 && !node->state.out_of_room;
+    if (!is_whole || strcmp(node->state.header.job_key, key) != 0 ||
         !JM_ARRAY_EXTEND(&gathering->nodes, gathering->nodes.count + 1)) {
         jm_summary_close(node);
         return;
@@ -107,9 +110,13 @@ static void name_the_files(struct jm_run_recorder *recorder, const struct jm_buf
 void jm_run_recorder_sum_up(struct jm_run_recorder *recorder, const struct jm_buffer *others)
 {
     const struct jm_writer_status *status = &recorder->status;
-    if (recorder->summary)
+    if (recorder->summary && recorder->summary->state.out_of_room)
+        jm_run_recorder_say(recorder,
+                            "there is no summary, because memory ran out or the job has too many "
+                            "GPUs or processes; try 'jobmeter report' on the recording");
+    else if (recorder->summary)
         sum_up(recorder, others);
-    if (status->phase == JM_WRITER_OPEN &&
-        ((recorder->whole && !recorder->options->quiet) || status->file.renamed))
+    bool is_worth_naming = (recorder->whole && !recorder->options->quiet) || status->file.renamed;
+    if (status->phase == JM_WRITER_OPEN && is_worth_naming)
         name_the_files(recorder, others);
 }

@@ -1,10 +1,10 @@
-#include "cli/run_recorder.h"
+#include "run/recorder.h"
 
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/text.h"
-#include "cli/monitor_options.h"
 #include "model/secrets.h"
 
 /* Less than the job's parent waits for the recorder. */
@@ -20,29 +20,38 @@ void jm_run_recorder_say(void *recorder, const char *message)
     self->write(self->context, line);
 }
 
-void jm_run_recorder_bide(void *recorder)
+void jm_run_recorder_keep_alive(void *recorder)
 {
     const struct jm_run_recorder *self = recorder;
     self->write(self->context, "");
 }
 
-bool jm_run_recorder_open(struct jm_run_recorder *recorder, struct jm_target target)
+static struct jm_sink *open_sink(struct jm_run_recorder *recorder)
 {
-    struct jm_run_options *options = recorder->options;
-    struct jm_error error;
+    const struct jm_run_options *options = recorder->options;
+    struct jm_recording *recording = &recorder->recording;
+    jm_recording_init(recording, jm_run_recorder_say, recorder);
+    recording->keep_alive = jm_run_recorder_keep_alive;
     /* Folded as it comes, so that the summary needs neither the disk nor time to read it. */
     recorder->summary = options->quiet ? NULL : jm_summary_open();
-    recorder->recording =
-        (struct jm_recording){.warn = jm_run_recorder_say,
-                              .bide = jm_run_recorder_bide,
-                              .context = recorder,
-                              .also = recorder->summary ? &recorder->summary->sink : NULL};
+    recording->also = recorder->summary ? &recorder->summary->sink : NULL;
+    struct jm_sink *profiler =
+        options->profile.launch ? jm_profiler_open(&options->profile, recording) : NULL;
+    return profiler ? profiler : &recording->sink;
+}
+
+bool jm_run_recorder_open(struct jm_run_recorder *recorder, struct jm_run_options *options,
+                          struct jm_target target, jm_stderr_writer *write_text, void *context)
+{
+    struct jm_error error;
+    *recorder =
+        (struct jm_run_recorder){.options = options, .write = write_text, .context = context};
     /* Each thread's arena would reserve 64 MiB of the job's `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
-    jm_cli_raise_descriptor_limit();
+    jm_raise_descriptor_limit();
     options->monitor.target = target;
-    struct jm_sink *sink = jm_profile_sink(&options->profile, &recorder->recording);
-    recorder->monitor = jm_monitor_open(&options->monitor, sink, &error);
+    options->monitor.find_deadline = true;
+    recorder->monitor = jm_monitor_open(&options->monitor, open_sink(recorder), &error);
     if (!recorder->monitor) {
         char message[sizeof error.message + 32];
         jm_text_format(message, sizeof message, "%s; the job runs unrecorded", error.message);
@@ -68,10 +77,8 @@ bool jm_run_recorder_start(struct jm_run_recorder *recorder, pid_t name_by)
 
 void jm_run_recorder_run(struct jm_run_recorder *recorder)
 {
-    jm_slurm_deadline_open(&recorder->deadline, recorder->monitor);
     jm_monitor_run(recorder->monitor);
-    jm_slurm_deadline_close(&recorder->deadline);
-    jm_run_recorder_bide(recorder);
+    jm_run_recorder_keep_alive(recorder);
     recorder->whole =
         jm_recording_finish(&recorder->recording, DISK_PATIENCE_NS, &recorder->status);
 }

@@ -1,0 +1,10 @@
+/* `LAUNCHER jobmeter run`: the one recorder of a node's ranks. */
+#ifndef JM_RUN_STEP_RECORDER_H
+#define JM_RUN_STEP_RECORDER_H
+
+#include "run/rank.h"
+
+/* Its context is a struct jm_run_options. */
+jm_ranks_recorder jm_record_step;
+
+#endif
