@@ -152,13 +152,14 @@ static int take(struct jm_job_loader *loader, const struct jm_job *job, const ch
                 struct jm_error *error)
 {
     struct plotting *plotting = JM_CONTAINER_OF(loader, struct plotting, loader);
-    struct jm_pictures pictures = {.job = job, .plan = &plotting->plan, .path = path};
+    struct jm_pictures pictures;
     char folder[PATH_MAX];
     choose_folder(plotting, folder, path);
     jm_cli_say_warnings(job, path);
     size_t before = plotting->painter.started;
-    int result = jm_pictures_open(&pictures) ? paint_job(plotting, &pictures, folder, error)
-                                             : jm_fail(error, "%s: out of memory", path);
+    int result = jm_pictures_open(&pictures, job, &plotting->plan, path)
+                     ? paint_job(plotting, &pictures, folder, error)
+                     : jm_fail(error, "%s: out of memory", path);
     jm_pictures_close(&pictures);
     if (result == 0 && !plotting->painter.failed && plotting->painter.started == before) {
         jm_cli_say(

@@ -191,8 +191,8 @@ static int save_pictures(struct watch *watch)
         return JM_EXIT_FAILED;
     }
     struct jm_job job = {&watch->summary, 1};
-    struct jm_pictures pictures = {.job = &job, .plan = &plan, .path = "-"};
-    bool saved = jm_pictures_open(&pictures);
+    struct jm_pictures pictures;
+    bool saved = jm_pictures_open(&pictures, &job, &plan, "-");
     if (!saved)
         jm_cli_say("out of memory");
     for (size_t i = 0; saved && i < pictures.gpus.count; i++)

@@ -75,6 +75,7 @@ struct jm_lacks {
     bool continuity;   /* it may join separate runs, with a tick without readings for each gap */
     bool processes;    /* so the job's memory is known only as a sum of resident sizes, if at all */
     bool reasons;      /* it is silent on whole sources that it does not cover, such as the GPUs */
+    bool subject;      /* it does not say which command, job or node was watched */
     bool mig_profiles; /* a MIG instance has only a number, and no name of its own */
 };
 
@@ -84,6 +85,7 @@ struct jm_lacks {
                        .continuity = true,                                                         \
                        .processes = true,                                                          \
                        .reasons = true,                                                            \
+                       .subject = true,                                                            \
                        .mig_profiles = true})
 
 struct jm_header {

@@ -104,7 +104,7 @@ static struct jm_phrase command_line(const struct jm_arguments *command)
 struct jm_phrase jm_job_title(const struct jm_job *job)
 {
     const struct jm_header *header = jm_job_header(job);
-    if (header->target == JM_TARGET_LOG)
+    if (header->lacks.subject)
         return jm_phrase("%s log", header->origin);
     if (header->command.length > 0)
         return command_line(&header->command);
@@ -219,6 +219,8 @@ static const struct source {
     bool estimate;
 } sources[] = {
     {"cgroup", "from the cgroup", false},
+    {"perf", "from perf", false},
+    {"wait4", "from wait4", false},
     {"proc", "from /proc, which can miss short processes", false},
     {"node", "the whole node's", false},
     {"sampled", "estimated from samples", true},
@@ -241,14 +243,16 @@ static const struct source *find_source(const char *name)
 
 struct jm_phrase jm_source_text(const char *source)
 {
-    if (find_source(source))
-        return jm_phrase("%s", find_source(source)->meaning);
-    return source ? jm_phrase("from %s", source) : (struct jm_phrase){""};
+    const struct source *known = find_source(source);
+    if (known)
+        return jm_phrase("%s", known->meaning);
+    return source ? jm_phrase("from %s, which may be an estimate", source) : (struct jm_phrase){""};
 }
 
 bool jm_source_is_estimate(const char *source)
 {
-    return find_source(source) && find_source(source)->estimate;
+    const struct source *known = find_source(source);
+    return known ? known->estimate : source != NULL;
 }
 
 struct jm_phrase jm_tensor_text(const struct jm_tensor *tensor)

@@ -57,6 +57,8 @@ struct jm_phrase jm_event_text(const struct jm_event *event);
 
 /* The source of a jm_figure: "from the cgroup", "estimated from power". Empty for NULL. */
 struct jm_phrase jm_source_text(const char *source);
+
+/* A source that this version does not know, as a later one might write, counts as an estimate. */
 bool jm_source_is_estimate(const char *source);
 
 /* "yes (counter)", "likely (guess: 85, High)" */

@@ -64,6 +64,20 @@ static void test_a_lone_process_has_the_gpu_only_while_it_is_there(void **state)
     assert_true(isnan(jm_use_device(summary, use, JM_GPU_PCIE_REPLAYS)));
 }
 
+static void test_a_rise_that_the_last_reading_lacks_is_not_counted(void **state)
+{
+    struct jm_summary *summary = *state;
+    for (int t = 0; t <= 10; t++)
+        play_second(summary, t, 80, t > 5 ? 70 : AWAY, AWAY);
+    /* The process has left, and this reading has no ECC counter. */
+    play_tick(&summary->sink, 11000);
+    PLAY_GPU_SAMPLE(&summary->sink, 0, {JM_GPU_UTIL, 0});
+    play_tick_end(&summary->sink);
+    const struct jm_gpu_use *use = use_of(summary, 0, 0);
+    assert_false(use->active);
+    assert_near(jm_use_device(summary, use, JM_GPU_ECC_SINGLE_BIT), 5, 0);
+}
+
 static void test_figures_are_there_while_the_process_runs(void **state)
 {
     struct jm_summary *summary = *state;
@@ -278,6 +292,7 @@ int main(void)
         TEST(test_a_mig_instance_pays_for_its_part_of_the_board),
         TEST(test_of_many_processes_the_most_significant_are_kept),
         TEST(test_the_parts_always_add_up_to_the_board),
+        TEST(test_a_rise_that_the_last_reading_lacks_is_not_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

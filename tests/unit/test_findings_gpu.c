@@ -286,6 +286,37 @@ static void test_many_gpus_with_one_trouble_stay_one_short_finding(void **state)
     assert_says(finding->evidence, "6, 7 on n1; GPUs 0, 1, 2, 3, 4 on n2 and 19 more.");
 }
 
+#define SMALL_JOB                                                                                  \
+    LOADED_TO(12),                                                                                 \
+    {                                                                                              \
+        JM_GPU_MEM_USED, 3 * GIB                                                                   \
+    }
+
+static void test_mig_instance_is_not_told_to_ask_for_a_mig_slice(void **state)
+{
+    struct scene *scene = *state;
+    scene_open(scene, (struct stage){.gpus = 2, .log = true});
+    struct jm_gpu instance = made_up_gpu(1);
+    instance.index = instance.parent = 0;
+    instance.mig = 1;
+    play_gpu(&scene->nodes[0]->sink, 1, &instance);
+    ACT(scene, 300, SMALL_JOB);
+    expect_findings(scene, "low_utilization");
+}
+
+static void test_shared_gpu_is_not_called_oversized(void **state)
+{
+    for (int shared = 0; shared <= 1; shared++) {
+        scene_open(*state, (struct stage){.gpus = 1});
+        put_on_gpu(*state, "python", true, true);
+        put_on_gpu(*state, "python", true, !shared);
+        ACT(*state, 300, SMALL_JOB);
+        scene_exit(*state, 0);
+        expect_findings(*state,
+                        shared ? "low_utilization shared_gpu" : "low_utilization oversized_gpu");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -309,6 +340,8 @@ int main(void)
         SCENE_TEST(test_stranger_is_named_safely_and_spoils_the_kernel_rules),
         SCENE_TEST(test_display_server_and_unmatched_pids_are_not_strangers),
         SCENE_TEST(test_many_gpus_with_one_trouble_stay_one_short_finding),
+        SCENE_TEST(test_mig_instance_is_not_told_to_ask_for_a_mig_slice),
+        SCENE_TEST(test_shared_gpu_is_not_called_oversized),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

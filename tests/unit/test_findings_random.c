@@ -1,6 +1,8 @@
 /* What must hold of the findings whatever the readings are, and whichever are missing. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "report/text.h"
 #include "scene.h"
 
 static const struct range {
@@ -21,7 +23,7 @@ static double random_reading(uint64_t *seed, double most)
     return most * shares[next_random(seed, JM_COUNT_OF(shares))];
 }
 
-static void play_random_job(struct scene *scene, uint64_t *seed)
+static void play_random_job(struct scene *scene, uint64_t *seed, const char *scheduler)
 {
     static const double intervals_s[] = {0.1, 1, 10, 300};
     struct stage stage = {
@@ -29,7 +31,7 @@ static void play_random_job(struct scene *scene, uint64_t *seed)
         .gpus = (int)next_random(seed, 4),
         .interval_s = intervals_s[next_random(seed, JM_COUNT_OF(intervals_s))],
         .log = next_random(seed, 2),
-        .scheduler = "slurm",
+        .scheduler = scheduler,
         .limits = {.millicpus = 8000 * (int64_t)next_random(seed, 2),
                    .memory_bytes = (int64_t)next_random(seed, 2) << 36,
                    .time_limit_s = 86400 * (int64_t)next_random(seed, 2),
@@ -62,7 +64,7 @@ static void test_no_text_or_cost_is_nonsense(void **state)
     uint64_t seed = 1;
     size_t findings = 0;
     for (int job = 0; job < 2000; job++) {
-        play_random_job(scene, &seed);
+        play_random_job(scene, &seed, "slurm");
         const struct jm_diagnosis *diagnosis = scene_judge(scene);
         double held_s = (double)scene->time_ms / 1000 * scene->stage.nodes * scene->stage.gpus;
         const struct jm_gpu_time *time = &diagnosis->gpu_time;
@@ -85,8 +87,45 @@ static void test_no_text_or_cost_is_nonsense(void **state)
     assert_true(findings > 500);
 }
 
+static bool names_slurm(const char *text)
+{
+    return strcasestr(text, "sbatch") || strcasestr(text, "srun") || strcasestr(text, "slurm");
+}
+
+/* Looks in the printed report, and in the findings that it has no room for. */
+static bool report_names_slurm(struct scene *scene)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    struct jm_job job = {scene->nodes, (size_t)scene->stage.nodes};
+    jm_report_text(&job, &(struct jm_text_options){0}, out);
+    assert_int_equal(fclose(out), 0);
+    bool named = names_slurm(text);
+    free(text);
+    const struct jm_diagnosis *diagnosis = scene_judge(scene);
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        named |= names_slurm(diagnosis->findings.items[i].advice);
+    return named;
+}
+
+static void test_only_a_slurm_job_is_told_of_slurm(void **state)
+{
+    static const char *const schedulers[] = {"slurm", NULL, "unheard-of"};
+    for (size_t i = 0; i < JM_COUNT_OF(schedulers); i++) {
+        uint64_t seed = 2;
+        int named = 0;
+        for (int job = 0; job < 300; job++) {
+            play_random_job(*state, &seed, schedulers[i]);
+            named += report_names_slurm(*state);
+        }
+        assert_true(i == 0 ? named > 30 : named == 0);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SCENE_TEST(test_no_text_or_cost_is_nonsense)};
+    const struct CMUnitTest tests[] = {SCENE_TEST(test_no_text_or_cost_is_nonsense),
+                                       SCENE_TEST(test_only_a_slurm_job_is_told_of_slurm)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

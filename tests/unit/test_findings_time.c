@@ -98,6 +98,19 @@ static void test_pause_of_over_half_the_job_is_low_utilization(void **state)
     }
 }
 
+/* A load of 40% is a finding only if the GPU also has long pauses. */
+static void test_long_pause_starts_at_one_minute(void **state)
+{
+    for (int pause_s = 59; pause_s <= 60; pause_s++) {
+        scene_open(*state, one_gpu_log);
+        ACT(*state, 20, TRAINING);
+        ACT(*state, pause_s, RESTING);
+        ACT(*state, 20, TRAINING);
+        expect_findings(*state, pause_s == 60 ? "low_utilization" : "");
+    }
+    assert_says(scene_judge(*state)->findings.items[0].evidence, "longest pause was 1m 00s");
+}
+
 static void test_gpu_time_is_split_into_its_parts(void **state)
 {
     scene_open(*state, (struct stage){.gpus = 2, .log = true});
@@ -407,6 +420,7 @@ int main(void)
         SCENE_TEST(test_stall_is_not_taken_for_small_kernels),
         SCENE_TEST(test_gpus_that_hang_make_no_outlier_of_one_that_does_not),
         SCENE_TEST(test_lighter_work_or_a_checkpoint_is_not_a_hang),
+        SCENE_TEST(test_long_pause_starts_at_one_minute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

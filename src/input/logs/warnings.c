@@ -118,7 +118,7 @@ static void warn_of_nodes(const struct jm_log_ticks *ticks)
              "They are kept apart, but shown as one node's. Log each node to its own file");
     else if (ticks->writers.several || too_fast || clock->steps_back > 2)
         warn(ticks->sink, clock->time_ms, JM_NONE,
-             "two or more nodes seem to be mixed in this file, as under srun. Each index then "
+             "two or more nodes seem to be mixed in this file. Each index then "
              "blends several GPUs, and durations and energy cannot be trusted. Log each node "
              "to its own file");
 }

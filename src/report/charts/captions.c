@@ -14,7 +14,7 @@ enum {
 struct jm_phrase jm_pictures_title(const struct jm_pictures *pictures)
 {
     struct jm_phrase title = jm_job_title(pictures->job);
-    if (jm_job_header(pictures->job)->target != JM_TARGET_LOG || strcmp(pictures->path, "-") == 0)
+    if (!jm_job_header(pictures->job)->lacks.subject || strcmp(pictures->path, "-") == 0)
         return title;
     return jm_phrase("%s (%s)", basename(pictures->path), title.text);
 }

@@ -2,10 +2,12 @@
 #ifndef JM_REPORT_CHARTS_CAPTIONS_H
 #define JM_REPORT_CHARTS_CAPTIONS_H
 
-#include "report/charts/picture.h"
+#include <jansson.h>
+
+#include "report/charts/sources.h"
 #include "report/wording.h"
 
-/* The job's title. A log has no command, so it is told from others by its file. */
+/* The job's title. An input that does not say what was watched is also named by its file. */
 struct jm_phrase jm_pictures_title(const struct jm_pictures *pictures);
 
 /* Sets the label, title, subtitle, note and cautions. `gpu` is NULL for the overview. False when

@@ -47,12 +47,14 @@ static bool add_gpu(struct jm_pictures *pictures, const struct jm_job_gpu *gpu)
     return true;
 }
 
-bool jm_pictures_open(struct jm_pictures *pictures)
+bool jm_pictures_open(struct jm_pictures *pictures, const struct jm_job *job,
+                      const struct jm_plan *plan, const char *path)
 {
-    for (size_t i = 0; i < pictures->job->node_count; i++)
-        if (!add_node(pictures, pictures->job->nodes[i]))
+    *pictures = (struct jm_pictures){.job = job, .plan = plan, .path = path};
+    for (size_t i = 0; i < job->node_count; i++)
+        if (!add_node(pictures, job->nodes[i]))
             return false;
-    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(pictures->job, &gpu);)
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
         if (gpu.info->in_job && !add_gpu(pictures, &gpu))
             return false;
     return true;

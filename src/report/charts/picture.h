@@ -15,18 +15,7 @@
 
 #include <jansson.h>
 
-#include "analysis/job.h"
 #include "report/charts/sources.h"
-
-struct jm_pictures {
-    const struct jm_job *job; /* its summaries went through jm_plan_prepare */
-    const struct jm_plan *plan;
-    const char *path; /* of the input, which names a job that has no command */
-    /* jm_pictures_open sets the rest. */
-    JM_ARRAY(struct jm_source) gpus; /* the job's own */
-    JM_ARRAY(struct jm_source) nodes;
-    int64_t duration_ms;
-};
 
 struct jm_overview_options {
     size_t points;     /* about the most that a line has */
@@ -35,8 +24,10 @@ struct jm_overview_options {
     bool host_only;
 };
 
-/* False when memory ran out. Close either way. */
-bool jm_pictures_open(struct jm_pictures *pictures);
+/* The job's summaries must have been through jm_plan_prepare. False when memory ran out; close it
+ * either way. */
+bool jm_pictures_open(struct jm_pictures *pictures, const struct jm_job *job,
+                      const struct jm_plan *plan, const char *path);
 void jm_pictures_close(struct jm_pictures *pictures);
 
 /* The caller owns these; NULL when memory ran out. Their charts may be none. */

@@ -2,7 +2,7 @@
 #ifndef JM_REPORT_CHARTS_SOURCES_H
 #define JM_REPORT_CHARTS_SOURCES_H
 
-#include "analysis/summary.h"
+#include "analysis/job.h"
 #include "base/quantity.h"
 #include "report/charts/plan.h"
 #include "report/charts/timeline.h"
@@ -18,6 +18,16 @@ struct jm_source {
 struct jm_sources {
     const struct jm_source *items;
     size_t count;
+};
+
+/* What the pictures of a job are drawn from. See jm_pictures_open. */
+struct jm_pictures {
+    const struct jm_job *job;
+    const struct jm_plan *plan;
+    const char *path;                /* of the input */
+    JM_ARRAY(struct jm_source) gpus; /* the job's own */
+    JM_ARRAY(struct jm_source) nodes;
+    int64_t duration_ms;
 };
 
 /* Of values in the chart's unit, without a prefix. */

@@ -170,9 +170,10 @@ bool jm_report_html(const struct jm_job *job, const char *path, FILE *out)
 {
     struct jm_plan plan;
     jm_plan_default(&plan);
-    struct jm_pictures pictures = {.job = job, .plan = &plan, .path = path};
+    struct jm_pictures pictures;
     struct jm_diagnosis diagnosis;
-    bool ready = jm_diagnose(job, &diagnosis) && jm_pictures_open(&pictures);
+    bool ready = jm_pictures_open(&pictures, job, &plan, path);
+    ready &= jm_diagnose(job, &diagnosis);
     json_t *data = ready ? jm_page_pictures(&pictures, &diagnosis) : NULL;
     bool written = data && write_page(&pictures, &diagnosis, data, out);
     json_decref(data);

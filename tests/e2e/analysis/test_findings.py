@@ -1,5 +1,6 @@
 """Findings through `jobmeter report`: on logs of real GPUs, on a made-up log, on a fake GPU."""
 import json
+import re
 import subprocess
 
 import pytest
@@ -53,6 +54,15 @@ def dmon_log(path, rounds):
 @pytest.mark.parametrize("name", REAL_LOGS)
 def test_real_log_gets_its_findings_and_no_other(name):
     assert ids(report(real_log(name))) == REAL_LOGS[name]
+
+
+@pytest.mark.parametrize("output", [(), ("--html", "-")])
+def test_log_is_not_told_to_use_slurm(tmp_path, output):
+    idle, busy = (60, 0, 0), (400, 99, 40)
+    log = dmon_log(tmp_path / "dmon.log", [[idle, idle]] * 300 + [[busy, idle]] * 300)
+    text = jobmeter("report", *output, log).stdout
+    assert "idle_gpu" in text and "idle_start" in text
+    assert not re.search(r"\b(sbatch|srun|slurm)\b", text, re.IGNORECASE)
 
 
 @pytest.mark.parametrize("interval", [0.1, 60])
