@@ -1,5 +1,5 @@
 /*
- * The GPU worker: the only process that loads NVML or DCGM, since a driver can crash or hang.
+ * The GPU worker: the only process that talks to a GPU driver, since a driver can crash or hang.
  *
  * Its standard input and output are one socket. It writes a recording's header there, and then
  * answers each byte that it reads with one tick and an empty line. Several waiting bytes are one
@@ -19,14 +19,18 @@
 
 #include "base/array.h"
 #include "base/descriptors.h"
-#include "gpu/nvidia/session.h"
+#include "gpu/sampler.h"
 #include "stream/encoder.h"
+
+#define ROW(name) &jm_##name##_backend,
+static const struct jm_gpu_backend *const backends[] = {JM_GPU_VENDORS(ROW) NULL};
 
 struct worker {
     struct jm_sink sink;
     struct jm_encoder encoder;
     struct jm_buffer reply;
-    struct jm_gpu_session *session;
+    struct jm_gpu_options options;
+    struct jm_gpu_sampler sampler;
     int socket;
 };
 
@@ -91,22 +95,22 @@ static bool await_request(const struct worker *worker)
     return TEMP_FAILURE_RETRY(read(worker->socket, requests, sizeof requests)) > 0;
 }
 
-/* Exit handlers are the driver's, and one that hangs would keep the process for ever. */
+/* Skips the exit handlers: a driver's could hang, and keep the process alive for ever. */
 static _Noreturn void finish(struct worker *worker)
 {
-    jm_gpu_session_stop(worker->session);
+    jm_gpu_sampler_stop(&worker->sampler);
     _exit(EXIT_SUCCESS);
 }
 
 static void *serve(void *argument)
 {
     struct worker *worker = argument;
-    if (!jm_gpu_session_start(worker->session)) {
+    if (!jm_gpu_sampler_start(&worker->sampler, backends, &worker->options)) {
         send_reply(worker);
         finish(worker);
     }
     while (await_request(worker)) {
-        jm_gpu_session_tick(worker->session);
+        jm_gpu_sampler_tick(&worker->sampler);
         if (!send_reply(worker))
             break;
     }
@@ -122,8 +126,8 @@ int main(int argc, char **argv)
                           .doc = "Reads the GPUs for jobmeter, which starts it when needed."};
     argp_parse(&parser, argc, argv, 0, NULL, &options);
 
-    struct worker worker = {.sink = {put}, .socket = isolate()};
-    worker.session = jm_gpu_session_open(&options, &worker.sink);
+    struct worker worker = {.sink = {put}, .options = options, .socket = isolate()};
+    jm_gpu_sampler_init(&worker.sampler, &worker.sink);
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
@@ -133,7 +137,7 @@ int main(int argc, char **argv)
                                {.fd = signalfd(-1, &signals, SFD_CLOEXEC), .events = POLLIN}};
     jm_emit(&worker.sink, JM_RECORD_HEADER, &(struct jm_header){.origin = "jobmeter " JM_VERSION});
     pthread_t server;
-    if (!worker.session || endings[1].fd < 0 || !send_reply(&worker) ||
+    if (endings[1].fd < 0 || !send_reply(&worker) ||
         pthread_create(&server, NULL, serve, &worker) != 0)
         _exit(EXIT_FAILURE);
     TEMP_FAILURE_RETRY(poll(endings, JM_COUNT_OF(endings), -1));

@@ -4,7 +4,7 @@
 
 #include "model/value.h"
 
-/* All zeros means not read yet, which needs no reason. */
+/* One that has not been read yet has neither a value nor a reason. */
 struct jm_gpu_reading {
     struct jm_value value;
     const char *reason; /* static text for users */

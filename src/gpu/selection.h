@@ -2,17 +2,13 @@
 #ifndef JM_GPU_SELECTION_H
 #define JM_GPU_SELECTION_H
 
-#include "model/record.h"
+#include "gpu/backend.h"
 
-/* An entry of the list, without the spaces around it. */
-struct jm_selector {
-    char text[128];
-};
-
-/* Takes the next entry that is not empty, and moves `list` past it. False at the end. */
-bool jm_selector_next(const char **list, struct jm_selector *selector);
-
-/* An index names a board, never one of its instances. */
-bool jm_selector_names(const struct jm_selector *selector, const struct jm_gpu *gpu);
+/*
+ * Frees the devices that the list leaves out, and renumbers the rest. A board brings all its
+ * instances along, and an instance its board, for power and temperature. An entry that names no
+ * GPU, or several, gives a warning event.
+ */
+void jm_gpu_select(jm_gpu_devices *devices, const char *list, struct jm_sink *sink);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "gpu/nvidia/activity.h"
+#include "gpu/nvidia/gpm.h"
 
 enum {
     VOLTA = 70,
@@ -25,26 +26,33 @@ static const struct jm_counters_problem gpm_too_new = {"needs GPM, which this dr
 static const struct jm_counters_problem gpm_failing = {
     "needs GPM, which fails", "another profiler may be holding the GPU's counters"};
 
+void jm_counters_init(struct jm_counters *counters, const struct jm_gpu_options *options)
+{
+    *counters = (struct jm_counters){.off = options->no_counters};
+    if (!options->dcgm || strcmp(options->dcgm, "off") != 0)
+        counters->dcgm = jm_dcgm_open(options->dcgm);
+}
+
 static bool dcgm_can_profile(const struct jm_gpu *gpu)
 {
     return !strstr(gpu->name, "GeForce") &&
            (gpu->compute_capability == 0 || gpu->compute_capability >= VOLTA);
 }
 
-void jm_counters_choose(struct jm_counters *counters, struct jm_device *device)
+void jm_counters_choose(struct jm_counters *counters, struct jm_nvidia_device *device)
 {
-    if (counters->off || device->divided || device->lost || device->gpm.usable)
+    if (counters->off || device->in_mig_mode || device->base.lost || device->gpm.usable)
         return;
     jm_gpm_start(device);
-    if (device->gpm.usable || device->has_dcgm_reader || !counters->dcgm ||
-        !dcgm_can_profile(&device->info))
+    bool can_use_dcgm = counters->dcgm && dcgm_can_profile(&device->base.info);
+    if (device->gpm.usable || device->has_dcgm_reader || !can_use_dcgm)
         return;
     device->has_dcgm_reader = true;
     jm_background_add(jm_dcgm_reader(counters->dcgm), device);
 }
 
-/* NULL when the card has no GPM, so that nothing is amiss. */
-static const struct jm_counters_problem *gpm_problem(const struct jm_device *device)
+/* NULL when GPM works, and also when the card simply has none. */
+static const struct jm_counters_problem *gpm_problem(const struct jm_nvidia_device *device)
 {
     switch (device->gpm.failure) {
     case JM_NVML_SUCCESS:
@@ -52,14 +60,14 @@ static const struct jm_counters_problem *gpm_problem(const struct jm_device *dev
     case JM_NVML_ERROR_NO_PERMISSION:
         return &gpm_denied;
     case JM_NVML_ERROR_FUNCTION_NOT_FOUND:
-        return device->info.compute_capability >= HOPPER ? &gpm_too_new : NULL;
+        return device->base.info.compute_capability >= HOPPER ? &gpm_too_new : NULL;
     default:
         return device->gpm.usable || !jm_nvml_refused(device->gpm.failure) ? &gpm_failing : NULL;
     }
 }
 
 static const struct jm_counters_problem *find_problem(struct jm_counters *counters,
-                                                      const struct jm_device *device)
+                                                      const struct jm_nvidia_device *device)
 {
     if (counters->off)
         return &turned_off;
@@ -68,38 +76,40 @@ static const struct jm_counters_problem *find_problem(struct jm_counters *counte
     const struct jm_counters_problem *problem = &no_hardware;
     if (device->has_dcgm_reader)
         problem = jm_dcgm_problem(counters->dcgm, device);
-    else if (dcgm_can_profile(&device->info))
+    else if (dcgm_can_profile(&device->base.info))
         problem = &dcgm_off;
-    /* On a card that has GPM, mending that is the shorter way. */
-    return problem && !device->dcgm_watched && gpm_problem(device) ? gpm_problem(device) : problem;
+    /* On a card that has GPM, fixing that is easier than setting up DCGM. */
+    bool dcgm_never_worked = problem && !device->dcgm_watched;
+    return dcgm_never_worked && gpm_problem(device) ? gpm_problem(device) : problem;
 }
 
 static struct jm_gpu_reading reading_of(struct jm_counters *counters,
-                                        const struct jm_device *device, enum jm_metric metric)
+                                        const struct jm_nvidia_device *device,
+                                        enum jm_metric metric)
 {
-    if (device->divided)
+    if (device->in_mig_mode)
         return jm_gpu_missing(JM_UNSUPPORTED, JM_REASON_ON_THE_INSTANCES);
-    if (device->counters_problem)
-        return jm_gpu_missing(JM_UNSUPPORTED, device->counters_problem->reason);
+    if (device->base.counters_problem)
+        return jm_gpu_missing(JM_UNSUPPORTED, device->base.counters_problem->reason);
     if (device->gpm.usable)
         return device->gpm.readings[metric];
-    return jm_handover_take(jm_dcgm_reader(counters->dcgm), &device->from_dcgm, metric,
-                            "DCGM has stopped updating it");
+    return jm_background_take(jm_dcgm_reader(counters->dcgm), &device->from_dcgm, metric,
+                              "DCGM has stopped updating it");
 }
 
-void jm_counters_read(struct jm_counters *counters, struct jm_device *device)
+void jm_counters_read(struct jm_counters *counters, struct jm_nvidia_device *device)
 {
-    if (device->gpm.usable && !device->divided)
+    if (device->gpm.usable)
         jm_gpm_read(device, &counters->query);
-    device->counters_problem = device->divided ? NULL : find_problem(counters, device);
+    device->base.counters_problem = device->in_mig_mode ? NULL : find_problem(counters, device);
     for (size_t i = 0; i < JM_ACTIVITY_COUNT; i++)
-        device->readings[jm_activities[i].metric] =
+        device->base.readings[jm_activities[i].metric] =
             reading_of(counters, device, jm_activities[i].metric);
-    /* The tier stays through a fault, as it says where the values so far came from. */
-    const char *tier = device->gpm.usable ? "gpm" : device->dcgm_watched ? "dcgm" : NULL;
-    if (!tier)
+    /* The source is not cleared by a fault, as it says where the values so far came from. */
+    if (!device->gpm.usable && !device->dcgm_watched)
         return;
-    JM_TEXT_SET(device->info.counters, tier);
+    const char *source = device->gpm.usable ? "gpm" : "dcgm";
+    JM_TEXT_SET(device->base.info.counters, source);
     if (device->board)
-        JM_TEXT_SET(device->board->info.counters, tier);
+        JM_TEXT_SET(device->board->base.info.counters, source);
 }

@@ -11,10 +11,12 @@ struct jm_counters {
     struct jm_nvml_gpm_query query;
 };
 
-/* Starts GPM on a device that has none running, or else hands the device to DCGM. */
-void jm_counters_choose(struct jm_counters *counters, struct jm_device *device);
+void jm_counters_init(struct jm_counters *counters, const struct jm_gpu_options *options);
 
-/* Updates the device's activity readings, its tier in `info`, and `counters_problem`. */
-void jm_counters_read(struct jm_counters *counters, struct jm_device *device);
+/* Starts GPM on a device that has none running, or else hands the device to DCGM. */
+void jm_counters_choose(struct jm_counters *counters, struct jm_nvidia_device *device);
+
+/* Updates the device's activity readings, `info.counters`, and `counters_problem`. */
+void jm_counters_read(struct jm_counters *counters, struct jm_nvidia_device *device);
 
 #endif

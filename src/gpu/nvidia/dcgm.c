@@ -64,7 +64,7 @@ static const struct {
 };
 
 /* What is kept of each device for as long as one connection lasts. */
-struct subject {
+struct device_state {
     struct jm_dcgm_watch own_watch; /* the first device of a kind holds the watch for all */
     struct jm_dcgm_watch *watch;    /* NULL when the device is not watched */
     int64_t stamps_us[JM_ACTIVITY_COUNT];
@@ -78,8 +78,8 @@ struct jm_dcgm {
     size_t next_library;
     bool loaded;
     int64_t pause_ns;
-    size_t count; /* of subjects and entities */
-    struct subject *subjects;
+    size_t count; /* of states and entities */
+    struct device_state *states;
     struct jm_dcgm_entity *entities;
     struct jm_dcgm_value values[JM_ACTIVITY_COUNT];
 };
@@ -95,11 +95,11 @@ static const struct jm_counters_problem *problem_of(int status)
 static void release(struct jm_dcgm *dcgm)
 {
     for (size_t i = 0; i < dcgm->count; i++)
-        jm_dcgm_unwatch(&dcgm->engine, &dcgm->subjects[i].own_watch);
+        jm_dcgm_unwatch(&dcgm->engine, &dcgm->states[i].own_watch);
     jm_dcgm_disconnect(&dcgm->engine);
-    free(dcgm->subjects);
+    free(dcgm->states);
     free(dcgm->entities);
-    dcgm->subjects = NULL;
+    dcgm->states = NULL;
     dcgm->entities = NULL;
     dcgm->count = 0;
 }
@@ -112,17 +112,17 @@ static bool load_next_library(struct jm_dcgm *dcgm)
     return false;
 }
 
-static bool same_kind(const struct jm_dcgm *dcgm, struct jm_device *const *devices, size_t a,
+static bool same_kind(const struct jm_dcgm *dcgm, struct jm_nvidia_device *const *devices, size_t a,
                       size_t b)
 {
-    const struct jm_device *first = devices[a]->board ? devices[a]->board : devices[a];
-    const struct jm_device *second = devices[b]->board ? devices[b]->board : devices[b];
+    const struct jm_nvidia_device *first = devices[a]->board ? devices[a]->board : devices[a];
+    const struct jm_nvidia_device *second = devices[b]->board ? devices[b]->board : devices[b];
     return dcgm->entities[a].kind == dcgm->entities[b].kind &&
-           strcmp(first->info.name, second->info.name) == 0;
+           strcmp(first->base.info.name, second->base.info.name) == 0;
 }
 
 /* An engine has only 64 groups for all its clients, and profiles a group of one model at a time. */
-static bool watch_kind(struct jm_dcgm *dcgm, struct jm_device *const *devices, size_t first)
+static bool watch_kind(struct jm_dcgm *dcgm, struct jm_nvidia_device *const *devices, size_t first)
 {
     struct jm_dcgm_entity members[JM_MAX_GPUS];
     size_t count = 0;
@@ -133,13 +133,13 @@ static bool watch_kind(struct jm_dcgm *dcgm, struct jm_device *const *devices, s
             return false;
         members[count++] = dcgm->entities[i];
     }
-    struct jm_dcgm_watch *watch = &dcgm->subjects[first].own_watch;
+    struct jm_dcgm_watch *watch = &dcgm->states[first].own_watch;
     int status = jm_dcgm_watch(&dcgm->engine, members, count, PERIOD_NS, watch);
     for (size_t i = first; i < dcgm->count; i++) {
         if (!same_kind(dcgm, devices, first, i))
             continue;
-        dcgm->subjects[i].watch = status == JM_DCGM_ST_OK ? watch : NULL;
-        dcgm->subjects[i].fresh_ns = jm_monotonic_ns();
+        dcgm->states[i].watch = status == JM_DCGM_ST_OK ? watch : NULL;
+        dcgm->states[i].fresh_ns = jm_monotonic_ns();
         devices[i]->dcgm_problem = status == JM_DCGM_ST_OK ? NULL : problem_of(status);
         if (status == JM_DCGM_ST_OK)
             devices[i]->dcgm_watched = true;
@@ -147,14 +147,14 @@ static bool watch_kind(struct jm_dcgm *dcgm, struct jm_device *const *devices, s
     return status == JM_DCGM_ST_OK;
 }
 
-static void blame(struct jm_device *const *devices, size_t count,
-                  const struct jm_counters_problem *problem)
+static void set_problem(struct jm_nvidia_device *const *devices, size_t count,
+                        const struct jm_counters_problem *problem)
 {
     for (size_t i = 0; i < count; i++)
         devices[i]->dcgm_problem = problem;
 }
 
-static int identify(struct jm_dcgm *dcgm, struct jm_device *const *devices, size_t count)
+static int identify(struct jm_dcgm *dcgm, struct jm_nvidia_device *const *devices, size_t count)
 {
     int status;
     do {
@@ -170,17 +170,17 @@ static int identify(struct jm_dcgm *dcgm, struct jm_device *const *devices, size
 }
 
 /* Returns whether any device is now watched. */
-static bool attach(struct jm_dcgm *dcgm, struct jm_device *const *devices, size_t count)
+static bool attach(struct jm_dcgm *dcgm, struct jm_nvidia_device *const *devices, size_t count)
 {
     release(dcgm);
-    dcgm->subjects = calloc(count, sizeof *dcgm->subjects);
+    dcgm->states = calloc(count, sizeof *dcgm->states);
     dcgm->entities = calloc(count, sizeof *dcgm->entities);
-    if (!dcgm->subjects || !dcgm->entities)
+    if (!dcgm->states || !dcgm->entities)
         return false;
     dcgm->count = count;
     int status = identify(dcgm, devices, count);
     if (status != JM_DCGM_ST_OK) {
-        blame(devices, count, problem_of(status));
+        set_problem(devices, count, problem_of(status));
         return false;
     }
     bool watching = false;
@@ -199,19 +199,20 @@ static struct jm_gpu_reading reading_of(const struct jm_activity *activity,
     bool is_real = got->type == JM_DCGM_FT_DOUBLE;
     bool blank =
         is_real ? got->value.real >= JM_DCGM_FP64_BLANK : got->value.integer >= JM_DCGM_INT64_BLANK;
-    if (got->status != JM_DCGM_ST_OK || blank || (!is_real && got->type != JM_DCGM_FT_INT64))
+    bool is_number = is_real || got->type == JM_DCGM_FT_INT64;
+    if (got->status != JM_DCGM_ST_OK || !is_number || blank)
         return jm_gpu_missing(JM_UNSUPPORTED, "DCGM gives no value for it on this GPU");
     double number = is_real ? got->value.real : (double)got->value.integer;
     return jm_gpu_number(activity->metric, activity->is_rate ? number : number * 100);
 }
 
-/* The engine keeps answering with its last value, so only one with a new time is news. */
+/* The engine keeps answering with its last value, so a value is new only if its time is. */
 static bool is_new(int64_t *last_us, int64_t time_us)
 {
     int64_t oldest_us = (jm_clock_ns(CLOCK_REALTIME) - STALE_AFTER_NS) / JM_NS_PER_US;
-    bool news = *last_us ? time_us != *last_us : time_us > oldest_us;
+    bool fresh = *last_us ? time_us != *last_us : time_us > oldest_us;
     *last_us = time_us;
-    return news;
+    return fresh;
 }
 
 static const struct jm_dcgm_value *find_value(const struct jm_dcgm *dcgm, unsigned count,
@@ -224,42 +225,43 @@ static const struct jm_dcgm_value *find_value(const struct jm_dcgm *dcgm, unsign
 }
 
 /* Returns a DCGM status. */
-static int post_values(struct jm_dcgm *dcgm, struct jm_device *device, size_t at)
+static int post_values(struct jm_dcgm *dcgm, struct jm_nvidia_device *device, size_t at)
 {
-    struct subject *subject = &dcgm->subjects[at];
-    int status = jm_dcgm_read(&dcgm->engine, subject->watch, dcgm->entities[at], dcgm->values);
-    bool forgotten = true;
-    for (size_t i = 0; i < JM_ACTIVITY_COUNT && status == JM_DCGM_ST_OK; i++) {
+    struct device_state *state = &dcgm->states[at];
+    int status = jm_dcgm_read(&dcgm->engine, state->watch, dcgm->entities[at], dcgm->values);
+    if (status != JM_DCGM_ST_OK)
+        return status;
+    bool watch_is_gone = true;
+    for (size_t i = 0; i < JM_ACTIVITY_COUNT; i++) {
         const struct jm_activity *activity = &jm_activities[i];
         const struct jm_dcgm_value *got =
-            find_value(dcgm, subject->watch->field_count, activity->dcgm_id);
-        forgotten = forgotten && (!got || got->status == JM_DCGM_ST_NOT_WATCHED);
+            find_value(dcgm, state->watch->field_count, activity->dcgm_id);
+        watch_is_gone = watch_is_gone && (!got || got->status == JM_DCGM_ST_NOT_WATCHED);
         struct jm_gpu_reading reading =
             got ? reading_of(activity, got)
                 : jm_gpu_missing(JM_UNSUPPORTED, "DCGM cannot count it on this GPU");
         if (got && got->status == JM_DCGM_ST_NO_DATA)
             continue;
         if (got && jm_present(reading.value)) {
-            if (!is_new(&subject->stamps_us[i], got->time_us))
+            if (!is_new(&state->stamps_us[i], got->time_us))
                 continue;
-            subject->fresh_ns = jm_monotonic_ns();
+            state->fresh_ns = jm_monotonic_ns();
         }
-        jm_handover_post(&dcgm->reader, &device->from_dcgm, activity->metric, reading,
-                         STALE_AFTER_NS);
+        jm_background_post(&dcgm->reader, &device->from_dcgm, activity->metric, reading,
+                           STALE_AFTER_NS);
     }
-    if (status != JM_DCGM_ST_OK || forgotten)
-        return status ? status : JM_DCGM_ST_NOT_WATCHED;
-    device->dcgm_problem =
-        jm_monotonic_ns() - subject->fresh_ns > STALE_AFTER_NS ? &no_values : NULL;
+    if (watch_is_gone)
+        return JM_DCGM_ST_NOT_WATCHED;
+    device->dcgm_problem = jm_monotonic_ns() - state->fresh_ns > STALE_AFTER_NS ? &no_values : NULL;
     return JM_DCGM_ST_OK;
 }
 
 /* Returns whether any device could be read. */
-static bool post_all(struct jm_dcgm *dcgm, struct jm_device *const *devices)
+static bool post_all(struct jm_dcgm *dcgm, struct jm_nvidia_device *const *devices)
 {
     bool any = false;
     for (size_t i = 0; i < dcgm->count; i++) {
-        if (!dcgm->subjects[i].watch)
+        if (!dcgm->states[i].watch)
             continue;
         int status = post_values(dcgm, devices[i], i);
         if (status != JM_DCGM_ST_OK)
@@ -269,16 +271,17 @@ static bool post_all(struct jm_dcgm *dcgm, struct jm_device *const *devices)
     return any;
 }
 
-static int64_t read_devices(struct jm_background *reader, struct jm_device *const *devices,
+static int64_t read_devices(struct jm_background *reader, struct jm_nvidia_device *const *devices,
                             size_t count)
 {
     struct jm_dcgm *dcgm = JM_CONTAINER_OF(reader, struct jm_dcgm, reader);
     dcgm->loaded = dcgm->loaded || load_next_library(dcgm);
     if (!dcgm->loaded) {
-        blame(devices, count, &not_installed);
+        set_problem(devices, count, &not_installed);
         return LONGEST_PAUSE_NS;
     }
-    if ((dcgm->count == count || attach(dcgm, devices, count)) && post_all(dcgm, devices)) {
+    bool attached = dcgm->count == count || attach(dcgm, devices, count);
+    if (attached && post_all(dcgm, devices)) {
         dcgm->pause_ns = 0;
         return PERIOD_NS;
     }
@@ -298,9 +301,7 @@ struct jm_dcgm *jm_dcgm_open(const char *address)
     if (!dcgm)
         return NULL;
     dcgm->address = address ? address : "127.0.0.1";
-    dcgm->reader.round = read_devices;
-    dcgm->reader.finish = finish;
-    jm_background_init(&dcgm->reader);
+    jm_background_init(&dcgm->reader, read_devices, finish);
     return dcgm;
 }
 
@@ -310,7 +311,7 @@ struct jm_background *jm_dcgm_reader(struct jm_dcgm *dcgm)
 }
 
 const struct jm_counters_problem *jm_dcgm_problem(struct jm_dcgm *dcgm,
-                                                  const struct jm_device *device)
+                                                  const struct jm_nvidia_device *device)
 {
     int64_t started_ns = dcgm->engine.call_started_ns;
     if (started_ns && jm_monotonic_ns() - started_ns > HUNG_AFTER_NS)

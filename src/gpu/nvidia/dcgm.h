@@ -14,6 +14,6 @@ struct jm_background *jm_dcgm_reader(struct jm_dcgm *dcgm);
 
 /* What keeps DCGM from reading the device; NULL if nothing does, or nothing is known yet. */
 const struct jm_counters_problem *jm_dcgm_problem(struct jm_dcgm *dcgm,
-                                                  const struct jm_device *device);
+                                                  const struct jm_nvidia_device *device);
 
 #endif

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "gpu/library.h"
 
 #define SOCKET_SCHEME "unix://"
 
@@ -17,9 +16,6 @@ enum {
     KEEP_S = 10,
     KEEP_SAMPLES = 0 /* as many as fall in that time */
 };
-
-#define SYMBOL(name, ...) {#name, offsetof(struct jm_dcgm_functions, name)},
-static const struct jm_symbol symbols[] = {JM_DCGM_FUNCTIONS(SYMBOL)};
 
 static void begin_call(struct jm_dcgm_engine *engine)
 {
@@ -42,7 +38,9 @@ bool jm_dcgm_load(struct jm_dcgm_engine *engine, const char *name)
     void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return false;
-    jm_library_bind(library, symbols, JM_COUNT_OF(symbols), &engine->library);
+#define BIND(name, ...)                                                                            \
+    engine->library.name = __extension__(__typeof__(engine->library.name)) dlsym(library, #name);
+    JM_DCGM_FUNCTIONS(BIND)
     return CALL(dcgmInit, ) == JM_DCGM_ST_OK;
 }
 
@@ -72,7 +70,7 @@ void jm_dcgm_disconnect(struct jm_dcgm_engine *engine)
     engine->connected = false;
 }
 
-static int identify_boards(struct jm_dcgm_engine *engine, struct jm_device *const *devices,
+static int identify_boards(struct jm_dcgm_engine *engine, struct jm_nvidia_device *const *devices,
                            size_t count, struct jm_dcgm_entity *entities)
 {
     unsigned ids[JM_DCGM_MAX_NUM_DEVICES];
@@ -83,17 +81,29 @@ static int identify_boards(struct jm_dcgm_engine *engine, struct jm_device *cons
         struct jm_dcgm_value uuid = {.version = JM_DCGM_VALUE_VERSION};
         status = CALL(dcgmEntitiesGetLatestValues, engine->handle, &entity, 1,
                       (unsigned short[]){JM_DCGM_FI_DEV_UUID}, 1, JM_DCGM_FV_FLAG_LIVE_DATA, &uuid);
-        if (uuid.status != JM_DCGM_ST_OK || uuid.type != JM_DCGM_FT_STRING || !uuid.value.text[0])
+        bool has_uuid =
+            uuid.status == JM_DCGM_ST_OK && uuid.type == JM_DCGM_FT_STRING && uuid.value.text[0];
+        if (!has_uuid)
             continue;
         for (size_t d = 0; d < count; d++)
-            if (strcmp(devices[d]->info.uuid, uuid.value.text) == 0)
+            if (strcmp(devices[d]->base.info.uuid, uuid.value.text) == 0)
                 entities[d] = entity;
     }
     return status;
 }
 
-static void identify_instances(struct jm_dcgm_engine *engine, struct jm_device *const *devices,
-                               size_t count, struct jm_dcgm_entity *entities)
+static bool is_same_instance(const struct jm_nvidia_device *device,
+                             const struct jm_dcgm_instance *instance)
+{
+    if (!device->board || instance->entity.kind != JM_DCGM_FE_GPU_I)
+        return false;
+    return device->gpu_instance == instance->placement.gpu_instance &&
+           strcmp(device->board->base.info.uuid, instance->placement.board_uuid) == 0;
+}
+
+static void identify_instances(struct jm_dcgm_engine *engine,
+                               struct jm_nvidia_device *const *devices, size_t count,
+                               struct jm_dcgm_entity *entities)
 {
     struct jm_dcgm_hierarchy *hierarchy = calloc(1, sizeof *hierarchy);
     if (!hierarchy)
@@ -103,16 +113,15 @@ static void identify_instances(struct jm_dcgm_engine *engine, struct jm_device *
         hierarchy->count = 0;
     for (unsigned i = 0; i < JM_MIN(hierarchy->count, JM_DCGM_MAX_HIERARCHY_INFO); i++) {
         const struct jm_dcgm_instance *instance = &hierarchy->instances[i];
-        for (size_t d = 0; d < count && instance->entity.kind == JM_DCGM_FE_GPU_I; d++)
-            if (devices[d]->board && devices[d]->gpu_instance == instance->placement.gpu_instance &&
-                strcmp(devices[d]->board->info.uuid, instance->placement.board_uuid) == 0)
+        for (size_t d = 0; d < count; d++)
+            if (is_same_instance(devices[d], instance))
                 entities[d] = instance->entity;
     }
     free(hierarchy);
 }
 
-int jm_dcgm_identify(struct jm_dcgm_engine *engine, struct jm_device *const *devices, size_t count,
-                     struct jm_dcgm_entity *entities)
+int jm_dcgm_identify(struct jm_dcgm_engine *engine, struct jm_nvidia_device *const *devices,
+                     size_t count, struct jm_dcgm_entity *entities)
 {
     bool has_instances = false;
     for (size_t i = 0; i < count; i++) {
@@ -164,7 +173,7 @@ static void unwatch_fields(struct jm_dcgm_engine *engine, struct jm_dcgm_watch *
     watch->field_count = 0;
 }
 
-/* Whether a watch fails so whatever its fields are. */
+/* Whether the failure has nothing to do with which fields were asked for. */
 static bool fails_any_watch(int status)
 {
     return status == JM_DCGM_ST_CONNECTION_NOT_VALID || status == JM_DCGM_ST_TIMEOUT ||

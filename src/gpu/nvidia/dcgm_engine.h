@@ -13,12 +13,11 @@ struct jm_dcgm_functions {
     JM_DCGM_FUNCTIONS(JM_DCGM_MEMBER)
 };
 
-/* It starts as all zeros. */
 struct jm_dcgm_engine {
     struct jm_dcgm_functions library;
     bool embedded, connected;
     uintptr_t handle;
-    _Atomic int64_t call_started_ns; /* 0 between calls; any thread may look */
+    _Atomic int64_t call_started_ns; /* 0 between calls; any thread may read it */
 };
 
 /* The groups by which the engine watches some fields of devices of one kind. */
@@ -39,8 +38,8 @@ int jm_dcgm_connect(struct jm_dcgm_engine *engine, const char *address);
 void jm_dcgm_disconnect(struct jm_dcgm_engine *engine);
 
 /* Finds by UUID what the engine calls each device. One that it does not know gets kind 0. */
-int jm_dcgm_identify(struct jm_dcgm_engine *engine, struct jm_device *const *devices, size_t count,
-                     struct jm_dcgm_entity *entities);
+int jm_dcgm_identify(struct jm_dcgm_engine *engine, struct jm_nvidia_device *const *devices,
+                     size_t count, struct jm_dcgm_entity *entities);
 
 /* Watches as many activity fields as the engine accepts. On failure nothing is left behind. */
 int jm_dcgm_watch(struct jm_dcgm_engine *engine, const struct jm_dcgm_entity *entities,

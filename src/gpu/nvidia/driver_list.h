@@ -5,10 +5,10 @@
 #include "base/array.h"
 #include "gpu/nvidia/nvml_abi.h"
 
-/* It starts as all zeros, and keeps its room from one use to the next. */
+/* The buffer is kept from one read to the next. */
 struct jm_driver_list {
-    JM_ARRAY(unsigned long long) room; /* the entries lie here */
-    size_t count;                      /* 0 after a failure */
+    JM_ARRAY(unsigned long long) buffer; /* holds the entries */
+    size_t count;                        /* 0 after a failure */
 };
 
 /* Calls the driver. `count` says how many entries fit, and then how many there are. */

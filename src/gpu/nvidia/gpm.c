@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "gpu/nvidia/activity.h"
-#include "gpu/nvidia/device.h"
 
 /* The driver refreshes its counts every 100 ms; samples any closer read as no activity. */
 #define LEAST_GAP_NS (101 * JM_NS_PER_MS)
 #define MIB (1024.0 * 1024)
 
-static enum jm_nvml_result take_sample(struct jm_device *device)
+static enum jm_nvml_result take_sample(struct jm_nvidia_device *device)
 {
     const struct jm_nvml *nvml = device->nvml;
     if (device->board)
@@ -25,7 +24,7 @@ static void keep_sample(struct jm_gpm *gpm, int64_t taken_ns)
     gpm->older_ns = taken_ns;
 }
 
-static enum jm_nvml_result prepare(struct jm_device *device)
+static enum jm_nvml_result prepare(struct jm_nvidia_device *device)
 {
     const struct jm_nvml *nvml = device->nvml;
     struct jm_gpm *gpm = &device->gpm;
@@ -41,7 +40,7 @@ static enum jm_nvml_result prepare(struct jm_device *device)
     return result ? result : take_sample(device);
 }
 
-void jm_gpm_start(struct jm_device *device)
+void jm_gpm_start(struct jm_nvidia_device *device)
 {
     struct jm_gpm *gpm = &device->gpm;
     gpm->failure = prepare(device);
@@ -50,7 +49,7 @@ void jm_gpm_start(struct jm_device *device)
         keep_sample(gpm, jm_monotonic_ns());
 }
 
-static enum jm_nvml_result compute(struct jm_device *device, struct jm_nvml_gpm_query *query)
+static enum jm_nvml_result compute(struct jm_nvidia_device *device, struct jm_nvml_gpm_query *query)
 {
     query->version = JM_NVML_GPM_METRICS_GET_VERSION;
     query->count = JM_ACTIVITY_COUNT;
@@ -62,17 +61,18 @@ static enum jm_nvml_result compute(struct jm_device *device, struct jm_nvml_gpm_
     return JM_NVML_CALL(device->nvml->nvmlGpmMetricsGet, query);
 }
 
-void jm_gpm_read(struct jm_device *device, struct jm_nvml_gpm_query *query)
+void jm_gpm_read(struct jm_nvidia_device *device, struct jm_nvml_gpm_query *query)
 {
     struct jm_gpm *gpm = &device->gpm;
     if (jm_monotonic_ns() - gpm->older_ns < LEAST_GAP_NS)
         return;
     enum jm_nvml_result sampled = take_sample(device);
     int64_t taken_ns = jm_monotonic_ns();
-    /* After a failure there is nothing to compare with, and the reasons stand for one more tick. */
-    bool comparable = sampled == JM_NVML_SUCCESS && gpm->older_ns;
-    if (comparable || sampled != JM_NVML_SUCCESS)
-        gpm->failure = comparable ? compute(device, query) : sampled;
+    /* The first sample after a failure has none to compare with, so the failure stands. */
+    if (sampled != JM_NVML_SUCCESS)
+        gpm->failure = sampled;
+    else if (gpm->older_ns)
+        gpm->failure = compute(device, query);
     for (size_t i = 0; i < JM_ACTIVITY_COUNT; i++) {
         const struct jm_activity *activity = &jm_activities[i];
         enum jm_nvml_result result = gpm->failure ? gpm->failure : query->metrics[i].result;

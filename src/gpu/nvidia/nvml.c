@@ -4,12 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "gpu/library.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
-
-#define SYMBOL(name, ...) {#name, offsetof(struct jm_nvml, name)},
-static const struct jm_symbol symbols[] = {JM_NVML_FUNCTIONS(SYMBOL)};
 
 static const struct {
     enum jm_nvml_result result;
@@ -41,12 +37,12 @@ static const struct {
     {JM_NVML_ERROR_ARGUMENT_VERSION_MISMATCH, JM_UNSUPPORTED,
      "not supported by this driver version"},
     {JM_NVML_ERROR_NO_PERMISSION, JM_DENIED, "the driver denies permission to read it"},
-    {JM_NVML_ERROR_GPU_IS_LOST, JM_LOST, "the GPU is lost: it no longer answers the driver"},
+    {JM_NVML_ERROR_GPU_IS_LOST, JM_LOST, JM_REASON_GPU_LOST},
     {JM_NVML_ERROR_RESET_REQUIRED, JM_INVALID, "the GPU needs a reset"},
     {JM_NVML_ERROR_TIMEOUT, JM_INVALID, "the driver timed out reading it"},
 };
 
-enum jm_driver_state jm_nvml_explain(enum jm_nvml_result result, struct jm_error *error)
+enum jm_driver_status jm_nvml_explain(enum jm_nvml_result result, struct jm_error *error)
 {
     jm_fail(error, "the NVIDIA driver fails with NVML error %u; see what nvidia-smi says", result);
     for (size_t i = 0; i < JM_COUNT_OF(start_failures); i++)
@@ -55,7 +51,7 @@ enum jm_driver_state jm_nvml_explain(enum jm_nvml_result result, struct jm_error
     return JM_DRIVER_FAULTY;
 }
 
-static enum jm_driver_state explain_loading(const char *cause, struct jm_error *error)
+static enum jm_driver_status explain_loading(const char *cause, struct jm_error *error)
 {
     static const char absent[] = LIBRARY ": cannot open shared object file: No such file";
     if (strncmp(cause, absent, sizeof absent - 1) == 0) {
@@ -66,12 +62,13 @@ static enum jm_driver_state explain_loading(const char *cause, struct jm_error *
     return JM_DRIVER_FAULTY;
 }
 
-enum jm_driver_state jm_nvml_load(struct jm_nvml *nvml, struct jm_error *error)
+enum jm_driver_status jm_nvml_load(struct jm_nvml *nvml, struct jm_error *error)
 {
     void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return explain_loading(dlerror(), error);
-    jm_library_bind(library, symbols, JM_COUNT_OF(symbols), nvml);
+#define BIND(name, ...) nvml->name = __extension__(__typeof__(nvml->name)) dlsym(library, #name);
+    JM_NVML_FUNCTIONS(BIND)
     enum jm_nvml_result result =
         nvml->nvmlInit_v2 ? nvml->nvmlInit_v2() : JM_NVML_ERROR_FUNCTION_NOT_FOUND;
     return result == JM_NVML_SUCCESS ? JM_DRIVER_READY : jm_nvml_explain(result, error);

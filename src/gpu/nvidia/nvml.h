@@ -2,9 +2,8 @@
 #ifndef JM_GPU_NVIDIA_NVML_H
 #define JM_GPU_NVIDIA_NVML_H
 
-#include "base/error.h"
+#include "gpu/backend.h"
 #include "gpu/nvidia/nvml_abi.h"
-#include "gpu/reading.h"
 
 /* A function that the driver lacks is NULL. */
 struct jm_nvml {
@@ -15,23 +14,16 @@ struct jm_nvml {
 #define JM_NVML_CALL(function, ...)                                                                \
     ((function) ? (function)(__VA_ARGS__) : JM_NVML_ERROR_FUNCTION_NOT_FOUND)
 
-/* Whether there are GPU figures to be had. The last two are the codes of JM_EVENT_NO_GPU. */
-enum jm_driver_state {
-    JM_DRIVER_READY = -1,
-    JM_DRIVER_ABSENT = 0,
-    JM_DRIVER_FAULTY = 1
-};
-
 /* Loads and starts the library, for the life of the process. This can take seconds, or hang. */
-enum jm_driver_state jm_nvml_load(struct jm_nvml *nvml, struct jm_error *error);
+enum jm_driver_status jm_nvml_load(struct jm_nvml *nvml, struct jm_error *error);
 
-/* Sets the error that a failure to reach any GPU is to users. */
-enum jm_driver_state jm_nvml_explain(enum jm_nvml_result result, struct jm_error *error);
+/* Words the error for a failure that leaves no GPU to read. */
+enum jm_driver_status jm_nvml_explain(enum jm_nvml_result result, struct jm_error *error);
 
 /* The missing reading that a failed call gives. */
 struct jm_gpu_reading jm_nvml_failure(enum jm_nvml_result result);
 
-/* Whether asking again soon would be in vain. */
+/* Whether the call is unsupported or denied, so that asking again soon is pointless. */
 bool jm_nvml_refused(enum jm_nvml_result result);
 
 /* From the driver's integer, of which `per_unit` make one of the metric's unit. */

@@ -15,7 +15,7 @@ static const struct {
     {JM_GPU_PCIE_RX, JM_NVML_PCIE_UTIL_RX_BYTES},
 };
 
-static struct jm_gpu_reading read_direction(const struct jm_device *board, size_t direction)
+static struct jm_gpu_reading read_direction(const struct jm_nvidia_device *board, size_t direction)
 {
     unsigned kibibytes_per_s = ~0U;
     enum jm_nvml_result result =
@@ -27,7 +27,7 @@ static struct jm_gpu_reading read_direction(const struct jm_device *board, size_
                            1.0 / 1024);
 }
 
-static int64_t read_boards(struct jm_background *reader, struct jm_device *const *boards,
+static int64_t read_boards(struct jm_background *reader, struct jm_nvidia_device *const *boards,
                            size_t count)
 {
     int64_t lifetime_ns =
@@ -36,28 +36,27 @@ static int64_t read_boards(struct jm_background *reader, struct jm_device *const
         if (!boards[i]->needs_pcie)
             continue;
         for (size_t direction = 0; direction < JM_COUNT_OF(directions); direction++)
-            jm_handover_post(reader, &boards[i]->from_pcie, directions[direction].metric,
-                             read_direction(boards[i], direction), lifetime_ns);
+            jm_background_post(reader, &boards[i]->from_pcie, directions[direction].metric,
+                               read_direction(boards[i], direction), lifetime_ns);
     }
     return PAUSE_NS;
 }
 
 void jm_pcie_init(struct jm_background *reader)
 {
-    reader->round = read_boards;
-    jm_background_init(reader);
+    jm_background_init(reader, read_boards, NULL);
 }
 
-void jm_pcie_fill(struct jm_background *reader, struct jm_device *board)
+void jm_pcie_fill(struct jm_background *reader, struct jm_nvidia_device *board)
 {
     bool needed = false;
     for (size_t direction = 0; direction < JM_COUNT_OF(directions); direction++) {
         enum jm_metric metric = directions[direction].metric;
-        if (!board->readings[metric].reason)
+        if (!board->base.readings[metric].reason)
             continue;
         needed = true;
-        board->readings[metric] = jm_handover_take(reader, &board->from_pcie, metric,
-                                                   "the driver has stopped giving PCIe rates");
+        board->base.readings[metric] = jm_background_take(
+            reader, &board->from_pcie, metric, "the driver has stopped giving PCIe rates");
     }
     board->needs_pcie = needed;
     if (needed && !board->has_pcie_reader) {

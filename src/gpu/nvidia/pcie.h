@@ -7,6 +7,6 @@
 void jm_pcie_init(struct jm_background *reader);
 
 /* Fills in the board's rates where they are missing, and has them read for later ticks. */
-void jm_pcie_fill(struct jm_background *reader, struct jm_device *board);
+void jm_pcie_fill(struct jm_background *reader, struct jm_nvidia_device *board);
 
 #endif

@@ -5,6 +5,6 @@
 #include "gpu/nvidia/device.h"
 
 /* Updates `readings`, `lost` and, once it is known, the size of memory in `info`. */
-void jm_queries_read(struct jm_device *device, const struct jm_turn *turn);
+void jm_queries_read(struct jm_nvidia_device *device, const struct jm_gpu_turn *turn);
 
 #endif

@@ -1,9 +1,13 @@
-#include "gpu/background.h"
+#include "gpu/nvidia/background.h"
+
+#include <assert.h>
 
 #include "base/clock.h"
 
-void jm_background_init(struct jm_background *background)
+void jm_background_init(struct jm_background *background, jm_background_round *round,
+                        void (*finish)(struct jm_background *background))
 {
+    *background = (struct jm_background){.round = round, .finish = finish};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -13,9 +17,9 @@ void jm_background_init(struct jm_background *background)
 }
 
 /* With the lock held, waits for a flag to turn true. */
-static void wait_for(struct jm_background *background, const bool *flag, int64_t patience_ns)
+static void wait_for(struct jm_background *background, const bool *flag, int64_t timeout_ns)
 {
-    struct timespec deadline = jm_timespec_of(jm_monotonic_ns() + patience_ns);
+    struct timespec deadline = jm_timespec_of(jm_monotonic_ns() + timeout_ns);
     while (!*flag &&
            pthread_cond_timedwait(&background->changed, &background->lock, &deadline) == 0)
         continue;
@@ -31,11 +35,11 @@ static void *run(void *argument)
 {
     struct jm_background *background = argument;
     pthread_mutex_lock(&background->lock);
-    for (int64_t pause_ns = 0; pause_ns >= 0 && !background->stopping;) {
+    while (!background->stopping) {
         /* The list only grows, so its start can be read without the lock. */
         size_t count = background->count;
         pthread_mutex_unlock(&background->lock);
-        pause_ns = background->round(background, background->devices, count);
+        int64_t pause_ns = background->round(background, background->devices, count);
         pthread_mutex_lock(&background->lock);
         raise_flag(background, &background->has_run);
         wait_for(background, &background->stopping, pause_ns);
@@ -49,14 +53,15 @@ static void *run(void *argument)
     return NULL;
 }
 
-void jm_background_add(struct jm_background *background, struct jm_device *device)
+void jm_background_add(struct jm_background *background, struct jm_nvidia_device *device)
 {
     pthread_mutex_lock(&background->lock);
+    assert(background->count < JM_MAX_GPUS);
     background->devices[background->count++] = device;
     pthread_mutex_unlock(&background->lock);
 }
 
-void jm_background_start(struct jm_background *background, int64_t patience_ns)
+void jm_background_start(struct jm_background *background, int64_t timeout_ns)
 {
     pthread_mutex_lock(&background->lock);
     if (background->count > 0 && !background->started && !background->stopping) {
@@ -64,37 +69,37 @@ void jm_background_start(struct jm_background *background, int64_t patience_ns)
         background->started = pthread_create(&thread, NULL, run, background) == 0;
         if (background->started) {
             pthread_detach(thread);
-            wait_for(background, &background->has_run, patience_ns);
+            wait_for(background, &background->has_run, timeout_ns);
         }
     }
     pthread_mutex_unlock(&background->lock);
 }
 
-void jm_background_stop(struct jm_background *background, int64_t patience_ns)
+void jm_background_stop(struct jm_background *background, int64_t timeout_ns)
 {
     pthread_mutex_lock(&background->lock);
     raise_flag(background, &background->stopping);
     if (background->started)
-        wait_for(background, &background->finished, patience_ns);
+        wait_for(background, &background->finished, timeout_ns);
     pthread_mutex_unlock(&background->lock);
 }
 
-void jm_handover_post(struct jm_background *background, struct jm_handover *handover,
-                      enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns)
+void jm_background_post(struct jm_background *background, struct jm_background_results *results,
+                        enum jm_metric metric, struct jm_gpu_reading reading, int64_t lifetime_ns)
 {
     pthread_mutex_lock(&background->lock);
-    handover->slots[metric].reading = reading;
-    handover->slots[metric].expires_ns = jm_monotonic_ns() + lifetime_ns;
+    results->slots[metric].reading = reading;
+    results->slots[metric].expires_ns = jm_monotonic_ns() + lifetime_ns;
     pthread_mutex_unlock(&background->lock);
 }
 
-struct jm_gpu_reading jm_handover_take(struct jm_background *background,
-                                       const struct jm_handover *handover, enum jm_metric metric,
-                                       const char *stale_reason)
+struct jm_gpu_reading jm_background_take(struct jm_background *background,
+                                         const struct jm_background_results *results,
+                                         enum jm_metric metric, const char *stale_reason)
 {
     pthread_mutex_lock(&background->lock);
-    struct jm_gpu_reading reading = handover->slots[metric].reading;
-    if (jm_present(reading.value) && jm_monotonic_ns() > handover->slots[metric].expires_ns)
+    struct jm_gpu_reading reading = results->slots[metric].reading;
+    if (jm_present(reading.value) && jm_monotonic_ns() > results->slots[metric].expires_ns)
         reading = jm_gpu_missing(JM_STALE, stale_reason);
     pthread_mutex_unlock(&background->lock);
     return reading;

@@ -2,8 +2,8 @@
  * Keeps a counter's glitches out of the totals. Readers take any rise as real and any fall as a
  * restart, so one bad reading would otherwise add all that the counter has ever counted.
  */
-#ifndef JM_GPU_NVIDIA_COUNTER_GUARD_H
-#define JM_GPU_NVIDIA_COUNTER_GUARD_H
+#ifndef JM_GPU_COUNTER_GUARD_H
+#define JM_GPU_COUNTER_GUARD_H
 
 #include "gpu/reading.h"
 
@@ -12,11 +12,10 @@ struct jm_counter_point {
     int64_t time_ns; /* 0 when there is no such point */
 };
 
-/* It starts as all zeros. */
 struct jm_counter_guard {
     struct jm_counter_point trusted; /* the last reading that was let through */
-    struct jm_counter_point doubted; /* a jump that the next reading may bear out */
-    int64_t offset;
+    struct jm_counter_point doubted; /* a jump that the next reading may confirm */
+    int64_t offset;                  /* the raw value at the last confirmed jump */
     int64_t changed_ns;
 };
 

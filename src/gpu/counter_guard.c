@@ -1,4 +1,4 @@
-#include "gpu/nvidia/counter_guard.h"
+#include "gpu/counter_guard.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@
 
 /* Drivers bring their counters up to date in bursts. */
 #define SLACK_S 10.0
-/* A board never draws nothing, and its energy counter moves ten times a second. */
+/* A board always draws some power, and its energy counter moves ten times a second. */
 #define ENERGY_STUCK_AFTER_NS (900 * JM_NS_PER_MS)
 
 static double fastest_rise_per_s(enum jm_metric metric)
@@ -16,7 +16,8 @@ static double fastest_rise_per_s(enum jm_metric metric)
     return strcmp(jm_metrics[metric].unit->name, "seconds") == 0 ? 1.5 : 1e6;
 }
 
-static bool follows(enum jm_metric metric, struct jm_counter_point from, struct jm_counter_point to)
+static bool is_plausible_step(enum jm_metric metric, struct jm_counter_point from,
+                              struct jm_counter_point to)
 {
     double seconds = (double)(to.time_ns - from.time_ns) / JM_NS_PER_S + SLACK_S;
     double rise = jm_in_units(metric, (double)(to.raw - from.raw));
@@ -27,8 +28,8 @@ struct jm_gpu_reading jm_counter_guard_check(struct jm_counter_guard *guard, enu
                                              int64_t raw, int64_t now_ns)
 {
     struct jm_counter_point point = {raw, now_ns};
-    if (guard->trusted.time_ns && !follows(metric, guard->trusted, point)) {
-        if (!follows(metric, guard->doubted, point)) {
+    if (guard->trusted.time_ns && !is_plausible_step(metric, guard->trusted, point)) {
+        if (!is_plausible_step(metric, guard->doubted, point)) {
             guard->doubted = point;
             return jm_gpu_missing(JM_INVALID, "the driver's counter jumped or restarted");
         }
