@@ -56,6 +56,7 @@ void jm_buffer_drop(struct jm_buffer *buffer, size_t length)
 {
     if (length == 0)
         return;
+    assert(length <= buffer->length);
     buffer->length -= length;
     memmove(buffer->bytes, buffer->bytes + length, buffer->length + 1);
 }

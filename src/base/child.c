@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -32,10 +31,8 @@ void jm_keep_exit_statuses(void)
 /* -1 when /proc does not say. */
 static int64_t start_ticks_of(pid_t pid)
 {
-    char path[32];
     char text[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    jm_read_file(AT_FDCWD, path, text, sizeof text);
+    jm_read_proc_file(pid, "stat", text, sizeof text);
     const char *at = strrchr(text, ')');
     for (int field = 2; at && field < START_TIME_FIELD; field++)
         at = strchr(at + 1, ' ');
@@ -45,8 +42,8 @@ static int64_t start_ticks_of(pid_t pid)
 /* The library's host may have reaped the child, and the pid may now belong to one of its own. */
 static bool pid_was_reused(const struct jm_child *child)
 {
-    int64_t ticks = start_ticks_of(child->pid);
-    return ticks >= 0 && child->start_ticks >= 0 && ticks != child->start_ticks;
+    int64_t ticks = child->start_ticks >= 0 ? start_ticks_of(child->pid) : -1;
+    return ticks >= 0 && ticks != child->start_ticks;
 }
 
 static void set_signals(posix_spawnattr_t *attributes, enum jm_child_signals choice)
@@ -109,11 +106,6 @@ int jm_child_connect(struct jm_child *child, const struct jm_child_plan *plan, i
     return cause;
 }
 
-static int64_t ns_of(struct timeval time)
-{
-    return time.tv_sec * JM_NS_PER_S + time.tv_usec * JM_NS_PER_US;
-}
-
 static bool try_to_reap(struct jm_child *child, int wait_flags)
 {
     struct rusage usage = {0};
@@ -121,8 +113,8 @@ static bool try_to_reap(struct jm_child *child, int wait_flags)
     if (!pid_was_reused(child) &&
         TEMP_FAILURE_RETRY(wait4(child->pid, &status, wait_flags, &usage)) == 0)
         return false;
-    *child = (struct jm_child){.wait_status = status,
-                               .cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime)};
+    int64_t cpu_us = jm_timeval_us(usage.ru_utime) + jm_timeval_us(usage.ru_stime);
+    *child = (struct jm_child){.wait_status = status, .cpu_ns = cpu_us * JM_NS_PER_US};
     return true;
 }
 
@@ -134,7 +126,7 @@ bool jm_child_wait(struct jm_child *child, int64_t deadline_ns)
         if (jm_monotonic_ns() >= deadline_ns)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = nap_ns}, NULL);
-        nap_ns = JM_MIN(2 * nap_ns, LONGEST_NAP_NS);
+        nap_ns = JM_MIN(nap_ns + nap_ns / 4, LONGEST_NAP_NS);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #define JM_BASE_CLOCK_H
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define JM_NS_PER_US INT64_C(1000)
@@ -17,6 +18,11 @@ int64_t jm_unix_ms(void);
 
 /* The local zone's offset east of UTC at that moment. */
 int jm_utc_offset_s(int64_t unix_ms);
+
+static inline int64_t jm_timeval_us(struct timeval time)
+{
+    return time.tv_sec * INT64_C(1000000) + time.tv_usec;
+}
 
 struct timespec jm_timespec_of(int64_t ns);
 

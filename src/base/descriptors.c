@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -24,6 +25,13 @@ ssize_t jm_read_file(int folder_fd, const char *path, char *text, size_t size)
     ssize_t length = jm_read_start(fd, text, size);
     close(fd);
     return length;
+}
+
+ssize_t jm_read_proc_file(pid_t pid, const char *name, char *text, size_t size)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return jm_read_file(AT_FDCWD, path, text, size);
 }
 
 int jm_write_all(int fd, const void *bytes, size_t length)

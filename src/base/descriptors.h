@@ -14,6 +14,9 @@ ssize_t jm_read_start(int fd, char *text, size_t size);
  */
 ssize_t jm_read_file(int folder_fd, const char *path, char *text, size_t size);
 
+/* As jm_read_start, of /proc/PID/NAME. For jobmeter's own relatives, which no test replaces. */
+ssize_t jm_read_proc_file(pid_t pid, const char *name, char *text, size_t size);
+
 /* Returns 0, or a negative errno. */
 int jm_write_all(int fd, const void *bytes, size_t length);
 
@@ -23,7 +26,10 @@ void jm_close(int *fd);
 /* Closes every descriptor from `first` up, apart from those in `kept`. */
 void jm_close_from(int first, const int *kept, size_t kept_count);
 
-/* Else a file of ours could become "stderr". A program that is executed finds them closed again. */
+/*
+ * Opens /dev/null on each standard stream that is closed, so that no file of ours becomes stderr.
+ * They close again on exec.
+ */
 void jm_plug_closed_streams(void);
 
 /* Lets this process keep a file open for each process of a large job. Not for a job's parent. */

@@ -39,7 +39,8 @@ static const char *read_range(const char *text, struct range *range)
     range->last = range->first;
     if (*rest == '-')
         rest = read_number(rest + 1, &range->last);
-    return rest && range->last >= range->first && (*rest == ',' || *rest == ']') ? rest : NULL;
+    bool ends_properly = rest && (*rest == ',' || *rest == ']');
+    return ends_properly && range->last >= range->first ? rest : NULL;
 }
 
 /* Expands one entry, whose first `used` characters are in the name already. */

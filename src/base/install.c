@@ -1,6 +1,7 @@
 #include "base/install.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,8 +55,8 @@ int jm_install_path(const char *relative, char path[PATH_MAX], struct jm_error *
     cut_last_part(prefix);
     for (int depth = 1; depth <= DEEPEST_FOLDER; depth++) {
         const char *slash = strrchr(prefix, '/');
-        /* Above the prefix, anyone's files could be taken for ours. */
-        int is_top =
+        /* Never look above the prefix, where someone else's files could be taken for ours. */
+        bool is_top =
             slash && (!strcmp(slash, "/bin") || !strcmp(slash, "/lib") || !strcmp(slash, "/lib64"));
         cut_last_part(prefix);
         int length = snprintf(path, PATH_MAX, "%s/%s", prefix, relative);

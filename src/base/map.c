@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct jm_map_slot {
@@ -41,6 +42,7 @@ void *jm_map_get(const struct jm_map *map, int64_t key)
 
 bool jm_map_put(struct jm_map *map, int64_t key, void *value)
 {
+    assert(value);
     if (map->count * 2 >= map->capacity && !grow(map))
         return false;
     struct jm_map_slot *slot = slot_for(map, key);
@@ -57,7 +59,9 @@ void jm_map_remove(struct jm_map *map, int64_t key)
     size_t hole = (size_t)(slot_for(map, key) - map->slots);
     /* Entries that probed past the hole move back into it, so no tombstones build up. */
     for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
-        if (((at - home_of(map, map->slots[at].key)) & mask) >= ((at - hole) & mask)) {
+        size_t from_home = (at - home_of(map, map->slots[at].key)) & mask;
+        size_t from_hole = (at - hole) & mask;
+        if (from_home >= from_hole) {
             map->slots[hole] = map->slots[at];
             hole = at;
         }

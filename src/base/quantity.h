@@ -11,7 +11,7 @@ struct jm_quantity jm_bytes_text(double bytes);
 struct jm_quantity jm_duration_text(double seconds);
 struct jm_quantity jm_energy_text(double joules);
 
-/* Never rounds to "0%" or "100%" what is not. NAN gives "-". */
+/* A share that is close to 0% or 100% gets a decimal, not rounded to it. NAN gives "-". */
 struct jm_quantity jm_percent_text(double percent);
 
 #endif

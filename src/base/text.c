@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -22,19 +23,23 @@ static size_t decode_character(const unsigned char *text, uint32_t *code)
         *code = *code << 6 | (text[i] & 0x3fU);
     }
     bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+    bool overlong = *code < least[length];
+    return overlong || surrogate || *code > 0x10ffff ? 0 : length;
 }
 
-/* C0 and C1 controls, line and direction marks, and the two characters that XML forbids. */
 static bool is_unprintable(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+    bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+    bool line_or_direction_mark = code >= 0x2028 && code <= 0x202e;
+    bool direction_isolate = code >= 0x2066 && code <= 0x2069;
+    bool forbidden_in_xml = code == 0xfffe || code == 0xffff;
+    return control || line_or_direction_mark || direction_isolate || forbidden_in_xml;
 }
 
 /* The output is never ahead of the input, so `out` may be `text`. */
 static void copy(char *out, size_t size, const char *text, bool printable_only)
 {
+    assert(size > 0);
     size_t used = 0;
     while (*text) {
         uint32_t code;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Its other commands share our group, and a pager among them needs the terminal. */
+/* The other commands of a pipeline share our group, and one may be a pager. */
 static bool is_in_pipeline(void)
 {
     struct stat stream;
@@ -24,10 +24,11 @@ int jm_foreground_open(void)
 
 bool jm_foreground_lend(int terminal_fd, pid_t job)
 {
-    if (terminal_fd < 0 || getpgid(job) != job || tcgetpgrp(terminal_fd) != getpgrp() ||
-        tcsetpgrp(terminal_fd, job) != 0)
+    bool in_foreground = terminal_fd >= 0 && tcgetpgrp(terminal_fd) == getpgrp();
+    bool job_needs_it = in_foreground && getpgid(job) == job;
+    if (!job_needs_it || tcsetpgrp(terminal_fd, job) != 0)
         return false;
-    /* Those that tried the terminal in the meantime were stopped for it. */
+    /* Any process that used the terminal from the background has been stopped. */
     kill(-job, SIGCONT);
     return true;
 }

@@ -1,6 +1,6 @@
 /*
- * Keeps the terminal with a job that makes its own process group, as timeout(1) does. Started by
- * the shell itself, it would have led the foreground group already, and so have stayed in it.
+ * Gives the terminal to a job that makes its own process group, as timeout(1) does. Without
+ * jobmeter, the shell would have made that group the foreground one.
  */
 #ifndef JM_LAUNCH_FOREGROUND_H
 #define JM_LAUNCH_FOREGROUND_H

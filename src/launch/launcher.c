@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,12 +15,17 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
-#include "host/proc/process.h"
 #include "host/proc/task_clock.h"
 #include "launch/foreground.h"
-#include "launch/parent.h"
+#include "launch/reap.h"
+#include "launch/signals.h"
 
-/* What the parent changes for itself, and the job must have as it was. */
+enum {
+    SHORTEST_POLL_MS = 20,
+    LONGEST_POLL_MS = 1000
+};
+
+/* The parent changes these for itself, and the job must get them as they were. */
 struct inheritance {
     sigset_t mask;
     struct sigaction on_child;
@@ -33,29 +39,7 @@ static void take_over_signals(struct inheritance *inheritance)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
 }
 
-static bool note_other_child(pid_t pid, void *context)
-{
-    struct jm_launch *launch = context;
-    /* One place is kept for the recorder. */
-    if (launch->other_child_count < JM_MAX_OTHER_CHILDREN - 1)
-        launch->other_children[launch->other_child_count++] = pid;
-    return true;
-}
-
-/* A shell that execs jobmeter leaves it its children, and its own record of I/O. */
-static void note_the_past(struct jm_launch *launch)
-{
-    char text[512];
-    jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", note_other_child, launch);
-    ssize_t length = jm_read_file(AT_FDCWD, "/proc/self/io", text, sizeof text);
-    if (length > 0) {
-        jm_parse_io(text, launch->parent_io);
-        launch->parent_io[JM_TALLY_READ] += length;
-    }
-}
-
-/* The job waits at a gate until its CPU counter is in place, then says through it if exec failed.
- */
+/* Waits on `gate` until its CPU counter is in place. If exec fails, it sends the errno back. */
 static _Noreturn void become_job(const struct jm_launch_plan *plan,
                                  const struct inheritance *inheritance, int gate)
 {
@@ -99,8 +83,7 @@ static int start_job(struct jm_parent *parent, const struct jm_launch_plan *plan
     return cause == ENOENT ? JM_EXIT_NOT_FOUND : JM_EXIT_CANNOT_RUN;
 }
 
-/* It holds none of the job's descriptors, so that if it hangs no reader of the job's output does.
- */
+/* It closes the job's descriptors, so that a hung recorder cannot keep the job's pipes open. */
 static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
                                       const struct jm_parent *parent, int link_fd)
 {
@@ -132,21 +115,62 @@ static void start_recorder(struct jm_parent *parent, const struct jm_launch_plan
     fcntl(parent->link_fd, F_SETFL, O_NONBLOCK);
 }
 
+/* Signals are taken without read(), which would count toward the job's I/O. */
+static void handle_signals(struct jm_parent *parent, const sigset_t *all)
+{
+    siginfo_t info;
+    while (!parent->job_end_ns && sigtimedwait(all, &info, &(struct timespec){0}) > 0) {
+        if (info.si_signo != SIGCHLD) {
+            jm_forward_signal(parent, &info);
+            continue;
+        }
+        jm_reap_children(parent);
+        if (!parent->job_end_ns)
+            jm_stop_with_job(parent);
+    }
+}
+
+/* No event tells when the job makes a process group, so on a terminal poll, ever less often. */
+static int next_timeout_ms(struct jm_parent *parent, int signal_fd)
+{
+    if (signal_fd < 0)
+        return SHORTEST_POLL_MS;
+    if (parent->terminal_fd < 0)
+        return -1;
+    int doubled_ms = JM_MAX(2 * parent->terminal_poll_ms, SHORTEST_POLL_MS);
+    parent->terminal_poll_ms = JM_MIN(doubled_ms, LONGEST_POLL_MS);
+    return parent->terminal_poll_ms;
+}
+
+static void wait_for_job(struct jm_parent *parent)
+{
+    sigset_t all;
+    sigfillset(&all);
+    int signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
+    handle_signals(parent, &all);
+    while (!parent->job_end_ns) {
+        if (!jm_parent_poll(parent, signal_fd, next_timeout_ms(parent, signal_fd)))
+            jm_foreground_lend(parent->terminal_fd, parent->job);
+        handle_signals(parent, &all);
+    }
+    jm_foreground_take_back(parent->terminal_fd, parent->job);
+}
+
 int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_error *error)
 {
     struct inheritance inheritance;
-    struct jm_parent parent = {.link_fd = -1};
+    struct jm_parent parent;
     jm_plug_closed_streams();
     take_over_signals(&inheritance);
-    parent.launch = mmap(NULL, sizeof *parent.launch, PROT_READ | PROT_WRITE,
-                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (parent.launch == MAP_FAILED) {
+    struct jm_launch *launch =
+        mmap(NULL, sizeof *launch, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (launch == MAP_FAILED) {
         jm_fail(error, "out of memory");
         return JM_EXIT_OWN_FAULT;
     }
-    parent.launch->parent = getpid();
+    jm_parent_init(&parent, launch);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    note_the_past(parent.launch);
+    jm_note_inherited_usage(launch);
     int failure = start_job(&parent, plan, &inheritance, error);
     if (failure)
         return failure;
@@ -155,8 +179,9 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
     /* When the job closes a pipe, the other end must notice. */
     const int kept[] = {STDERR_FILENO, parent.link_fd, parent.terminal_fd};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
-    jm_parent_attend(&parent);
-    *wait_status = parent.launch->wait_status;
+    wait_for_job(&parent);
+    jm_parent_finish(&parent);
+    *wait_status = launch->wait_status;
     return 0;
 }
 
@@ -166,6 +191,6 @@ int jm_end_like(int wait_status)
         return WEXITSTATUS(wait_status);
     /* A core of jobmeter's could overwrite the job's. */
     prctl(PR_SET_DUMPABLE, 0);
-    jm_raise_plainly(WTERMSIG(wait_status));
+    jm_raise_default(WTERMSIG(wait_status));
     return 128 + WTERMSIG(wait_status);
 }

@@ -5,7 +5,9 @@
 #ifndef JM_LAUNCH_LINK_H
 #define JM_LAUNCH_LINK_H
 
-#include <sys/types.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 enum jm_link_kind {
     /* From the parent. */
@@ -13,9 +15,9 @@ enum jm_link_kind {
     JM_LINK_STOPPING, /* it stops because the job has: wake it if the job goes on alone */
     JM_LINK_ENDED,
     /* From the recorder. */
-    JM_LINK_HEARD_TOO,
-    JM_LINK_NOT_HEARD,
-    JM_LINK_TEXT, /* for stderr, which only the parent holds; it also shows a sign of life */
+    JM_LINK_GOT_IT_TOO,
+    JM_LINK_DID_NOT_GET_IT,
+    JM_LINK_TEXT, /* for stderr, which only the parent holds; empty text is a keep-alive */
     JM_LINK_DONE
 };
 
@@ -30,7 +32,7 @@ struct jm_link_message {
     char text[JM_LINK_TEXT_BYTES]; /* ended by NUL, and sent only that far */
 };
 
-/* The parent's end does not block, so there a message to a stuck recorder is dropped. */
+/* The parent's end does not block, so its messages to a stuck recorder are dropped. */
 void jm_link_send(int fd, const struct jm_link_message *message);
 
 /* Sends text of any length, even none. */
@@ -38,5 +40,8 @@ void jm_link_say(int fd, const char *text);
 
 /* Returns 1 with a message, 0 when the other side is gone, or -1 when none is waiting. */
 int jm_link_receive(int fd, struct jm_link_message *message);
+
+/* Takes a blocked signal that is pending, or that comes within the timeout. `info` may be NULL. */
+bool jm_take_signal(int signal, siginfo_t *info, int64_t timeout_ns);
 
 #endif

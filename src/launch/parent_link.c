@@ -1,9 +1,6 @@
 #include "launch/parent_link.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -18,8 +15,8 @@
 #define SAME_SIGNAL_NS (15 * JM_NS_PER_MS)
 
 enum {
-    LOOK_AT_JOB_MS = 100,
-    MOST_SIGNAL_EVENTS = 100
+    STOPPED_POLL_MS = 100,
+    MAX_SIGNAL_EVENTS = 100
 };
 
 void jm_parent_link_say(const struct jm_parent_link *parent_link, const char *text)
@@ -27,14 +24,11 @@ void jm_parent_link_say(const struct jm_parent_link *parent_link, const char *te
     jm_link_say(parent_link->fd, text);
 }
 
-static bool heard_too(const struct jm_link_message *question)
+static enum jm_link_kind answer_to(const struct jm_link_message *question)
 {
-    sigset_t one;
     siginfo_t info;
-    sigemptyset(&one);
-    sigaddset(&one, question->signal);
-    return sigtimedwait(&one, &info, &(struct timespec){.tv_nsec = SAME_SIGNAL_NS}) > 0 &&
-           info.si_pid == question->sender;
+    bool got_it = jm_take_signal(question->signal, &info, SAME_SIGNAL_NS);
+    return got_it && info.si_pid == question->sender ? JM_LINK_GOT_IT_TOO : JM_LINK_DID_NOT_GET_IT;
 }
 
 /* SIGKILL may follow soon, and this is then the only trace of why the job ended. */
@@ -42,7 +36,8 @@ void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded)
 {
     bool routine = signal == SIGWINCH || signal == SIGURG || signal == SIGTTIN ||
                    signal == SIGTTOU || signal == SIGTSTP || signal == SIGCONT;
-    if (routine || (*recorded >= MOST_SIGNAL_EVENTS && signal != SIGTERM))
+    bool over_limit = *recorded >= MAX_SIGNAL_EVENTS && signal != SIGTERM;
+    if (routine || over_limit)
         return;
     struct jm_event event = {.kind = JM_EVENT_SIGNAL, .gpu = JM_NONE, .code = signal};
     jm_text_format(event.message, sizeof event.message, "the job was sent signal %d (%s)", signal,
@@ -53,11 +48,9 @@ void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded)
 
 static bool is_stopped(pid_t pid)
 {
-    char path[32];
     char text[1024];
     struct jm_proc_stat stat;
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    jm_read_file(AT_FDCWD, path, text, sizeof text);
+    jm_read_proc_file(pid, "stat", text, sizeof text);
     return jm_parse_proc_stat(text, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
@@ -71,23 +64,27 @@ static bool wake_parent_if_job_goes_on(const struct jm_parent_link *parent_link)
 bool jm_parent_link_serve(struct jm_parent_link *parent_link,
                           void (*on_signal)(void *context, int signal), void *context)
 {
-    struct jm_link_message message = {.kind = JM_LINK_SIGNAL};
     bool parent_stopped = false;
-    for (int result = -1; result != 0 && message.kind != JM_LINK_ENDED;) {
+    for (;;) {
+        struct jm_link_message message;
         struct pollfd link = {.fd = parent_link->fd, .events = POLLIN};
-        if (poll(&link, 1, parent_stopped ? LOOK_AT_JOB_MS : -1) == 0)
+        if (poll(&link, 1, parent_stopped ? STOPPED_POLL_MS : -1) == 0)
             parent_stopped = !wake_parent_if_job_goes_on(parent_link);
-        result = jm_link_receive(parent_link->fd, &message);
-        if (result > 0)
-            parent_stopped = message.kind == JM_LINK_STOPPING;
-        if (result > 0 && message.kind == JM_LINK_SIGNAL) {
-            enum jm_link_kind answer = heard_too(&message) ? JM_LINK_HEARD_TOO : JM_LINK_NOT_HEARD;
+        int result = jm_link_receive(parent_link->fd, &message);
+        if (result < 0)
+            continue;
+        bool parent_gone = result == 0;
+        if (parent_gone || message.kind == JM_LINK_ENDED) {
+            parent_link->launch->parent_gone = parent_gone;
+            return !parent_gone;
+        }
+        parent_stopped = message.kind == JM_LINK_STOPPING;
+        if (message.kind == JM_LINK_SIGNAL) {
+            enum jm_link_kind answer = answer_to(&message);
             on_signal(context, message.signal);
             jm_link_send(parent_link->fd, &(struct jm_link_message){.kind = answer});
         }
     }
-    parent_link->launch->parent_gone = message.kind != JM_LINK_ENDED;
-    return message.kind == JM_LINK_ENDED;
 }
 
 static void record_signal(void *context, int signal)

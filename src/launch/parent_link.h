@@ -22,13 +22,11 @@ struct jm_parent_link {
  */
 bool jm_parent_link_start(struct jm_parent_link *parent_link, struct jm_monitor *monitor);
 
-/* Answers the parent in this thread. Returns true when the job has ended, false if the parent died.
- */
+/* Answers the parent in this thread. True when the job has ended, false if the parent died. */
 bool jm_parent_link_serve(struct jm_parent_link *parent_link,
                           void (*on_signal)(void *context, int signal), void *context);
 
-/* Posts the event for a signal that the job was sent, if it tells anything. `recorded` counts them.
- */
+/* Posts an event for a signal to the job, unless it is routine. `recorded` counts the events. */
 void jm_record_signal(struct jm_monitor *monitor, int signal, int *recorded);
 
 /* Has the parent write to stderr. Empty text tells it, after the job's end, to wait some more. */

@@ -11,12 +11,11 @@
 
 struct jm_recording {
     void (*warn)(void *context, const char *message);
-    void (*keep_alive)(
-        void *context); /* under `run`: has the job's parent wait some more; else NULL */
     void *context;
-    struct jm_sink *also; /* gets every record too; may be NULL */
-    struct jm_monitor
-        *stop_without_reader; /* is stopped when a pipe's reader leaves; may be NULL */
+    /* These three may be NULL. */
+    void (*keep_alive)(void *context);      /* under `run`: makes the job's parent wait longer */
+    struct jm_sink *also;                   /* gets every record too */
+    struct jm_monitor *stop_without_reader; /* is stopped when a pipe's reader leaves */
 
     struct jm_sink sink; /* for the monitor */
     struct jm_writer *writer;

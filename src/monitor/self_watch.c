@@ -58,11 +58,12 @@ void jm_self_watch_report_clock_jump(struct jm_self_watch *watch, struct jm_sink
     jm_emit_event(sink, time_ms, JM_EVENT_CLOCK_JUMP, JM_NONE, JM_NONE, message);
 }
 
-/* On a swamped machine every tick misses some, so they are told of in ever larger batches. */
+/* An overloaded machine misses ticks all the time, so the reports get ever further apart. */
 void jm_self_watch_report_missed_ticks(struct jm_self_watch *watch, struct jm_sink *sink,
                                        int64_t time_ms, bool last_tick)
 {
-    if (watch->missed_ticks == 0 || (time_ms < watch->missed_told_ms * 9 / 8 && !last_tick))
+    bool due = last_tick || time_ms >= watch->missed_reported_ms * 9 / 8;
+    if (watch->missed_ticks == 0 || !due)
         return;
     char message[128];
     jm_text_format(
@@ -72,5 +73,5 @@ void jm_self_watch_report_missed_ticks(struct jm_self_watch *watch, struct jm_si
         watch->missed_ticks, watch->missed_ticks == 1 ? " was" : "s were");
     jm_emit_event(sink, time_ms, JM_EVENT_MISSED_TICKS, JM_NONE, watch->missed_ticks, message);
     watch->missed_ticks = 0;
-    watch->missed_told_ms = time_ms;
+    watch->missed_reported_ms = time_ms;
 }

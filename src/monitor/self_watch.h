@@ -7,8 +7,8 @@
 
 /* Starts as all zeros. */
 struct jm_self_watch {
-    int64_t missed_ticks; /* not yet told of; the monitor adds to it */
-    int64_t missed_told_ms;
+    int64_t missed_ticks; /* not yet reported; the monitor adds to it */
+    int64_t missed_reported_ms;
     int64_t clock_offset_ms; /* how far the wall clock is ahead of the monotonic one */
     int64_t cost_readings;
     struct jm_value memory;

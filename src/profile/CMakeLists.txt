@@ -1,1 +1,1 @@
-jobmeter_layer(profile jm_monitor)
+jobmeter_layer(profile jm_analysis jm_monitor)

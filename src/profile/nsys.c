@@ -14,8 +14,8 @@
 enum {
     QUICK_MS = 30000,
     REPORT_MS = 120000,
-    MOST_KERNELS = 2000, /* they come longest first, so the rest are a sliver of the time */
-    MOST_COLUMNS = 16
+    MAX_KERNELS = 2000, /* they come longest first, so the rest are a sliver of the time */
+    MAX_COLUMNS = 16
 };
 
 bool jm_nsys_session_of(pid_t pid, struct jm_nsys_session *session)
@@ -56,19 +56,22 @@ static int check_alive(const struct jm_nsys_session *session, struct jm_error *e
     return result;
 }
 
-static int run_for_effect(const char *const *argv, int64_t timeout_ms, struct jm_error *error)
+static int run_silently(const char *const *argv, int64_t timeout_ms, struct jm_error *error)
 {
-    struct jm_buffer chatter = {0};
-    int result = run_nsys(argv, timeout_ms, &chatter, error);
-    jm_buffer_free(&chatter);
+    struct jm_buffer ignored = {0};
+    int result = run_nsys(argv, timeout_ms, &ignored, error);
+    jm_buffer_free(&ignored);
     return result;
 }
 
 /* nsys expands patterns such as %p in the name of its output. */
 static void add_escaped(struct jm_buffer *out, const char *path)
 {
-    for (; *path; path++)
-        jm_buffer_add(out, *path == '%' ? "%%" : path, *path == '%' ? 2 : 1);
+    for (; *path; path++) {
+        if (*path == '%')
+            jm_buffer_add_text(out, "%");
+        jm_buffer_add(out, path, 1);
+    }
 }
 
 int jm_nsys_start(const struct jm_nsys_session *session, const char *stem, struct jm_error *error)
@@ -79,9 +82,9 @@ int jm_nsys_start(const struct jm_nsys_session *session, const char *stem, struc
         return -1;
     snprintf(option, sizeof option, "--session=%s", session->name);
     add_escaped(&output, stem);
-    int result = run_for_effect((const char *[]){"nsys", "start", option, "-o", output.bytes, "-f",
-                                                 "true", "--sample=none", "--cpuctxsw=none", NULL},
-                                QUICK_MS, error);
+    int result = run_silently((const char *[]){"nsys", "start", option, "-o", output.bytes, "-f",
+                                               "true", "--sample=none", "--cpuctxsw=none", NULL},
+                              QUICK_MS, error);
     jm_buffer_free(&output);
     return result;
 }
@@ -92,7 +95,7 @@ int jm_nsys_stop(const struct jm_nsys_session *session, const char *stem, struct
     char report[PATH_MAX];
     snprintf(option, sizeof option, "--session=%s", session->name);
     snprintf(report, sizeof report, "%s" JM_NSYS_EXTENSION, stem);
-    int result = run_for_effect((const char *[]){"nsys", "stop", option, NULL}, REPORT_MS, error);
+    int result = run_silently((const char *[]){"nsys", "stop", option, NULL}, REPORT_MS, error);
     /* A program that ended in mid-capture has had its report written already. */
     if (chmod(report, S_IRUSR | S_IWUSR) == 0)
         return 0;
@@ -107,9 +110,15 @@ static char *next_cell(char **line)
         return strsep(line, ",");
     char *out = cell;
     char *at = cell + 1;
-    for (; *at && (*at != '"' || at[1] == '"'); at++)
-        *out++ = *(at += *at == '"');
-    *line = strchr(at, ',') ? strchr(at, ',') + 1 : NULL;
+    while (*at) {
+        bool doubled_quote = at[0] == '"' && at[1] == '"';
+        if (*at == '"' && !doubled_quote)
+            break;
+        *out++ = *at;
+        at += doubled_quote ? 2 : 1;
+    }
+    strsep(&at, ",");
+    *line = at;
     *out = '\0';
     return cell;
 }
@@ -122,18 +131,21 @@ static struct columns find_columns(char *header)
 {
     struct columns columns = {JM_NONE, JM_NONE, JM_NONE};
     const char *cell;
-    for (int at = 0; at < MOST_COLUMNS && (cell = next_cell(&header)); at++) {
-        columns.time = jm_text_starts_with(cell, "Total Time") ? at : columns.time;
-        columns.calls = strcmp(cell, "Instances") == 0 ? at : columns.calls;
-        columns.name = strcmp(cell, "Name") == 0 ? at : columns.name;
+    for (int at = 0; at < MAX_COLUMNS && (cell = next_cell(&header)); at++) {
+        if (jm_text_starts_with(cell, "Total Time"))
+            columns.time = at;
+        else if (strcmp(cell, "Instances") == 0)
+            columns.calls = at;
+        else if (strcmp(cell, "Name") == 0)
+            columns.name = at;
     }
     return columns;
 }
 
 static bool read_kernel(char *line, struct columns columns, struct jm_kernel *kernel)
 {
-    const char *cells[MOST_COLUMNS];
-    for (int at = 0; at < MOST_COLUMNS; at++)
+    const char *cells[MAX_COLUMNS];
+    for (int at = 0; at < MAX_COLUMNS; at++)
         cells[at] = next_cell(&line);
     if (!cells[columns.time] || !cells[columns.calls] || !cells[columns.name])
         return false;
@@ -147,7 +159,7 @@ static int send_kernels(char *table, int capture, struct jm_sink *sink)
 {
     struct columns columns = {JM_NONE, JM_NONE, JM_NONE};
     int count = 0;
-    for (char *line; count < MOST_KERNELS && (line = strsep(&table, "\r\n"));) {
+    for (char *line; count < MAX_KERNELS && (line = strsep(&table, "\r\n"));) {
         struct jm_kernel kernel = {.capture = capture};
         if (columns.time == JM_NONE || columns.calls == JM_NONE || columns.name == JM_NONE) {
             columns = find_columns(line);
@@ -170,7 +182,7 @@ int jm_nsys_kernels(const char *stem, int capture, struct jm_sink *sink, struct 
     if (result == 0)
         result = send_kernels(table.bytes, capture, sink);
     jm_buffer_free(&table);
-    /* The export that nsys makes on the way is larger than the report, and as telling. */
+    /* nsys leaves this export behind. It is larger than the report, and holds the same secrets. */
     snprintf(path, sizeof path, "%s.sqlite", stem);
     unlink(path);
     return result;

@@ -19,13 +19,13 @@
 #include "base/descriptors.h"
 #include "host/proc/procfs.h"
 
-#define START_NS (30 * JM_NS_PER_S)
-#define LEAVE_NS (5 * JM_NS_PER_S)
+#define START_TIMEOUT_NS (30 * JM_NS_PER_S)
+#define EXIT_TIMEOUT_NS (5 * JM_NS_PER_S)
 
 enum {
-    POLL_WHILE_LEAVING_MS = 20,
+    POLL_WHILE_EXITING_MS = 20,
     POLL_WHILE_RUNNING_MS = 250,
-    MOST_VARIABLE_BYTES = 8 << 20
+    MAX_VARIABLE_BYTES = 8 << 20
 };
 
 /* Its stdin is our socket. An empty entry ends the list. */
@@ -80,16 +80,16 @@ static _Noreturn void supervise(const char *path, const struct jm_nsys_session *
     struct pollfd link = {.fd = fd, .events = POLLRDHUP};
     while (!jm_child_wait(&nsys, 0) && poll(&link, 1, POLL_WHILE_RUNNING_MS) <= 0)
         continue;
-    int64_t deadline_ns = jm_monotonic_ns() + LEAVE_NS;
+    int64_t deadline_ns = jm_monotonic_ns() + EXIT_TIMEOUT_NS;
     while (has_children()) {
         if (jm_monotonic_ns() > deadline_ns)
             jm_list_pids_in_file(AT_FDCWD, "/proc/thread-self/children", kill_child, NULL);
-        poll(NULL, 0, POLL_WHILE_LEAVING_MS);
+        poll(NULL, 0, POLL_WHILE_EXITING_MS);
     }
     _exit(0);
 }
 
-static bool is_whole(const struct jm_buffer *variables)
+static bool has_final_empty_entry(const struct jm_buffer *variables)
 {
     size_t length = variables->length;
     return length >= 2 && !variables->bytes[length - 1] && !variables->bytes[length - 2];
@@ -98,14 +98,14 @@ static bool is_whole(const struct jm_buffer *variables)
 static int receive_environment(struct jm_nsys_launch *launch, struct jm_error *error)
 {
     struct jm_buffer *variables = &launch->variables;
-    int64_t deadline_ns = jm_monotonic_ns() + START_NS;
-    while (!is_whole(variables)) {
+    int64_t deadline_ns = jm_monotonic_ns() + START_TIMEOUT_NS;
+    while (!has_final_empty_entry(variables)) {
         char chunk[4096];
         struct timespec timeout = jm_timespec_until(deadline_ns);
         if (ppoll(&(struct pollfd){.fd = launch->fd, .events = POLLIN}, 1, &timeout, NULL) == 0)
             return jm_fail(error, "nsys launch did not start in time");
         ssize_t length = recv(launch->fd, chunk, sizeof chunk, 0);
-        if (length <= 0 || variables->length > MOST_VARIABLE_BYTES)
+        if (length <= 0 || variables->length > MAX_VARIABLE_BYTES)
             return jm_fail(error, "nsys launch failed");
         jm_buffer_add(variables, chunk, (size_t)length);
     }

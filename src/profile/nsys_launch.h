@@ -15,7 +15,7 @@
 
 struct jm_nsys_launch {
     struct jm_nsys_session session;
-    int fd; /* the session lasts while this is open; all of nsys is gone when it reads as ended */
+    int fd; /* closing it ends the session; it reads as ended once all of nsys has exited */
     struct jm_buffer variables;
     JM_ARRAY(char *) environment; /* for the job; ended by NULL */
 };
@@ -26,7 +26,7 @@ int jm_nsys_launch(struct jm_nsys_launch *launch, char *const *command, struct j
 /* Ends the session. Returns whether nsys's processes were gone within `patience_ms`. */
 bool jm_nsys_launch_end(const struct jm_nsys_launch *launch, int patience_ms);
 
-/* Frees the environment; also of a launch that is all zeros. */
+/* Frees the environment, if there is one. The session goes on. */
 void jm_nsys_launch_free(struct jm_nsys_launch *launch);
 
 #endif

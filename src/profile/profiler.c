@@ -5,17 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/gpu_load.h"
+#include "analysis/tick.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "monitor/mailbox.h"
 
-#define SIGN_OF_LIFE_NS (500 * JM_NS_PER_MS)
-#define FILE_NAME_NS (5 * JM_NS_PER_S)
+#define KEEP_ALIVE_NS (500 * JM_NS_PER_MS)
+#define FILE_OPEN_TIMEOUT_NS (5 * JM_NS_PER_S)
 
 enum {
-    BUSY_PCT = 10,
-    MOST_WAITS_FOR_NSYS = 14
+    WORKING_MEMORY_BYTES = 1 << 30,
+    MAX_CAPTURES = 10,
+    MAX_WAITS_FOR_NSYS = 14
 };
 
 struct profiler {
@@ -32,6 +35,7 @@ struct profiler {
     struct jm_sink results;
     char folder[PATH_MAX - 32];
 
+    /* Shared by both. */
     struct jm_mailbox mailbox;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -58,14 +62,14 @@ static bool await(struct profiler *profiler, int64_t deadline_ns, bool until_bus
     return running;
 }
 
-/* mkdtemp makes it the user's alone, so a report is private from its first byte. */
+/* Only the user can enter a folder from mkdtemp, so a report is private from its first byte. */
 static int make_folder(struct profiler *profiler, struct jm_error *error)
 {
     struct jm_writer_status status;
-    jm_writer_await(profiler->recording->writer, jm_monotonic_ns() + FILE_NAME_NS, &status);
-    bool beside = status.phase == JM_WRITER_OPEN && status.file.regular;
+    jm_writer_await(profiler->recording->writer, jm_monotonic_ns() + FILE_OPEN_TIMEOUT_NS, &status);
+    bool beside_recording = status.phase == JM_WRITER_OPEN && status.file.regular;
     jm_text_format(profiler->folder, sizeof profiler->folder, "%s.captures-XXXXXX",
-                   beside ? status.file.path : "jobmeter");
+                   beside_recording ? status.file.path : "jobmeter");
     if (!mkdtemp(profiler->folder))
         return jm_fail(error, "cannot make a folder for captures: %s", strerror(errno));
     return 0;
@@ -95,7 +99,7 @@ static void *capture_in_thread(void *context)
     struct profiler *profiler = context;
     struct jm_error error;
     int64_t due_ns = 0;
-    for (int number = 1; number <= JM_MOST_CAPTURES && await(profiler, due_ns, true); number++) {
+    for (int number = 1; number <= MAX_CAPTURES && await(profiler, due_ns, true); number++) {
         due_ns = jm_monotonic_ns() + profiler->options.interval_ms * JM_NS_PER_MS;
         if (capture(profiler, number, &error) == 0)
             continue;
@@ -118,31 +122,28 @@ static void finish(struct profiler *profiler)
     profiler->job_ended = true;
     pthread_cond_broadcast(&profiler->changed);
     while (!profiler->finished) {
-        struct timespec soon = jm_timespec_of(jm_monotonic_ns() + SIGN_OF_LIFE_NS);
+        struct timespec soon = jm_timespec_of(jm_monotonic_ns() + KEEP_ALIVE_NS);
         profiler->recording->keep_alive(profiler->recording->context);
         pthread_cond_timedwait(&profiler->changed, &profiler->lock, &soon);
     }
     pthread_mutex_unlock(&profiler->lock);
-    for (int waits = 0; waits < MOST_WAITS_FOR_NSYS; waits++) {
+    for (int waits = 0; waits < MAX_WAITS_FOR_NSYS; waits++) {
         profiler->recording->keep_alive(profiler->recording->context);
-        if (jm_nsys_launch_end(profiler->options.launch, SIGN_OF_LIFE_NS / JM_NS_PER_MS))
+        if (jm_nsys_launch_end(profiler->options.launch, KEEP_ALIVE_NS / JM_NS_PER_MS))
             break;
     }
 }
 
-static bool is_at_least(const struct jm_sample *sample, enum jm_metric metric, double least)
-{
-    return jm_present(sample->values[metric]) &&
-           jm_in_units(metric, (double)sample->values[metric].raw) >= least;
-}
-
-/* A MIG instance may tell nothing of its activity, and then holding memory has to do. */
 static bool shows_work(const struct jm_sample *sample)
 {
-    if (jm_present(sample->values[JM_GPU_UTIL]) || jm_present(sample->values[JM_GPU_SM_ACTIVE]))
-        return is_at_least(sample, JM_GPU_UTIL, BUSY_PCT) ||
-               is_at_least(sample, JM_GPU_SM_ACTIVE, BUSY_PCT);
-    return is_at_least(sample, JM_GPU_MEM_USED, 1 << 30);
+    struct jm_reading readings[JM_GPU_METRICS_END] = {0};
+    for (int metric = 0; metric < JM_GPU_METRICS_END; metric++)
+        readings[metric].value = sample->values[metric];
+    struct jm_gpu_load load = jm_gpu_load_of(readings);
+    /* A MIG instance may report no activity at all. Then memory in use is the only sign. */
+    if (isnan(load.share))
+        return jm_tick_gauge(readings, JM_GPU_MEM_USED) >= WORKING_MEMORY_BYTES;
+    return load.working;
 }
 
 static void end_tick(struct profiler *profiler)
@@ -168,7 +169,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         end_tick(profiler);
     else if (record->type == JM_RECORD_END)
         finish(profiler);
-    /* A capture starts just after a tick, so it is dated by the last one and not by this. */
+    /* A capture starts just after a tick, so its records get the time of the previous tick. */
     if (record->type == JM_RECORD_TICK || record->type == JM_RECORD_END)
         jm_mailbox_deliver(&profiler->mailbox, profiler->time_ms, next);
     if (record->type == JM_RECORD_TICK)
@@ -185,7 +186,6 @@ struct jm_sink *jm_profiler_open(const struct jm_profile_options *options,
         return NULL;
     *profiler = (struct profiler){.options = *options,
                                   .recording = recording,
-
                                   .sink.put = put,
                                   .results.put = post,
                                   .lock = PTHREAD_MUTEX_INITIALIZER};

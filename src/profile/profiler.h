@@ -5,12 +5,9 @@
 #include "monitor/recording.h"
 #include "profile/nsys_launch.h"
 
-enum {
-    JM_MOST_CAPTURES = 10
-};
-
 struct jm_profile_options {
-    int64_t duration_ms, interval_ms; /* from the start of one capture to that of the next */
+    int64_t duration_ms;
+    int64_t interval_ms; /* from the start of one capture to that of the next */
     const struct jm_nsys_launch *launch;
 };
 
