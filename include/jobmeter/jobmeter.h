@@ -90,6 +90,9 @@ struct jobmeter_usage {
     size_t xid_count;
 };
 
+/* The version of the library in use, as `jobmeter --version` prints it: "1.2.3". */
+const char *jobmeter_version(void);
+
 /*
  * Starts watching this node's GPUs, with one thread and one child process. `options` may be NULL.
  * It returns after the first sample, or after 8 s if the driver takes longer to start.
@@ -108,6 +111,13 @@ int jobmeter_open_recording(const char *path, struct jobmeter **meter, char *mes
 void jobmeter_close(struct jobmeter *meter);
 
 /*
+ * Lists the pids that jobmeter_query knows, each once and in rising order. Returns how many there
+ * are, and stores the first `room` of them. `pids` may be NULL if `room` is 0.
+ * -ECHILD: the watch is a parent's.
+ */
+int jobmeter_pids(struct jobmeter *meter, pid_t *pids, size_t room, char *message);
+
+/*
  * Asks about a pid, without waiting for the driver. Returns the number of usages in the answer:
  * one for each GPU of each process that had the pid, oldest process first.
  * -ESRCH: it has not been seen on a GPU, or is forgotten. -ECHILD: the watch is a parent's.
@@ -121,6 +131,16 @@ int jobmeter_query(struct jobmeter *meter, pid_t pid, struct jobmeter_answer **a
  */
 int jobmeter_answer_get(const struct jobmeter_answer *answer, int index,
                         struct jobmeter_usage *usage, char *message);
+
+/*
+ * Copies the figure whose field in jobmeter_usage has that name, such as "energy_j".
+ * -ENOENT: `index` is past the last, or this version has no such figure.
+ */
+int jobmeter_answer_figure(const struct jobmeter_answer *answer, int index, const char *name,
+                           struct jobmeter_figure *figure, char *message);
+
+/* The names that jobmeter_answer_figure takes, from index 0. NULL past the last. */
+const char *jobmeter_figure_name(int index);
 
 /* Takes NULL. */
 void jobmeter_answer_free(struct jobmeter_answer *answer);

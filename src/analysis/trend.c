@@ -34,8 +34,10 @@ double jm_trend_mean(const struct jm_trend *trend, double from_ms, double to_ms)
     double width_ms = ldexp(1, trend->doublings);
     double sum = 0;
     double weight_ms = 0;
-    for (int i = 0; i < JM_TREND_BUCKETS; i++) {
-        double overlap = fmax(fmin(to_ms / width_ms, i + 1) - fmax(from_ms / width_ms, i), 0);
+    double from = fmin(fmax(from_ms / width_ms, 0), JM_TREND_BUCKETS);
+    double to = fmin(to_ms / width_ms, JM_TREND_BUCKETS);
+    for (int i = (int)from; i < to; i++) {
+        double overlap = fmin(to, i + 1) - fmax(from, i);
         sum += trend->buckets[i].sum * overlap;
         weight_ms += trend->buckets[i].weight_ms * overlap;
     }

@@ -1,11 +1,11 @@
-/* One quantity over a run of any length, in a few buckets: enough for a sparkline. */
+/* One quantity over a run of any length, in a fixed number of buckets: for sparklines and top. */
 #ifndef JM_ANALYSIS_TREND_H
 #define JM_ANALYSIS_TREND_H
 
 #include <stdint.h>
 
 enum {
-    JM_TREND_BUCKETS = 64
+    JM_TREND_BUCKETS = 256
 };
 
 /* It starts as all zeros. */

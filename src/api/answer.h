@@ -4,10 +4,13 @@
 
 #include <jobmeter/jobmeter.h>
 
-#include "api/history.h"
+#include "api/rolling.h"
 
 /* As jobmeter_query, with arguments that have been checked. */
-int jm_answer_make(const struct jm_history *history, pid_t pid, struct jobmeter_answer **answer,
+int jm_answer_make(const struct jm_rolling *rolling, pid_t pid, struct jobmeter_answer **answer,
                    char *message);
+
+/* As jobmeter_pids. */
+int jm_answer_pids(const struct jm_rolling *rolling, pid_t *pids, size_t room, char *message);
 
 #endif

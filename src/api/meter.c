@@ -1,4 +1,4 @@
-/* The public handle: a history, fed by the monitor in a thread or by a file. */
+/* The public handle: a rolling summary, fed by the monitor in a thread or by a file. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +11,8 @@
 #include "monitor/monitor.h"
 
 struct jobmeter {
-    pthread_mutex_t lock; /* guards the history */
-    struct jm_history history;
+    pthread_mutex_t lock; /* guards `rolling` */
+    struct jm_rolling rolling;
 
     /* A watch's alone. */
     struct jm_sink sink;
@@ -26,7 +26,7 @@ struct jobmeter {
 static struct jobmeter *create(void)
 {
     struct jobmeter *meter = calloc(1, sizeof *meter);
-    if (!meter || !jm_history_open(&meter->history)) {
+    if (!meter || !jm_rolling_open(&meter->rolling)) {
         free(meter);
         return NULL;
     }
@@ -50,7 +50,7 @@ void jobmeter_close(struct jobmeter *meter)
         pthread_join(meter->thread, NULL);
     }
     jm_monitor_close(meter->monitor);
-    jm_history_close(&meter->history);
+    jm_rolling_close(&meter->rolling);
     pthread_cond_destroy(&meter->sampled);
     pthread_mutex_destroy(&meter->lock);
     free(meter->gpus);
@@ -71,7 +71,7 @@ static void put_locked(struct jm_sink *sink, const struct jm_record *record)
 {
     struct jobmeter *meter = JM_CONTAINER_OF(sink, struct jobmeter, sink);
     pthread_mutex_lock(&meter->lock);
-    meter->history.sink.put(&meter->history.sink, record);
+    meter->rolling.sink.put(&meter->rolling.sink, record);
     if (record->type == JM_RECORD_TICK_END)
         pthread_cond_signal(&meter->sampled);
     pthread_mutex_unlock(&meter->lock);
@@ -79,11 +79,11 @@ static void put_locked(struct jm_sink *sink, const struct jm_record *record)
 
 static int await_first_sample(struct jobmeter *meter, char *message)
 {
-    const struct jm_history *history = &meter->history;
-    const struct jm_event *trouble = &history->trouble;
+    const struct jm_rolling *rolling = &meter->rolling;
+    const struct jm_event *trouble = &rolling->trouble;
     int result = 0;
     pthread_mutex_lock(&meter->lock);
-    while (history->summary->state.ticks == 0 || history->in_tick)
+    while (rolling->summary->state.ticks == 0 || rolling->in_tick)
         pthread_cond_wait(&meter->sampled, &meter->lock);
     if (*trouble->kind)
         result = jm_api_fail(message, strcmp(trouble->kind, JM_EVENT_NO_GPU) == 0 ? ENODEV : EIO,
@@ -103,8 +103,8 @@ static int start_watch(struct jobmeter *meter, const struct jobmeter_watch_optio
                                                .gpu_processes_only = true,
                                                .await_driver = true};
     struct jm_error error;
-    meter->history.keep_ms = options->keep_ms;
-    meter->history.keep_ticks = options->keep_samples;
+    meter->rolling.keep_ms = options->keep_ms;
+    meter->rolling.keep_ticks = options->keep_samples;
     meter->sink.put = put_locked;
     if (!(meter->monitor = jm_monitor_open(&monitor, &meter->sink, &error)))
         return jm_api_pass_error(message, EIO, &error);
@@ -135,10 +135,10 @@ static int read_file(struct jobmeter *meter, const char *path, char *message)
     struct jm_error error;
     errno = 0;
     struct jm_input *input =
-        jm_input_open(path, &(struct jm_input_options){0}, &meter->history.sink, &error);
+        jm_input_open(path, &(struct jm_input_options){0}, &meter->rolling.sink, &error);
     if (!input)
         return jm_api_pass_error(message, errno ? errno : ENOMEM, &error);
-    const struct jm_header *header = &meter->history.summary->state.header;
+    const struct jm_header *header = &meter->rolling.summary->state.header;
     int result;
     do
         result = jm_input_step(input, &error);
@@ -162,6 +162,25 @@ int jobmeter_open_recording(const char *path, struct jobmeter **meter, char *mes
     return hand_out(made, read_file(made, path, message), meter);
 }
 
+static int refuse_inherited(const struct jobmeter *meter, char *message)
+{
+    return jm_api_fail(message, ECHILD,
+                       "the watch belongs to process %d; start another after a fork",
+                       meter->thread_owner);
+}
+
+int jobmeter_pids(struct jobmeter *meter, pid_t *pids, size_t room, char *message)
+{
+    if (!meter || (!pids && room > 0))
+        return jm_api_fail(message, EINVAL, "the handle and the list must not be NULL");
+    if (is_inherited(meter))
+        return refuse_inherited(meter, message);
+    pthread_mutex_lock(&meter->lock);
+    int result = jm_answer_pids(&meter->rolling, pids, room, message);
+    pthread_mutex_unlock(&meter->lock);
+    return result;
+}
+
 int jobmeter_query(struct jobmeter *meter, pid_t pid, struct jobmeter_answer **answer,
                    char *message)
 {
@@ -173,11 +192,14 @@ int jobmeter_query(struct jobmeter *meter, pid_t pid, struct jobmeter_answer **a
     if (pid <= 0)
         return jm_api_fail(message, EINVAL, "%d is not a pid", pid);
     if (is_inherited(meter))
-        return jm_api_fail(message, ECHILD,
-                           "the watch belongs to process %d; start another after a fork",
-                           meter->thread_owner);
+        return refuse_inherited(meter, message);
     pthread_mutex_lock(&meter->lock);
-    int result = jm_answer_make(&meter->history, pid, answer, message);
+    int result = jm_answer_make(&meter->rolling, pid, answer, message);
     pthread_mutex_unlock(&meter->lock);
     return result;
+}
+
+const char *jobmeter_version(void)
+{
+    return JM_VERSION;
 }

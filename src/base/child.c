@@ -23,11 +23,6 @@ enum {
     START_TIME_FIELD = 22 /* of /proc/PID/stat, in which the name is the second */
 };
 
-void jm_keep_exit_statuses(void)
-{
-    signal(SIGCHLD, SIG_DFL);
-}
-
 /* -1 when /proc does not say. */
 static int64_t start_ticks_of(pid_t pid)
 {

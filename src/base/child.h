@@ -38,9 +38,6 @@ struct jm_child {
     int64_t cpu_ns;      /* likewise */
 };
 
-/* Undoes an inherited SIG_IGN for SIGCHLD. For programs: the library must leave signals alone. */
-void jm_keep_exit_statuses(void);
-
 /* Returns 0 or an errno. */
 int jm_child_start(struct jm_child *child, const struct jm_child_plan *plan);
 

@@ -12,7 +12,7 @@ bool jm_command_find(const char *name, char path[PATH_MAX]);
 
 /*
  * Finds and runs argv[0], and appends its stdout. Fails unless it is seen to exit with 0 in time,
- * so it always fails while SIGCHLD is ignored: see jm_keep_exit_statuses.
+ * so it always fails while SIGCHLD is ignored.
  */
 int jm_command_run(const char *const *argv, int64_t timeout_ms, struct jm_buffer *output,
                    struct jm_error *error);

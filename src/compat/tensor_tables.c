@@ -49,10 +49,10 @@ static void print_gpu(const struct jm_frame_gpu *gpu)
 {
     const double *figures = gpu->figures;
     printf("  GPU %s: %s util, %s mem traffic, %s, %s\n", jm_gpu_label(&gpu->info).text,
-           spell(figures[JM_TOP_UTIL], gpu->stale, 3, 0, "%").text,
-           spell(figures[JM_TOP_MEM_TRAFFIC], gpu->stale, 3, 0, "%").text,
-           spell(figures[JM_TOP_TEMP], gpu->stale, 2, 0, "°C").text,
-           spell(figures[JM_TOP_POWER], gpu->stale, 5, 1, "W").text);
+           spell(figures[JM_GPU_UTIL], gpu->stale, 3, 0, "%").text,
+           spell(figures[JM_GPU_MEM_UTIL], gpu->stale, 3, 0, "%").text,
+           spell(figures[JM_GPU_TEMP], gpu->stale, 2, 0, "°C").text,
+           spell(figures[JM_GPU_POWER], gpu->stale, 5, 1, "W").text);
 }
 
 static void print_fault(const struct jm_alert *alert)
@@ -70,8 +70,8 @@ static void print_process(const struct jm_frame_process *process)
     printf("%-8d ", process->pid);
     print_cell(process->known ? process->name : "N/A", 20);
     printf("%-3s %-8s %-6s %-8s %-5s ", jm_gpu_label(&process->gpu->info).text,
-           spell(figures[JM_TOP_GPU_MEMORY] / (1 << 20), process->gpu->stale, 0, 0, "").text,
-           spell(figures[JM_TOP_CPU] * 100, false, 0, 1, "").text,
+           spell(figures[JM_GPU_PROCESS_MEMORY] / (1 << 20), process->gpu->stale, 0, 0, "").text,
+           spell(figures[JM_PROCESS_CPU_TIME] * 100, false, 0, 1, "").text,
            scored ? process->tensor.confidence : "N/A",
            spell(process->tensor.score, !scored, 0, 0, "").text);
     print_cell(process->known ? process->command : "(not visible from here)", 30);

@@ -3,18 +3,10 @@
 #define JM_INPUT_INPUT_H
 
 #include "base/error.h"
-#include "input/span.h"
+#include "input/options.h"
 #include "model/record.h"
 
 struct jm_input;
-
-/* All zeros reads the whole input, once. */
-struct jm_input_options {
-    bool follow;         /* the file is still being written, so its end is only the end for now */
-    const char *columns; /* names, with commas between, for a log that has no header */
-    int64_t interval_ms; /* between the samples of a log that has no clock */
-    struct jm_span window;
-};
 
 /* `path` and the options' strings must outlive the input. Every error names the path. */
 struct jm_input *jm_input_open(const char *path, const struct jm_input_options *options,

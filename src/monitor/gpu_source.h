@@ -3,7 +3,7 @@
 #define JM_MONITOR_GPU_SOURCE_H
 
 #include "monitor/gpu_reply.h"
-#include "monitor/monitor.h"
+#include "monitor/options.h"
 #include "monitor/worker.h"
 
 struct jm_gpu_source {

@@ -1,5 +1,6 @@
 #include "profile/nsys.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,8 @@ bool jm_nsys_session_of(pid_t pid, struct jm_nsys_session *session)
 static int run_nsys(const char *const *argv, int64_t timeout_ms, struct jm_buffer *output,
                     struct jm_error *error)
 {
-    jm_keep_exit_statuses();
+    /* An inherited SIG_IGN would discard the exit status. */
+    signal(SIGCHLD, SIG_DFL);
     return jm_command_run(argv, timeout_ms, output, error);
 }
 

@@ -5,7 +5,7 @@
 
 #include "analysis/ending.h"
 #include "analysis/findings/findings.h"
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 
 const struct jm_digest_column jm_digest_columns[JM_DIGEST_FIGURE_COUNT] = {
     [JM_DIGEST_DURATION] = {"Time", JM_JOB_CPU_TIME},

@@ -6,7 +6,7 @@
 #include "analysis/accounting.h"
 #include "analysis/ending.h"
 #include "analysis/findings/findings.h"
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 #include "report/json_parts.h"
 #include "report/wording.h"
 

@@ -2,9 +2,18 @@
 #ifndef JM_REPORT_PAGE_H
 #define JM_REPORT_PAGE_H
 
+#include <stdio.h>
+
 #include "analysis/trend.h"
-#include "report/text.h"
 #include "report/wording.h"
+
+/* All zeros gives plain ASCII in 80 columns. */
+struct jm_text_options {
+    bool colour;
+    bool utf8;
+    int width;  /* in columns */
+    int height; /* if above 0, findings are shortened as far as needed to fit that many lines */
+};
 
 enum jm_style {
     JM_PLAIN,

@@ -5,14 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/job.h"
-
-/* All zeros gives plain ASCII in 80 columns. */
-struct jm_text_options {
-    bool colour;
-    bool utf8;
-    int width;  /* in columns */
-    int height; /* if above 0, findings are shortened as far as needed to fit that many lines */
-};
+#include "report/page.h"
 
 void jm_report_text(const struct jm_job *job, const struct jm_text_options *options, FILE *out);
 

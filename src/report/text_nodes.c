@@ -1,4 +1,4 @@
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 #include "report/sections.h"
 
 enum {

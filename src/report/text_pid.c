@@ -2,6 +2,7 @@
 
 #include "analysis/accounting.h"
 #include "report/page.h"
+#include "report/text.h"
 
 enum {
     VALUE_COLUMN = 27,

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "report/sections.h"
 

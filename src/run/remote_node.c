@@ -21,7 +21,7 @@ struct node {
     struct jm_run_recorder recorder;
     struct jm_tracked_job *job;
     struct jm_poll_hook news, signals;
-    struct jm_line input;
+    struct jm_line_pipe input;
     int signals_recorded;
     int64_t terminated_ms, called_ms, heard_ms; /* 0 until then */
 };

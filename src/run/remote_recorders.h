@@ -20,7 +20,7 @@ struct jm_remote_recorders {
     struct jm_run_recorder *local;
     struct jm_tracked_job *job;
     struct jm_poll_hook hook;
-    struct jm_line launcher;
+    struct jm_line_pipe launcher;
     bool started, warned, told_of_brief_step, passed_on_warning;
     int wanted, ready;
     int64_t next_look_ms;   /* outside a job: when to look for a launcher again */

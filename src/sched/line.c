@@ -15,10 +15,10 @@ enum {
     LONGEST_LINE = 65536
 };
 
-int jm_line_open(struct jm_line *line, const char *const *argv, char *const *environment)
+int jm_line_open(struct jm_line_pipe *line, const char *const *argv, char *const *environment)
 {
     char path[PATH_MAX];
-    *line = (struct jm_line){.fd = -1};
+    *line = (struct jm_line_pipe){.fd = -1};
     if (!jm_command_find(argv[0], path))
         return ENOENT;
     const struct jm_child_plan plan = {
@@ -29,7 +29,7 @@ int jm_line_open(struct jm_line *line, const char *const *argv, char *const *env
     return jm_child_connect(&line->command, &plan, &line->fd);
 }
 
-static bool receive(struct jm_line *line)
+static bool receive(struct jm_line_pipe *line)
 {
     char chunk[4096];
     if (line->fd < 0 || poll(&(struct pollfd){.fd = line->fd, .events = POLLIN}, 1, 0) <= 0)
@@ -42,7 +42,7 @@ static bool receive(struct jm_line *line)
     return length > 0;
 }
 
-char *jm_line_next(struct jm_line *line)
+char *jm_line_next(struct jm_line_pipe *line)
 {
     struct jm_buffer *received = &line->received;
     if (line->taken)
@@ -59,7 +59,7 @@ char *jm_line_next(struct jm_line *line)
     return NULL;
 }
 
-void jm_line_close(struct jm_line *line)
+void jm_line_close(struct jm_line_pipe *line)
 {
     jm_close(&line->fd);
     jm_child_stop(&line->command, PATIENCE_NS);

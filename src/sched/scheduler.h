@@ -26,7 +26,7 @@ struct jm_tracked_job {
     int uid;       /* of a whole job's owner; JM_NONE until known */
     struct jm_allocation allocation;
     bool has_remote_recorders; /* then news of steps is kept until it is fetched */
-    struct jm_line deadline_query;
+    struct jm_line_pipe deadline_query;
     void *state; /* the scheduler's own */
 };
 
@@ -77,7 +77,7 @@ struct jm_remote_calls {
 
     /* Runs `command` on each node, with its streams on the line. Returns 0 or an errno. */
     int (*start)(const struct jm_tracked_job *job, const char *const *command,
-                 struct jm_line *line);
+                 struct jm_line_pipe *line);
     bool (*next_news)(struct jm_tracked_job *job, int64_t time_ms, struct jm_step_news *news);
 
     /* On the other nodes. take_news returns false for a line that is not news. */
@@ -99,7 +99,7 @@ struct jm_scheduler {
 
     struct jm_allocation (*allocation)(const struct jm_procfs *procfs, pid_t pid);
     /* Both or neither, for when the allocation has no end: a command, and its answer's reader. */
-    void (*ask_deadline)(const char *id, struct jm_line *line);
+    void (*ask_deadline)(const char *id, struct jm_line_pipe *line);
     bool (*parse_deadline)(const char *line, int64_t time_ms, struct jm_limits *limits);
 
     const struct jm_member_calls *members;

@@ -71,13 +71,13 @@ static void test_null_arguments_are_errors(void **state)
     jobmeter_close(meter);
 }
 
-static struct jobmeter_answer *answer_of_a_closed_history(void)
+static struct jobmeter_answer *answer_of_a_closed_summary(void)
 {
-    struct jm_history history = {0};
-    struct jm_sink *sink = &history.sink;
+    struct jm_rolling rolling = {0};
+    struct jm_sink *sink = &rolling.sink;
     struct jm_sample sample;
     struct jobmeter_answer *answer;
-    assert_true(jm_history_open(&history));
+    assert_true(jm_rolling_open(&rolling));
     jm_emit(sink, JM_RECORD_GPU, &(struct jm_gpu){.parent = JM_NONE, .uuid = "GPU-a"});
     jm_emit(sink, JM_RECORD_PROCESS, &(struct jm_process){.pid = 42, .name = "python"});
     jm_emit_note(sink, JM_RECORD_MISSING, JM_GPU_ENERGY, 0, "no meter");
@@ -85,15 +85,15 @@ static struct jobmeter_answer *answer_of_a_closed_history(void)
     jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, 0, 0);
     jm_emit(sink, JM_RECORD_SAMPLE, &sample);
     jm_emit(sink, JM_RECORD_TICK_END, NULL);
-    assert_int_equal(jm_answer_make(&history, 42, &answer, NULL), 1);
-    jm_history_close(&history);
+    assert_int_equal(jm_answer_make(&rolling, 42, &answer, NULL), 1);
+    jm_rolling_close(&rolling);
     return answer;
 }
 
 static void test_a_usage_is_filled_to_the_size_that_its_caller_knows(void **state)
 {
     (void)state;
-    struct jobmeter_answer *answer = answer_of_a_closed_history();
+    struct jobmeter_answer *answer = answer_of_a_closed_summary();
     struct later_usage usage = {.added = {.value = 5, .present = true}};
     assert_int_equal(jobmeter_answer_get(answer, 0, &usage.known, NULL), -EINVAL);
     usage.known.size = sizeof usage.known;
@@ -135,6 +135,48 @@ static void test_the_released_layout_stands(void **state)
     assert_int_equal(offsetof(struct jobmeter_usage, xid_count), 600);
 }
 
+static void test_every_figure_can_be_found_by_its_name(void **state)
+{
+    (void)state;
+    struct jobmeter_answer *answer = answer_of_a_closed_summary();
+    struct jobmeter_figure figure;
+    size_t count = 0;
+    for (const char *name; (name = jobmeter_figure_name((int)count)); count++)
+        assert_int_equal(jobmeter_answer_figure(answer, 0, name, &figure, NULL), 0);
+    assert_int_equal(count * sizeof figure, offsetof(struct jobmeter_usage, xids) -
+                                                offsetof(struct jobmeter_usage, start_unix_s));
+    assert_int_equal(jobmeter_answer_figure(answer, 0, "energy_j", &figure, NULL), 0);
+    assert_string_equal(figure.note, "no meter");
+    assert_int_equal(jobmeter_answer_figure(answer, 0, "energy", &figure, NULL), -ENOENT);
+    assert_int_equal(jobmeter_answer_figure(answer, 1, "energy_j", &figure, NULL), -ENOENT);
+    jobmeter_answer_free(answer);
+}
+
+static void test_pids_on_a_gpu_are_listed_once_and_in_order(void **state)
+{
+    (void)state;
+    static const pid_t declared[] = {90, 7, 90, 55};
+    struct jm_rolling rolling = {0};
+    struct jm_sample sample;
+    assert_true(jm_rolling_open(&rolling));
+    jm_emit(&rolling.sink, JM_RECORD_GPU, &(struct jm_gpu){.parent = JM_NONE, .uuid = "GPU-a"});
+    for (int id = 0; id < 4; id++)
+        jm_emit(&rolling.sink, JM_RECORD_PROCESS,
+                &(struct jm_process){.id = id, .pid = declared[id]});
+    jm_emit(&rolling.sink, JM_RECORD_TICK, &(int64_t){0});
+    for (int id = 0; id < 3; id++) {
+        jm_sample_start(&sample, JM_SCOPE_GPU_PROCESS, 0, id);
+        jm_emit(&rolling.sink, JM_RECORD_SAMPLE, &sample);
+    }
+    jm_emit(&rolling.sink, JM_RECORD_TICK_END, NULL);
+    pid_t pids[3] = {0};
+    assert_int_equal(jm_answer_pids(&rolling, pids, 1, NULL), 2);
+    assert_memory_equal(pids, ((pid_t[]){7, 0, 0}), sizeof pids);
+    assert_int_equal(jm_answer_pids(&rolling, pids, 3, NULL), 2);
+    assert_memory_equal(pids, ((pid_t[]){7, 90, 0}), sizeof pids);
+    jm_rolling_close(&rolling);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +186,8 @@ int main(void)
         cmocka_unit_test(test_a_usage_is_filled_to_the_size_that_its_caller_knows),
         cmocka_unit_test(test_a_hosts_child_that_got_the_workers_pid_is_left_alone),
         cmocka_unit_test(test_the_released_layout_stands),
+        cmocka_unit_test(test_every_figure_can_be_found_by_its_name),
+        cmocka_unit_test(test_pids_on_a_gpu_are_listed_once_and_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

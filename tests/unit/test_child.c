@@ -95,7 +95,7 @@ static void test_a_lost_exit_status_is_not_success(void **state)
     struct jm_error error;
     signal(SIGCHLD, SIG_IGN);
     int result = run_script("exit 1", AMPLE_MS, &error);
-    jm_keep_exit_statuses();
+    signal(SIGCHLD, SIG_DFL);
     assert_int_equal(result, -1);
     assert_non_null(strstr(error.message, "exit status was lost"));
     assert_int_equal(run_script("exit 0", AMPLE_MS, &error), 0);

@@ -43,7 +43,7 @@ static double distance(const struct jm_value *a, const struct jm_value *b, bool 
 /* The board in this round that reads as the instance does, else the nearest above it that may. */
 static int find_board(const struct jm_log_ticks *ticks, size_t instance)
 {
-    const struct jm_log_gpu *gpus = ticks->roster.gpus.items;
+    const struct jm_log_gpu *gpus = ticks->gpu_table.gpus.items;
     const struct jm_log_slot *slots = ticks->slots.items;
     int best = JM_NONE;
     double least = 1;
@@ -67,7 +67,7 @@ static int find_board(const struct jm_log_ticks *ticks, size_t instance)
 /* A file may hold several runs on one board, each of other instances or of the board itself. */
 static int find_board_of_another_run(const struct jm_log_ticks *ticks, size_t instance)
 {
-    const struct jm_log_gpu *gpus = ticks->roster.gpus.items;
+    const struct jm_log_gpu *gpus = ticks->gpu_table.gpus.items;
     bool in_this_round[JM_MAX_GPUS] = {0};
     for (size_t id = 0; id < ticks->slots.count; id++)
         if (ticks->slots.items[id].filled)
@@ -87,13 +87,14 @@ static bool place(struct jm_log_ticks *ticks, size_t instance)
     if (board == JM_NONE)
         board = find_board_of_another_run(ticks, instance);
     if (board == JM_NONE)
-        board = jm_log_roster_add_board(&ticks->roster, ticks->roster.gpus.items[instance].host);
-    if (board == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->roster.gpus.count))
+        board = jm_log_gpu_table_add_board(&ticks->gpu_table,
+                                           ticks->gpu_table.gpus.items[instance].host);
+    if (board == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->gpu_table.gpus.count))
         return false;
-    struct jm_log_gpu *gpus = ticks->roster.gpus.items;
+    struct jm_log_gpu *gpus = ticks->gpu_table.gpus.items;
     struct jm_gpu *info = &gpus[instance].info;
     info->mig = 0;
-    for (size_t id = 0; id < ticks->roster.gpus.count; id++)
+    for (size_t id = 0; id < ticks->gpu_table.gpus.count; id++)
         info->mig += gpus[id].info.parent == board;
     gpus[board].awaited = false;
     info->parent = board;
@@ -116,12 +117,12 @@ static void move_to_board(struct jm_log_slot *instance, struct jm_log_slot *boar
 bool jm_log_mig_assign_boards(struct jm_log_ticks *ticks)
 {
     for (size_t id = 0; id < ticks->slots.count; id++) {
-        const struct jm_log_gpu *gpu = &ticks->roster.gpus.items[id];
+        const struct jm_log_gpu *gpu = &ticks->gpu_table.gpus.items[id];
         if (gpu->entity != JM_LOG_BOARD && gpu->info.parent == JM_NONE && !place(ticks, id))
             return false;
     }
     for (size_t id = 0; id < ticks->slots.count; id++) {
-        int board = ticks->roster.gpus.items[id].info.parent;
+        int board = ticks->gpu_table.gpus.items[id].info.parent;
         if (board != JM_NONE && ticks->slots.items[id].filled)
             move_to_board(&ticks->slots.items[id], &ticks->slots.items[board]);
     }

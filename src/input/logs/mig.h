@@ -2,7 +2,7 @@
 #ifndef JM_INPUT_LOGS_MIG_H
 #define JM_INPUT_LOGS_MIG_H
 
-#include "input/logs/ticks.h"
+#include "input/logs/tick_state.h"
 
 /*
  * Gives each instance in this round a board, and moves to it the readings that are the board's.

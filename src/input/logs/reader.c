@@ -137,7 +137,7 @@ static int check_room(const struct jm_log_reader *reader, struct jm_error *error
 {
     if (!reader->ticks.out_of_room)
         return 0;
-    if (reader->ticks.roster.gpus.count < JM_MAX_GPUS)
+    if (reader->ticks.gpu_table.gpus.count < JM_MAX_GPUS)
         return jm_fail(error, "out of memory");
     return jm_fail(error, "the log names more GPUs than the limit of %d", JM_MAX_GPUS);
 }

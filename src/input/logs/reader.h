@@ -5,7 +5,9 @@
 #ifndef JM_INPUT_LOGS_READER_H
 #define JM_INPUT_LOGS_READER_H
 
-#include "input/input.h"
+#include "base/error.h"
+#include "input/options.h"
+#include "model/record.h"
 #include "stream/lines.h"
 
 struct jm_log_reader;

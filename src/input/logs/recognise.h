@@ -2,9 +2,9 @@
 #ifndef JM_INPUT_LOGS_RECOGNISE_H
 #define JM_INPUT_LOGS_RECOGNISE_H
 
-#include "input/input.h"
 #include "input/logs/parser.h"
 #include "input/logs/source.h"
+#include "input/options.h"
 
 /*
  * Finds the way to read the held lines that gives the most rows. Fails with the likeliest reason

@@ -28,7 +28,7 @@ static void add_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
         return;
     bool named = jm_log_row_names_its_gpu(row) && row->entity != JM_LOG_NO_GPU;
     *kept = (struct jm_log_surveyed_row){
-        row->place, named ? jm_log_roster_find(&survey->roster, row, 0) : JM_NONE};
+        row->place, named ? jm_log_gpu_table_find(&survey->gpu_table, row, 0) : JM_NONE};
     if (survey->rows.count == 1 && row->share_of == JM_JOB_CPU_TIME)
         survey->plan.first_cpu_permille = (struct jm_value){llround(row->share * 1000), JM_OK};
     if (survey->rows.count == 1)
@@ -45,7 +45,7 @@ void jm_log_survey_init(struct jm_log_survey *survey)
 void jm_log_survey_free(struct jm_log_survey *survey)
 {
     free(survey->rows.items);
-    free(survey->roster.gpus.items);
+    free(survey->gpu_table.gpus.items);
 }
 
 static int compare(const void *left, const void *right)
@@ -138,7 +138,7 @@ static bool keep_rounds(struct jm_log_survey *survey, struct jm_log_grouping gro
     size_t kept = 0;
     for (size_t i = 0; i < survey->rows.count; i++) {
         struct jm_log_surveyed_row row = survey->rows.items[i];
-        if (jm_log_rounds_add(rounds, &row.place, row.gpu, survey->roster.index_is_shared))
+        if (jm_log_rounds_add(rounds, &row.place, row.gpu, survey->gpu_table.index_is_shared))
             survey->rows.items[kept++] = row;
     }
     survey->rows.count = kept;

@@ -3,8 +3,8 @@
 #define JM_INPUT_LOGS_SURVEY_H
 
 #include "input/logs/clock.h"
+#include "input/logs/gpu_table.h"
 #include "input/logs/parser.h"
-#include "input/logs/roster.h"
 #include "input/logs/rounds.h"
 
 struct jm_log_surveyed_row {
@@ -27,7 +27,7 @@ struct jm_log_plan {
 
 struct jm_log_survey {
     struct jm_log_row_sink sink; /* the rows go in here */
-    struct jm_log_roster roster;
+    struct jm_log_gpu_table gpu_table;
     JM_ARRAY(struct jm_log_surveyed_row) rows;
     struct jm_log_plan plan;
 };

@@ -28,9 +28,9 @@ static void put_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
     struct jm_log_ticks *ticks = JM_CONTAINER_OF(sink, struct jm_log_ticks, rows);
     bool has_gpu = row->entity != JM_LOG_NO_GPU;
     bool named = has_gpu && jm_log_row_names_its_gpu(row);
-    int gpu = named ? jm_log_roster_find(&ticks->roster, row, 0) : JM_NONE;
+    int gpu = named ? jm_log_gpu_table_find(&ticks->gpu_table, row, 0) : JM_NONE;
     bool starts =
-        jm_log_rounds_add(&ticks->rounds, &row->place, gpu, ticks->roster.index_is_shared);
+        jm_log_rounds_add(&ticks->rounds, &row->place, gpu, ticks->gpu_table.index_is_shared);
     jm_log_writers_add(&ticks->writers, row->place.headers, starts);
     if (starts)
         jm_log_ticks_flush(ticks);
@@ -40,8 +40,8 @@ static void put_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
     if (!has_gpu)
         return;
     if (!named)
-        gpu = jm_log_roster_find(&ticks->roster, row, ticks->rounds.position);
-    if (gpu == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->roster.gpus.count)) {
+        gpu = jm_log_gpu_table_find(&ticks->gpu_table, row, ticks->rounds.position);
+    if (gpu == JM_NONE || !JM_ARRAY_EXTEND(&ticks->slots, ticks->gpu_table.gpus.count)) {
         ticks->out_of_room = true;
         return;
     }
@@ -55,9 +55,9 @@ static void put_row(struct jm_log_row_sink *sink, const struct jm_log_row *row)
 void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
                         struct jm_log_survey *survey, struct jm_sink *sink)
 {
-    ticks->roster = survey->roster;
-    survey->roster = (struct jm_log_roster){0};
-    jm_log_roster_reset(&ticks->roster);
+    ticks->gpu_table = survey->gpu_table;
+    survey->gpu_table = (struct jm_log_gpu_table){0};
+    jm_log_gpu_table_reset(&ticks->gpu_table);
     ticks->rows.put = put_row;
     ticks->sink = sink;
     ticks->format = format;
@@ -67,14 +67,14 @@ void jm_log_ticks_start(struct jm_log_ticks *ticks, enum jm_log_format format,
 
 void jm_log_ticks_free(struct jm_log_ticks *ticks)
 {
-    free(ticks->roster.gpus.items);
+    free(ticks->gpu_table.gpus.items);
     free(ticks->slots.items);
 }
 
 static void declare_gpus(struct jm_log_ticks *ticks, bool boards)
 {
     for (size_t id = 0; id < ticks->slots.count; id++) {
-        struct jm_log_gpu *gpu = &ticks->roster.gpus.items[id];
+        struct jm_log_gpu *gpu = &ticks->gpu_table.gpus.items[id];
         const struct jm_value *values = ticks->slots.items[id].values;
         if (!*gpu->info.counters &&
             (jm_present(values[JM_GPU_SM_ACTIVE]) || jm_present(values[JM_GPU_TENSOR_ACTIVE]))) {

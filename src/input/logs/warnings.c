@@ -112,7 +112,7 @@ static void warn_of_nodes(const struct jm_log_ticks *ticks)
     /* dmon cannot sample twice in a second. */
     bool too_fast = ticks->format == JM_LOG_DMON && clock->stamp.resolution_ms == 1000 &&
                     clock->repeats >= 2 && clock->repeats * 4 > clock->rounds;
-    if (ticks->roster.index_is_shared)
+    if (ticks->gpu_table.index_is_shared)
         warn(ticks->sink, clock->time_ms, JM_NONE,
              "several nodes are mixed in this file: one index stands for more than one GPU. "
              "They are kept apart, but shown as one node's. Log each node to its own file");

@@ -2,8 +2,8 @@
 #ifndef JM_INPUT_LOGS_WARNINGS_H
 #define JM_INPUT_LOGS_WARNINGS_H
 
-#include "input/input.h"
 #include "input/logs/ticks.h"
+#include "input/options.h"
 
 /* What is known before the first tick. */
 void jm_log_warn_of_plan(struct jm_sink *sink, const struct jm_log_plan *plan);

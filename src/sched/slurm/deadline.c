@@ -45,7 +45,7 @@ bool jm_slurm_deadline_parse(const char *line, int64_t time_ms, struct jm_limits
 }
 
 /* A user's defaults for squeue would filter the job out. */
-void jm_slurm_deadline_ask(const char *job, struct jm_line *squeue)
+void jm_slurm_deadline_ask(const char *job, struct jm_line_pipe *squeue)
 {
     JM_ARRAY(char *) environment = {0};
     const char *argv[] = {"squeue", "--noheader", "--format=%L %l", "--jobs", job, NULL};

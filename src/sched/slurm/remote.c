@@ -108,7 +108,8 @@ static void add_srun(struct words *argv, int nodes)
 }
 
 /* The recorders run as one more step, which overlaps the job's own. */
-static int start(const struct jm_tracked_job *job, const char *const *command, struct jm_line *line)
+static int start(const struct jm_tracked_job *job, const char *const *command,
+                 struct jm_line_pipe *line)
 {
     struct words argv = {0};
     struct words environment = {0};

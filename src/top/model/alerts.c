@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "gpu/vendor.h"
 #include "report/wording.h"

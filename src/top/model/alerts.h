@@ -3,7 +3,8 @@
 #define JM_TOP_MODEL_ALERTS_H
 
 #include "analysis/job.h"
-#include "top/model/frame_builder.h"
+#include "top/model/frame.h"
+#include "top/model/frame_source.h"
 
 /* The frame has its rows already. False when memory ran out. */
 bool jm_alerts_describe(const struct jm_frame_source *source, const struct jm_job *job,

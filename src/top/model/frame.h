@@ -5,31 +5,21 @@
 #ifndef JM_TOP_MODEL_FRAME_H
 #define JM_TOP_MODEL_FRAME_H
 
+#include <string.h>
+
 #include "analysis/tensor.h"
 #include "base/quantity.h"
 #include "top/model/history.h"
 
-/* Arrays of doubles are indexed by these, in the catalogue's units, with NAN for missing. */
-enum jm_top_figure {
-    JM_TOP_UTIL,
-    JM_TOP_SM,
-    JM_TOP_TENSOR,
-    JM_TOP_DRAM,
-    JM_TOP_GPU_MEMORY,
-    JM_TOP_POWER,
-    JM_TOP_CPU, /* in cores. The figures above are a GPU's traces, and these two a host's */
-    JM_TOP_MEMORY,
-    JM_TOP_GRAPHED,
-
-    JM_TOP_GPU_MEMORY_LIMIT = JM_TOP_GRAPHED,
-    JM_TOP_POWER_LIMIT,
-    JM_TOP_CPU_LIMIT,
-    JM_TOP_MEMORY_LIMIT,
-    JM_TOP_MEM_TRAFFIC,
-    JM_TOP_TEMP,
-    JM_TOP_SM_CLOCK,
-    JM_TOP_CLOCK_REASONS,
-    JM_TOP_FIGURES
+/*
+ * An array of figures is indexed by `enum jm_metric`, and ends with three limits that are no
+ * metrics. Figures are in the catalogue's units, a counter's per second, and NAN when missing.
+ */
+enum {
+    JM_LIMIT_GPU_MEMORY = JM_METRIC_COUNT,
+    JM_LIMIT_CORES,
+    JM_LIMIT_MEMORY,
+    JM_FIGURE_COUNT
 };
 
 struct jm_frame_node {
@@ -37,10 +27,10 @@ struct jm_frame_node {
     int64_t time_ms; /* of its latest tick, from its own start */
     int64_t step_ms; /* the usual time between its ticks */
     int64_t age_ms;  /* of that tick; below 0 before the node has started */
-    bool awaited;    /* its next tick is due by the clock on the wall, so the age grows */
+    bool awaited;    /* more ticks are expected in real time, so the age keeps growing */
     bool ended;
     bool cut_short; /* other nodes recorded an end, and this one stops without */
-    double figures[JM_TOP_FIGURES];
+    double figures[JM_FIGURE_COUNT];
     struct jm_history history;
 };
 
@@ -50,7 +40,7 @@ struct jm_frame_gpu {
     bool stale; /* the node's latest tick had no reading of it, so these are older ones */
     bool lost;
     int64_t age_ms; /* of the figures, at that tick */
-    double figures[JM_TOP_FIGURES];
+    double figures[JM_FIGURE_COUNT];
     struct jm_history history;
 };
 
@@ -64,7 +54,7 @@ struct jm_frame_process {
     char user[33];
     char *command;
     struct jm_tensor tensor; /* on a GPU */
-    double figures[JM_TOP_FIGURES];
+    double figures[JM_FIGURE_COUNT];
 };
 
 /* The gravest first. */
@@ -102,14 +92,32 @@ struct jm_frame {
 
 void jm_frame_free(struct jm_frame *frame);
 
-/* Whether any node is awaited. */
+/* Whether more ticks are expected of any node. */
 bool jm_frame_awaits_more(const struct jm_frame *frame);
 
 /* "yes (counter)", "likely (guess)"; empty for a process on no GPU. */
 struct jm_quantity jm_frame_verdict_text(const struct jm_frame_process *process);
 
+/* `chosen` is the node or GPU that the user picked, or NULL for all of them. */
+static inline bool jm_frame_is_chosen(const void *chosen, const void *candidate)
+{
+    return !chosen || chosen == candidate;
+}
+
 /* Makes every figure missing. */
 void jm_figures_clear(double *figures);
+
+static inline bool jm_metric_has_unit(enum jm_metric metric, const char *unit)
+{
+    return strcmp(jm_metrics[metric].unit->name, unit) == 0;
+}
+
+/* Whether the metric is read from a GPU, and not from the host. */
+static inline bool jm_figure_is_of_gpu(enum jm_metric metric)
+{
+    enum jm_scope scope = jm_metric_scope(metric);
+    return scope == JM_SCOPE_GPU || scope == JM_SCOPE_GPU_PROCESS;
+}
 
 /* Whether a tick of that age is so overdue that its figures are no longer the present. */
 bool jm_frame_node_is_stale(const struct jm_frame_node *node, int64_t age_ms);

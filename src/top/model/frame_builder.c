@@ -18,6 +18,19 @@ struct node_builder {
     struct jm_map on_a_gpu; /* the ids of the processes that have a row already */
 };
 
+/* The metrics of one scope. The other figures are left as they are. */
+static void copy_figures(double *figures, const struct jm_reading *readings, enum jm_scope scope)
+{
+    JM_FOR_EACH_METRIC (metric, scope)
+        if (!jm_reading_number(readings, metric, &figures[metric]))
+            figures[metric] = NAN;
+}
+
+static double limit_or(double limit, double fallback)
+{
+    return limit > 0 ? limit : fallback;
+}
+
 static double cores_of(const struct node_builder *builder, const struct jm_process_state *process)
 {
     const struct jm_reading *cpu = &process->readings[JM_PROCESS_CPU_TIME];
@@ -26,8 +39,9 @@ static double cores_of(const struct node_builder *builder, const struct jm_proce
     bool live = builder->source->live;
     if (!jm_present(cpu->rise))
         return NAN;
-    /* Only a process that changed is sampled. */
-    if (silent_ms > (live ? 0 : jm_process_pause_ms(step_ms) + step_ms))
+    /* Only a process that changed is sampled: live at once, and in a recording after a pause. */
+    int64_t longest_silence_ms = live ? 0 : jm_process_pause_ms(step_ms) + step_ms;
+    if (silent_ms > longest_silence_ms)
         return 0;
     /* Live, every change is sampled at once, so all of a rise came in the last step. */
     bool seen_before = cpu->rise.raw != cpu->value.raw || process->info.start_ms < 0;
@@ -40,10 +54,10 @@ static double cores_of(const struct node_builder *builder, const struct jm_proce
 static void name_user(const struct node_builder *builder, const struct jm_process *info,
                       struct jm_frame_process *row)
 {
-    /* The recording may come from a machine where the number is someone else's. */
+    /* A recording may come from a machine where the same uid is another user. */
     const struct jm_header *header = &builder->state->header;
-    if (info->in_job && header->target != JM_TARGET_NODE && *header->job.user &&
-        !builder->source->live)
+    bool header_names_user = info->in_job && header->target != JM_TARGET_NODE && *header->job.user;
+    if (header_names_user && !builder->source->live)
         JM_TEXT_SET(row->user, header->job.user);
     else if (info->known)
         JM_TEXT_SET(row->user, jm_user_names_get(builder->source->users, info->uid).text);
@@ -63,8 +77,8 @@ static struct jm_frame_process *add_process(const struct node_builder *builder,
     JM_TEXT_SET(row->name, info->name);
     name_user(builder, info, row);
     jm_figures_clear(row->figures);
-    row->figures[JM_TOP_CPU] = cores_of(builder, process);
-    jm_reading_number(process->readings, JM_PROCESS_RSS, &row->figures[JM_TOP_MEMORY]);
+    copy_figures(row->figures, process->readings, JM_SCOPE_PROCESS);
+    row->figures[JM_PROCESS_CPU_TIME] = cores_of(builder, process);
     return row;
 }
 
@@ -88,8 +102,8 @@ static bool add_users(struct node_builder *builder, const struct jm_frame_gpu *g
         if (!row || !jm_map_put(&builder->on_a_gpu, user->process, process))
             return false;
         row->gpu = gpu;
-        row->figures[JM_TOP_SM] = user->sm_pct;
-        row->figures[JM_TOP_GPU_MEMORY] = user->memory_bytes;
+        row->figures[JM_GPU_PROCESS_SM_UTIL] = user->sm_pct;
+        row->figures[JM_GPU_PROCESS_MEMORY] = user->memory_bytes;
         row->tensor = tensor_verdict(builder->tracker->summary, user->process, gpu->info.id);
     }
     return true;
@@ -140,14 +154,27 @@ static bool add_gpus(struct node_builder *builder)
         gpu->stale = tracked->read ? tracked->read_ms < builder->state->time_ms : tracked->lost;
         gpu->age_ms = tracked->read ? builder->state->time_ms - tracked->read_ms : 0;
         gpu->history = tracked->history;
-        memcpy(gpu->figures, tracked->figures, sizeof gpu->figures);
-        if (!tracked->read)
-            jm_figures_clear(gpu->figures);
+        jm_figures_clear(gpu->figures);
+        copy_figures(gpu->figures, tracked->readings, JM_SCOPE_GPU);
+        double used_and_free = gpu->figures[JM_GPU_MEM_USED] + gpu->figures[JM_GPU_MEM_FREE];
+        gpu->figures[JM_LIMIT_GPU_MEMORY] = limit_or((double)now->info.memory_bytes, used_and_free);
     }
     if (frame->gpus.count > first)
         qsort(frame->gpus.items + first, frame->gpus.count - first, sizeof *frame->gpus.items,
               by_index);
     return true;
+}
+
+static void copy_host_figures(const struct jm_tracker *tracker, double *figures)
+{
+    const struct jm_state *state = &tracker->summary->state;
+    const struct jm_limits *limits = &state->limits;
+    copy_figures(figures, state->readings, JM_SCOPE_JOB);
+    copy_figures(figures, state->readings, JM_SCOPE_NODE);
+    figures[JM_JOB_CPU_TIME] = tracker->cores;
+    figures[JM_LIMIT_CORES] =
+        limit_or((double)limits->millicpus / 1000, limit_or(limits->node_cpus, NAN));
+    figures[JM_LIMIT_MEMORY] = limit_or((double)limits->memory_bytes, figures[JM_NODE_MEM_TOTAL]);
 }
 
 static void copy_node(const struct jm_node_source *from, struct jm_frame_node *node)
@@ -162,9 +189,9 @@ static void copy_node(const struct jm_node_source *from, struct jm_frame_node *n
     node->ended = state->ended;
     node->cut_short = from->stops_early && jm_frame_node_is_stale(node, node->age_ms);
     node->history = tracker->history;
-    memcpy(node->figures, tracker->figures, sizeof node->figures);
-    if (node->age_ms < 0)
-        jm_figures_clear(node->figures);
+    jm_figures_clear(node->figures);
+    if (node->age_ms >= 0)
+        copy_host_figures(tracker, node->figures);
 }
 
 /* Rows point to their nodes and GPUs, so each list is complete before the next begins. */

@@ -1,21 +1,30 @@
 #include "top/model/graph.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
     LEAST_TICKS_SHOWN = 60
 };
 
-const struct jm_graph_info jm_top_figures[JM_TOP_GRAPHED] = {
-    [JM_TOP_UTIL] = {"Utilisation", "UTIL", JM_TOP_FIGURES},
-    [JM_TOP_SM] = {"SM activity", "SM", JM_TOP_FIGURES},
-    [JM_TOP_TENSOR] = {"Tensor cores", "TENSOR", JM_TOP_FIGURES},
-    [JM_TOP_DRAM] = {"DRAM traffic", "DRAM", JM_TOP_FIGURES},
-    [JM_TOP_GPU_MEMORY] = {"GPU memory", "MEMORY", JM_TOP_GPU_MEMORY_LIMIT},
-    [JM_TOP_POWER] = {"Power", "POWER", JM_TOP_POWER_LIMIT},
-    [JM_TOP_CPU] = {"CPU", "CPU", JM_TOP_CPU_LIMIT},
-    [JM_TOP_MEMORY] = {"Memory", "MEMORY", JM_TOP_MEMORY_LIMIT},
+const struct jm_graph_info jm_graphs[JM_GRAPH_COUNT] = {
+    {JM_GPU_UTIL, "Utilisation", "UTIL", JM_NONE},
+    {JM_GPU_SM_ACTIVE, "SM activity", "SM", JM_NONE},
+    {JM_GPU_TENSOR_ACTIVE, "Tensor cores", "TENSOR", JM_NONE},
+    {JM_GPU_DRAM_ACTIVE, "DRAM traffic", "DRAM", JM_NONE},
+    {JM_GPU_MEM_USED, "GPU memory", "MEMORY", JM_LIMIT_GPU_MEMORY},
+    {JM_GPU_POWER, "Power", "POWER", JM_GPU_POWER_LIMIT},
+    [JM_FIRST_HOST_GRAPH] = {JM_JOB_CPU_TIME, "CPU", "CPU", JM_LIMIT_CORES},
+    {JM_JOB_MEMORY, "Memory", "MEMORY", JM_LIMIT_MEMORY},
 };
+
+double jm_graph_limit(const double *figures, enum jm_metric metric)
+{
+    for (size_t i = 0; i < JM_GRAPH_COUNT; i++)
+        if (jm_graphs[i].metric == metric && jm_graphs[i].limit != JM_NONE)
+            return figures[jm_graphs[i].limit];
+    return 100;
+}
 
 struct mean {
     double sum;
@@ -29,8 +38,10 @@ struct means {
 
 static void add(struct mean *mean, double number)
 {
-    mean->sum += isnan(number) ? 0 : number;
-    mean->count += isnan(number) ? 0U : 1U;
+    if (isnan(number))
+        return;
+    mean->sum += number;
+    mean->count++;
 }
 
 static double value_of(struct mean mean)
@@ -68,69 +79,79 @@ static struct jm_history_window window_of(const struct jm_frame *frame,
     return (struct jm_history_window){end_ms - span_ms, end_ms, query->columns, query->whole_run};
 }
 
-static void add_history(struct means *means, const struct jm_history *history,
-                        enum jm_top_figure figure, struct jm_history_window window)
+static void add_history(struct means *means, const struct jm_history *history, size_t figure,
+                        struct jm_history_window window)
 {
     double columns[JM_GRAPH_MAX_COLUMNS];
-    jm_history_read(history, figure % JM_HISTORY_FIGURES, &window, columns);
+    jm_history_read(history, figure, &window, columns);
     for (size_t i = 0; i < window.columns; i++)
         add(&means->columns[i], columns[i]);
 }
 
-static void add_figures(struct means *means, const double *figures, enum jm_top_figure figure,
-                        bool stale)
+static void add_latest(struct means *means, const double *figures, enum jm_metric metric,
+                       bool stale)
 {
-    enum jm_top_figure limit = jm_top_figures[figure].limit;
-    add(&means->latest, stale ? NAN : figures[figure]);
-    if (!isnan(figures[figure]))
-        add(&means->limit, limit == JM_TOP_FIGURES ? 100 : figures[limit]);
+    add(&means->latest, stale ? NAN : figures[metric]);
+    if (!isnan(figures[metric]))
+        add(&means->limit, jm_graph_limit(figures, metric));
 }
 
-static void gather(const struct jm_frame *frame, const struct jm_graph_query *query,
-                   struct means *means)
+static void add_hosts(const struct jm_frame *frame, const struct jm_graph_query *query,
+                      struct means *means)
 {
-    enum jm_top_figure figure = query->figure;
-    for (size_t i = 0; figure >= JM_TOP_CPU && i < frame->nodes.count; i++) {
+    for (size_t i = 0; i < frame->nodes.count; i++) {
         const struct jm_frame_node *node = &frame->nodes.items[i];
-        if (query->node && query->node != node)
+        if (!jm_frame_is_chosen(query->node, node))
             continue;
-        add_history(means, &node->history, figure, window_of(frame, node, query));
-        add_figures(means, node->figures, figure, jm_frame_node_is_stale(node, node->age_ms));
-    }
-    for (size_t i = 0; figure < JM_TOP_CPU && i < frame->gpus.count; i++) {
-        const struct jm_frame_gpu *gpu = &frame->gpus.items[i];
-        if ((query->node && query->node != gpu->node) || (query->gpu && query->gpu != gpu))
-            continue;
-        add_history(means, &gpu->history, figure, window_of(frame, gpu->node, query));
-        add_figures(means, gpu->figures, figure,
-                    gpu->stale || jm_frame_node_is_stale(gpu->node, gpu->node->age_ms));
+        bool stale = jm_frame_node_is_stale(node, node->age_ms);
+        add_history(means, &node->history, query->graph - JM_FIRST_HOST_GRAPH,
+                    window_of(frame, node, query));
+        add_latest(means, node->figures, jm_graphs[query->graph].metric, stale);
     }
 }
 
-static double top_of_scale(enum jm_top_figure figure, double peak, double limit)
+static void add_gpus(const struct jm_frame *frame, const struct jm_graph_query *query,
+                     struct means *means)
 {
-    if (jm_top_figures[figure].limit == JM_TOP_FIGURES)
+    for (size_t i = 0; i < frame->gpus.count; i++) {
+        const struct jm_frame_gpu *gpu = &frame->gpus.items[i];
+        if (!jm_frame_is_chosen(query->node, gpu->node) || !jm_frame_is_chosen(query->gpu, gpu))
+            continue;
+        bool stale = gpu->stale || jm_frame_node_is_stale(gpu->node, gpu->node->age_ms);
+        add_history(means, &gpu->history, query->graph, window_of(frame, gpu->node, query));
+        add_latest(means, gpu->figures, jm_graphs[query->graph].metric, stale);
+    }
+}
+
+static double top_of_scale(const struct jm_graph_info *graph, double peak, double limit)
+{
+    if (graph->limit == JM_NONE)
         return 100;
-    if (figure < JM_TOP_CPU && limit > 0)
+    if (jm_figure_is_of_gpu(graph->metric) && limit > 0)
         return limit;
-    /* A job on a corner of a large host would be a flat line against the host's size. */
-    double ample = figure == JM_TOP_POWER ? ceil(fmax(peak, 1) / 50) * 50
-                                          : exp2(ceil(log2(fmax(peak * 1.25, 1))));
-    return limit > 0 && limit <= 2 * ample ? limit : ample;
+    /* A small job on a large host would be a flat line against the host's size. */
+    double above_peak = graph->metric == JM_GPU_POWER ? ceil(fmax(peak, 1) / 50) * 50
+                                                      : exp2(ceil(log2(fmax(peak * 1.25, 1))));
+    bool limit_is_near = limit > 0 && limit <= 2 * above_peak;
+    return limit_is_near ? limit : above_peak;
 }
 
 void jm_graph_read(const struct jm_frame *frame, const struct jm_graph_query *query,
                    struct jm_graph *graph)
 {
+    assert(query->graph < JM_GRAPH_COUNT && query->columns <= JM_GRAPH_MAX_COLUMNS);
     struct means means = {0};
-    gather(frame, query, &means);
+    if (query->graph < JM_FIRST_HOST_GRAPH)
+        add_gpus(frame, query, &means);
+    else
+        add_hosts(frame, query, &means);
     graph->peak = NAN;
     for (size_t i = 0; i < query->columns; i++) {
         graph->columns[i] = value_of(means.columns[i]);
         graph->peak = fmax(graph->peak, graph->columns[i]);
     }
     graph->latest = value_of(means.latest);
-    graph->top = top_of_scale(query->figure, graph->peak, value_of(means.limit));
+    graph->top = top_of_scale(&jm_graphs[query->graph], graph->peak, value_of(means.limit));
 }
 
 bool jm_graph_exists(const struct jm_frame *frame, struct jm_graph_query query)
@@ -142,15 +163,15 @@ bool jm_graph_exists(const struct jm_frame *frame, struct jm_graph_query query)
     return !isnan(graph.peak) || !isnan(graph.latest);
 }
 
-enum jm_top_figure jm_graph_next(const struct jm_frame *frame, enum jm_top_figure from)
+size_t jm_graph_next(const struct jm_frame *frame, size_t from)
 {
-    enum jm_top_figure first = frame->gpus.count ? JM_TOP_UTIL : JM_TOP_CPU;
-    enum jm_top_figure end = frame->gpus.count ? JM_TOP_CPU : JM_TOP_GRAPHED;
-    for (size_t i = 0; i < JM_TOP_GRAPHED; i++) {
-        enum jm_top_figure figure = (from + i) % JM_TOP_GRAPHED;
-        if (figure >= first && figure < end &&
-            jm_graph_exists(frame, (struct jm_graph_query){.figure = figure}))
-            return figure;
+    bool has_gpus = frame->gpus.count > 0;
+    for (size_t i = 0; i < JM_GRAPH_COUNT; i++) {
+        size_t graph = (from + i) % JM_GRAPH_COUNT;
+        bool is_of_gpu = graph < JM_FIRST_HOST_GRAPH;
+        if (is_of_gpu == has_gpus &&
+            jm_graph_exists(frame, (struct jm_graph_query){.graph = graph}))
+            return graph;
     }
-    return first;
+    return has_gpus ? 0 : JM_FIRST_HOST_GRAPH;
 }

@@ -8,15 +8,25 @@ enum {
     JM_GRAPH_MAX_COLUMNS = JM_HISTORY_POINTS
 };
 
-struct jm_graph_info {
-    const char *title, *heading;
-    enum jm_top_figure limit; /* the top of its scale; JM_TOP_FIGURES for a percentage */
+/* The graphs of a GPU come first, then those of a host. */
+enum {
+    JM_FIRST_HOST_GRAPH = JM_HISTORY_FIGURES,
+    JM_GRAPH_COUNT = JM_FIRST_HOST_GRAPH + 2
 };
 
-extern const struct jm_graph_info jm_top_figures[JM_TOP_GRAPHED];
+struct jm_graph_info {
+    enum jm_metric metric;
+    const char *title, *heading;
+    int limit; /* the figure that is the top of its scale; JM_NONE for a percentage */
+};
+
+extern const struct jm_graph_info jm_graphs[JM_GRAPH_COUNT];
+
+/* The most that a metric with a graph can be: its limit among the figures, or 100 percent. */
+double jm_graph_limit(const double *figures, enum jm_metric metric);
 
 struct jm_graph_query {
-    enum jm_top_figure figure;
+    size_t graph;                     /* an index into jm_graphs */
     const struct jm_frame_node *node; /* NULL: all */
     const struct jm_frame_gpu *gpu;   /* NULL: all */
     bool whole_run;
@@ -40,7 +50,7 @@ int64_t jm_graph_span_ms(const struct jm_frame *frame, const struct jm_graph_que
 /* Whether any of those GPUs or hosts ever had the figure. */
 bool jm_graph_exists(const struct jm_frame *frame, struct jm_graph_query query);
 
-/* The first GPU figure that exists, from that one on and around; without GPUs, the host's. */
-enum jm_top_figure jm_graph_next(const struct jm_frame *frame, enum jm_top_figure from);
+/* The first GPU graph with values, searching from `from` and wrapping. Without GPUs, a host's. */
+size_t jm_graph_next(const struct jm_frame *frame, size_t from);
 
 #endif

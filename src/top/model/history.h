@@ -3,6 +3,8 @@
 #define JM_TOP_MODEL_HISTORY_H
 
 #include <stdbool.h>
+
+#include "analysis/trend.h"
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,16 +20,15 @@ struct jm_history_point {
 
 struct jm_history {
     struct jm_history_point recent[JM_HISTORY_POINTS]; /* a ring of the latest ticks */
-    struct jm_history_point whole[JM_HISTORY_POINTS];  /* ever coarser as the run grows */
-    size_t added, whole_count;
-    int64_t bucket_ms; /* points of `whole` that end in the same bucket are one */
+    size_t added;
+    struct jm_trend whole[JM_HISTORY_FIGURES];
 };
 
 /* A stretch of time, cut into equal columns. */
 struct jm_history_window {
     int64_t start_ms, end_ms;
     size_t columns;
-    bool whole; /* read the coarse points */
+    bool whole; /* read the trend of the whole run, which is coarser */
 };
 
 /* Points come in order of time. */

@@ -4,6 +4,7 @@
 
 #include "base/user_names.h"
 #include "monitor/monitor.h"
+#include "top/model/frame.h"
 #include "top/model/tracker.h"
 
 /* Its owner embeds one, sets `take`, and runs and stops the monitor. */

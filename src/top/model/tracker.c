@@ -4,22 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    enum jm_top_figure figure;
-    enum jm_metric metric;
-} gpu_metrics[] = {
-    {JM_TOP_UTIL, JM_GPU_UTIL},
-    {JM_TOP_SM, JM_GPU_SM_ACTIVE},
-    {JM_TOP_TENSOR, JM_GPU_TENSOR_ACTIVE},
-    {JM_TOP_DRAM, JM_GPU_DRAM_ACTIVE},
-    {JM_TOP_GPU_MEMORY, JM_GPU_MEM_USED},
-    {JM_TOP_POWER, JM_GPU_POWER},
-    {JM_TOP_POWER_LIMIT, JM_GPU_POWER_LIMIT},
-    {JM_TOP_MEM_TRAFFIC, JM_GPU_MEM_UTIL},
-    {JM_TOP_TEMP, JM_GPU_TEMP},
-    {JM_TOP_SM_CLOCK, JM_GPU_SM_CLOCK},
-    {JM_TOP_CLOCK_REASONS, JM_GPU_CLOCK_REASONS},
-};
+#include "top/model/graph.h"
 
 static double number_of(const struct jm_reading *readings, enum jm_metric metric)
 {
@@ -32,43 +17,30 @@ static double number_in(const struct jm_value *values, enum jm_metric metric)
     return jm_present(values[metric]) ? jm_in_units(metric, (double)values[metric].raw) : NAN;
 }
 
-static double either(double preferred, double otherwise)
-{
-    return isnan(preferred) ? otherwise : preferred;
-}
-
-static double known(double limit)
-{
-    return limit > 0 ? limit : NAN;
-}
-
-static void add_point(const struct jm_summary *summary, struct jm_history *history,
-                      const double *figures, size_t count)
+static struct jm_history_point empty_point(const struct jm_summary *summary)
 {
     int64_t end_ms = summary->state.time_ms;
-    struct jm_history_point point = {.start_ms = end_ms - (int64_t)summary->weight_ms,
-                                     .end_ms = end_ms};
+    struct jm_history_point point = {end_ms - (int64_t)summary->weight_ms, end_ms, {0}};
     for (size_t i = 0; i < JM_HISTORY_FIGURES; i++)
-        point.values[i] = i < count ? (float)figures[i] : NAN;
-    jm_history_add(history, &point);
+        point.values[i] = NAN;
+    return point;
 }
 
 static void follow_host(struct jm_tracker *tracker)
 {
-    const struct jm_state *state = &tracker->summary->state;
-    const struct jm_reading *readings = state->readings;
-    double *figures = tracker->figures;
-    /* A rate over a moment, as in a job's last tick, would be far out, so the one before stands. */
+    const struct jm_reading *readings = tracker->summary->state.readings;
+    /* A rate over a mere moment, as in a job's last tick, is noise, so the one before is kept. */
     const struct jm_reading *cpu = &readings[JM_JOB_CPU_TIME];
-    if (!jm_present(cpu->rise) || cpu->rise_ms * 4 >= tracker->step_ms)
-        figures[JM_TOP_CPU] = number_of(readings, JM_JOB_CPU_TIME);
-    figures[JM_TOP_MEMORY] = number_of(readings, JM_JOB_MEMORY);
-    figures[JM_TOP_CPU_LIMIT] =
-        either(known((double)state->limits.millicpus / 1000), known(state->limits.node_cpus));
-    figures[JM_TOP_MEMORY_LIMIT] =
-        either(known((double)state->limits.memory_bytes), number_of(readings, JM_NODE_MEM_TOTAL));
-    add_point(tracker->summary, &tracker->history, &figures[JM_TOP_CPU],
-              JM_TOP_GRAPHED - JM_TOP_CPU);
+    bool too_short = jm_present(cpu->rise) && cpu->rise_ms * 4 < tracker->step_ms;
+    if (!too_short)
+        tracker->cores = number_of(readings, JM_JOB_CPU_TIME);
+    struct jm_history_point point = empty_point(tracker->summary);
+    for (size_t graph = JM_FIRST_HOST_GRAPH; graph < JM_GRAPH_COUNT; graph++) {
+        enum jm_metric metric = jm_graphs[graph].metric;
+        double number = metric == JM_JOB_CPU_TIME ? tracker->cores : number_of(readings, metric);
+        point.values[graph - JM_FIRST_HOST_GRAPH] = (float)number;
+    }
+    jm_history_add(&tracker->history, &point);
 }
 
 static bool has_a_reading(const struct jm_gpu_state *gpu)
@@ -85,13 +57,11 @@ static void follow_gpu(struct jm_summary *summary, const struct jm_gpu_state *no
     gpu->read = true;
     gpu->lost = false;
     gpu->read_ms = summary->state.time_ms;
-    jm_figures_clear(gpu->figures);
-    for (size_t i = 0; i < JM_COUNT_OF(gpu_metrics); i++)
-        gpu->figures[gpu_metrics[i].figure] = number_of(now->readings, gpu_metrics[i].metric);
-    gpu->figures[JM_TOP_GPU_MEMORY_LIMIT] =
-        either(known((double)now->info.memory_bytes),
-               gpu->figures[JM_TOP_GPU_MEMORY] + number_of(now->readings, JM_GPU_MEM_FREE));
-    add_point(summary, &gpu->history, gpu->figures, JM_HISTORY_FIGURES);
+    memcpy(gpu->readings, now->readings, sizeof gpu->readings);
+    struct jm_history_point point = empty_point(summary);
+    for (size_t graph = 0; graph < JM_FIRST_HOST_GRAPH; graph++)
+        point.values[graph] = (float)number_of(now->readings, jm_graphs[graph].metric);
+    jm_history_add(&gpu->history, &point);
     gpu->users.count = 0;
     summary->state.out_of_room |= !JM_ARRAY_EXTEND(&gpu->users, now->users.count);
     for (size_t i = 0; i < gpu->users.count; i++) {
@@ -102,7 +72,7 @@ static void follow_gpu(struct jm_summary *summary, const struct jm_gpu_state *no
     }
 }
 
-/* Jitter is rounded away, and a step counts only once it has come twice. */
+/* The usual step changes once a new one has come twice in a row. Jitter is rounded away. */
 static int64_t usual_step_ms(const struct jm_tracker *tracker, int64_t earlier_step_ms)
 {
     const struct jm_state *state = &tracker->summary->state;
@@ -110,7 +80,8 @@ static int64_t usual_step_ms(const struct jm_tracker *tracker, int64_t earlier_s
         return state->header.interval_ms > 0 ? state->header.interval_ms : tracker->step_ms;
     int64_t step_ms = JM_MAX(state->step_ms, 1);
     bool repeated = llabs(step_ms - earlier_step_ms) * 4 < step_ms;
-    if (!repeated || llabs(step_ms - tracker->step_ms) * 4 < step_ms)
+    bool as_usual = llabs(step_ms - tracker->step_ms) * 4 < step_ms;
+    if (!repeated || as_usual)
         return tracker->step_ms;
     int64_t grain_ms = step_ms >= 1000 ? 500 : 50;
     return step_ms < grain_ms ? step_ms : (step_ms + grain_ms / 2) / grain_ms * grain_ms;
@@ -186,7 +157,7 @@ struct jm_tracker *jm_tracker_open(void)
     }
     tracker->sink.put = put;
     tracker->step_ms = 1000;
-    jm_figures_clear(tracker->figures);
+    tracker->cores = NAN;
     return tracker;
 }
 

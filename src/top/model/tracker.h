@@ -3,7 +3,7 @@
 #define JM_TOP_MODEL_TRACKER_H
 
 #include "analysis/summary.h"
-#include "top/model/frame.h"
+#include "top/model/history.h"
 
 enum {
     JM_TRACKER_NOTICES = 32
@@ -18,12 +18,12 @@ struct jm_tracked_user {
 struct jm_tracked_gpu {
     bool read, lost;
     int64_t read_ms;
-    double figures[JM_TOP_FIGURES];
+    struct jm_reading readings[JM_GPU_METRICS_END];
     JM_ARRAY(struct jm_tracked_user) users;
     struct jm_history history;
 };
 
-/* The latest of events that are alike. */
+/* The latest of several events of one kind, and how many there were. */
 struct jm_notice {
     struct jm_event event;
     int64_t count;
@@ -34,7 +34,7 @@ struct jm_tracker {
     struct jm_summary *summary;
     int64_t first_ms; /* the time of the first tick */
     int64_t step_ms;  /* the usual time between ticks */
-    double figures[JM_TOP_FIGURES];
+    double cores;     /* that the job keeps busy; NAN when unknown */
     struct jm_history history;
     JM_ARRAY(struct jm_tracked_gpu) gpus;         /* indexed by id, as in the state */
     struct jm_notice notices[JM_TRACKER_NOTICES]; /* the newest last */

@@ -160,7 +160,7 @@ static void date_node(const struct jm_replay *replay, size_t at, int64_t positio
 static void survey(const struct jm_frame *frame, double *overview)
 {
     struct jm_graph_query query = {
-        .figure = jm_graph_next(frame, 0), .whole_run = true, .columns = JM_HISTORY_POINTS};
+        .graph = jm_graph_next(frame, 0), .whole_run = true, .columns = JM_HISTORY_POINTS};
     struct jm_graph graph;
     jm_graph_read(frame, &query, &graph);
     for (size_t i = 0; i < query.columns; i++)

@@ -9,19 +9,16 @@ enum {
     DEFAULT_COLOUR = -1
 };
 
-/* No style rests on its colour alone. */
+/* The screen must read as well without colours, so none carries a meaning alone. */
 static const struct {
     short colour;
     attr_t attributes;
 } styles[JM_STYLE_COUNT] = {
-    [JM_STYLE_GRAPH + JM_TOP_UTIL] = {COLOR_GREEN, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_SM] = {COLOR_CYAN, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_TENSOR] = {COLOR_MAGENTA, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_DRAM] = {COLOR_CYAN, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_GPU_MEMORY] = {COLOR_BLUE, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_POWER] = {COLOR_YELLOW, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_CPU] = {COLOR_GREEN, A_NORMAL},
-    [JM_STYLE_GRAPH + JM_TOP_MEMORY] = {COLOR_BLUE, A_NORMAL},
+    [JM_STYLE_GREEN] = {COLOR_GREEN, A_NORMAL},
+    [JM_STYLE_CYAN] = {COLOR_CYAN, A_NORMAL},
+    [JM_STYLE_MAGENTA] = {COLOR_MAGENTA, A_NORMAL},
+    [JM_STYLE_BLUE] = {COLOR_BLUE, A_NORMAL},
+    [JM_STYLE_YELLOW] = {COLOR_YELLOW, A_NORMAL},
     [JM_STYLE_PLAIN] = {DEFAULT_COLOUR, A_NORMAL},
     [JM_STYLE_QUIET] = {DEFAULT_COLOUR, A_DIM},
     [JM_STYLE_STRONG] = {DEFAULT_COLOUR, A_BOLD},

@@ -18,7 +18,7 @@ enum {
 };
 
 struct charts {
-    struct jm_graph_query queries[JM_TOP_GRAPHED];
+    struct jm_graph_query queries[JM_GRAPH_COUNT];
     int count, across;
 };
 
@@ -30,8 +30,8 @@ static int bands_of(int count, int across)
 static struct charts find_charts(const struct jm_view *view)
 {
     struct charts charts = {0};
-    for (enum jm_top_figure figure = 0; figure < JM_TOP_GRAPHED; figure++) {
-        struct jm_graph_query query = {figure, view->gpu ? view->gpu->node : view->node, view->gpu,
+    for (size_t graph = 0; graph < JM_GRAPH_COUNT; graph++) {
+        struct jm_graph_query query = {graph, view->gpu ? view->gpu->node : view->node, view->gpu,
                                        view->settings->whole_run, 0};
         if (jm_graph_exists(view->frame, query))
             charts.queries[charts.count++] = query;
@@ -47,11 +47,11 @@ int jm_charts_lines(const struct jm_view *view)
 }
 
 /* "100%", "700", "80G": the title gives the unit in full. */
-static struct jm_quantity label_of_top(enum jm_top_figure figure, double top)
+static struct jm_quantity label_of_top(enum jm_metric metric, double top)
 {
     struct jm_quantity label;
-    const char *unit = jm_top_figures[figure].limit == JM_TOP_FIGURES ? "%" : "";
-    if (figure == JM_TOP_GPU_MEMORY || figure == JM_TOP_MEMORY)
+    const char *unit = jm_metric_has_unit(metric, "percent") ? "%" : "";
+    if (jm_metric_has_unit(metric, "bytes"))
         for (unit = "BKMGTP"; top >= 999.5 && unit[1]; unit++)
             top /= 1024;
     jm_text_format(label.text, sizeof label.text, top < 9.95 ? "%.2g%.1s" : "%.0f%.1s", top, unit);
@@ -75,24 +75,25 @@ static void draw_band(struct jm_cursor cursor, const struct jm_graph *graph, siz
 static void draw_chart(const struct jm_view *view, const struct jm_graph_query *query,
                        struct jm_cursor corner, int lines)
 {
+    const struct jm_graph_info *info = &jm_graphs[query->graph];
     struct jm_graph graph;
     jm_graph_read(view->frame, query, &graph);
     bool stale = view->total.host_stale || isnan(graph.latest);
     struct jm_cursor cursor = {corner.y, corner.x + AXIS_WIDTH, corner.end};
-    jm_cursor_format(&cursor, JM_STYLE_PLAIN, "%s ", jm_top_figures[query->figure].title);
+    jm_cursor_format(&cursor, JM_STYLE_PLAIN, "%s ", info->title);
     jm_cursor_write(&cursor, stale ? JM_STYLE_QUIET : JM_STYLE_STRONG,
-                    jm_top_figure_text(query->figure, stale ? NAN : graph.latest).text);
+                    jm_top_figure_text(info->metric, stale ? NAN : graph.latest).text);
     int height = lines - 1;
     for (int level = 0; level < height; level++) {
         struct jm_quantity label = {"0"};
         if (level > 0)
-            label = level + 1 == height ? label_of_top(query->figure, graph.top)
+            label = level + 1 == height ? label_of_top(info->metric, graph.top)
                                         : (struct jm_quantity){""};
         cursor = (struct jm_cursor){corner.y + height - level, corner.x, corner.end};
         jm_cursor_format(&cursor, JM_STYLE_QUIET, "%*.*s%s", AXIS_WIDTH - 1, AXIS_WIDTH - 1,
                          label.text, *label.text ? "┤" : "│");
         draw_band(cursor, &graph, query->columns, height, level,
-                  stale ? JM_STYLE_QUIET : (enum jm_top_style)(JM_STYLE_GRAPH + query->figure));
+                  stale ? JM_STYLE_QUIET : jm_graph_style(info->metric));
     }
 }
 

@@ -84,7 +84,7 @@ static void name_history(const struct jm_view *view, int width, struct jm_top_ce
 {
     struct jm_graph_query query = {.whole_run = view->settings->whole_run,
                                    .columns = (size_t)width};
-    const char *name = jm_top_figures[view->history].heading;
+    const char *name = jm_graphs[view->history].heading;
     jm_text_format(cell->text, sizeof cell->text, "%s %s", name,
                    jm_top_time_text(jm_graph_span_ms(view->frame, &query)).text);
     if (jm_glyphs_width(cell->text) > width)

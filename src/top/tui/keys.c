@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "top/model/graph.h"
+
 enum {
     ESCAPE = 0x1b,
     DELETE = 0x7f,
@@ -91,7 +93,7 @@ static void choose_node(const struct jm_key_press *press)
 
 static void next_history(const struct jm_key_press *press)
 {
-    press->controls->settings.history = (press->view->history + 1) % JM_TOP_GRAPHED;
+    press->controls->settings.history = (press->view->history + 1) % JM_GRAPH_COUNT;
 }
 
 static void zoom(const struct jm_key_press *press)

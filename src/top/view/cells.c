@@ -9,6 +9,8 @@
 
 #define WRITE(target, ...) jm_text_format((target)->text, sizeof(target)->text, __VA_ARGS__)
 
+#define MOST_WATTS 9999.5 /* more is shown in kW */
+
 enum {
     HOT_C = 85,
     ROOM_FOR_PATHS = 60 /* columns; with fewer, a program goes by its name alone */
@@ -31,46 +33,54 @@ static const struct {
     {INT64_MAX, "other", JM_STYLE_PLAIN},
 };
 
-static bool is_bytes(enum jm_top_figure figure)
+static struct jm_quantity percent_text(double percent)
 {
-    return figure == JM_TOP_GPU_MEMORY || figure == JM_TOP_MEMORY;
+    struct jm_quantity quantity = {"<1%"};
+    if (percent <= 0 || percent > 0.5)
+        WRITE(&quantity, "%.0f%%", percent);
+    return quantity;
 }
 
-struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number)
+struct jm_quantity jm_top_figure_text(enum jm_metric metric, double number)
 {
-    static const char *const units[JM_TOP_FIGURES] = {
-        [JM_TOP_POWER] = " W", [JM_TOP_TEMP] = "°C", [JM_TOP_SM_CLOCK] = " MHz"};
     struct jm_quantity quantity = {JM_MISSING_MARK};
     if (isnan(number))
         return quantity;
-    if (is_bytes(figure))
+    if (jm_metric_has_unit(metric, "bytes"))
         return jm_bytes_text(number);
-    if (figure == JM_TOP_CPU)
+    if (jm_metric_has_unit(metric, "percent"))
+        return percent_text(number);
+    if (metric == JM_PROCESS_CPU_TIME)
+        return percent_text(number * 100);
+    if (metric == JM_JOB_CPU_TIME)
         WRITE(&quantity, "%.1f cores", number);
-    else if (figure == JM_TOP_POWER && number >= 9999.5)
+    else if (jm_metric_has_unit(metric, "watts") && number >= MOST_WATTS)
         WRITE(&quantity, "%.1f kW", number / 1000);
-    else if (!units[figure] && number > 0 && number <= 0.5)
-        WRITE(&quantity, "<1%%");
+    else if (jm_metric_has_unit(metric, "watts"))
+        WRITE(&quantity, "%.0f W", number);
+    else if (jm_metric_has_unit(metric, "celsius"))
+        WRITE(&quantity, "%.0f°C", number);
     else
-        WRITE(&quantity, "%.0f%s", number, units[figure] ? units[figure] : "%");
+        WRITE(&quantity, "%.0f %s", number, jm_metrics[metric].unit->name);
     return quantity;
 }
 
 /* "61/80 GiB", or as above when the limit is missing. */
-static struct jm_quantity share_text(const double *figures, enum jm_top_figure figure)
+static struct jm_quantity share_text(const double *figures, enum jm_metric metric)
 {
-    double number = figures[figure];
-    double limit = figures[jm_top_figures[figure].limit];
-    struct jm_quantity quantity = jm_top_figure_text(figure, number);
+    double number = figures[metric];
+    double limit = jm_graph_limit(figures, metric);
+    struct jm_quantity quantity = jm_top_figure_text(metric, number);
     if (isnan(number) || !(limit > 0))
         return quantity;
-    if (figure == JM_TOP_CPU) {
+    if (metric == JM_JOB_CPU_TIME) {
         WRITE(&quantity, "%.1f/%g cores", number, limit);
-    } else if (figure == JM_TOP_MEMORY && number * 10 < limit) {
+    } else if (metric == JM_JOB_MEMORY && number * 10 < limit) {
         WRITE(&quantity, "%s/%s", jm_bytes_text(number).text, jm_bytes_text(limit).text);
-    } else if (figure == JM_TOP_POWER) {
-        WRITE(&quantity, limit < 9999.5 ? "%.0f/%.0f W" : "%.1f/%.1f kW",
-              limit < 9999.5 ? number : number / 1000, limit < 9999.5 ? limit : limit / 1000);
+    } else if (metric == JM_GPU_POWER && limit < MOST_WATTS) {
+        WRITE(&quantity, "%.0f/%.0f W", number, limit);
+    } else if (metric == JM_GPU_POWER) {
+        WRITE(&quantity, "%.1f/%.1f kW", number / 1000, limit / 1000);
     } else {
         static const char *const units[] = {"MiB", "GiB", "TiB"};
         int unit = (limit >= 0x1p30) + (limit >= 0x1p43);
@@ -95,54 +105,62 @@ const char *jm_top_gpu_name(const struct jm_gpu *gpu)
     return gpu->name + (jm_text_starts_with(gpu->name, maker) ? strlen(maker) : 0);
 }
 
-static bool is_stale(const struct jm_view_row *row, enum jm_top_figure figure)
+static bool is_stale(const struct jm_view_row *row, enum jm_metric metric)
 {
-    return figure == JM_TOP_CPU || figure == JM_TOP_MEMORY ? row->host_stale : row->gpu_stale;
+    return jm_figure_is_of_gpu(metric) ? row->gpu_stale : row->host_stale;
 }
 
 static void write_number(const struct jm_cell_request *request, struct jm_top_cell *cell,
                          const char *text)
 {
-    double number = request->row->figures[request->figure];
+    double number = request->row->figures[request->metric];
     JM_TEXT_SET(cell->text, text);
-    cell->stale = !isnan(number) && is_stale(request->row, request->figure);
+    cell->stale = !isnan(number) && is_stale(request->row, request->metric);
     if (isnan(number) || cell->stale)
         cell->style = JM_STYLE_QUIET;
-    else if (request->figure == JM_TOP_TEMP && number >= HOT_C)
+    else if (request->metric == JM_GPU_TEMP && number >= HOT_C)
         cell->style = JM_STYLE_FAULT;
 }
 
 void jm_cell_figure(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    enum jm_top_figure figure = request->figure;
-    write_number(request, cell, jm_top_figure_text(figure, request->row->figures[figure]).text);
+    enum jm_metric metric = request->metric;
+    write_number(request, cell, jm_top_figure_text(metric, request->row->figures[metric]).text);
 }
 
 void jm_cell_figure_of_limit(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
-    write_number(request, cell, share_text(request->row->figures, request->figure).text);
+    write_number(request, cell, share_text(request->row->figures, request->metric).text);
 }
 
-void jm_cell_process_cpu(const struct jm_cell_request *request, struct jm_top_cell *cell)
+enum jm_top_style jm_graph_style(enum jm_metric metric)
 {
-    double percent = request->row->figures[JM_TOP_CPU] * 100;
-    write_number(request, cell, jm_top_figure_text(JM_TOP_UTIL, percent).text);
+    static const enum jm_top_style styles[JM_METRIC_COUNT] = {
+        [JM_GPU_UTIL] = JM_STYLE_GREEN,
+        [JM_GPU_SM_ACTIVE] = JM_STYLE_CYAN,
+        [JM_GPU_TENSOR_ACTIVE] = JM_STYLE_MAGENTA,
+        [JM_GPU_DRAM_ACTIVE] = JM_STYLE_CYAN,
+        [JM_GPU_MEM_USED] = JM_STYLE_BLUE,
+        [JM_GPU_POWER] = JM_STYLE_YELLOW,
+        [JM_JOB_CPU_TIME] = JM_STYLE_GREEN,
+        [JM_JOB_MEMORY] = JM_STYLE_BLUE,
+    };
+    return styles[metric];
 }
 
-static enum jm_top_style graph_style(const struct jm_view_row *row, enum jm_top_figure figure)
+static enum jm_top_style graph_style(const struct jm_view_row *row, enum jm_metric metric)
 {
-    return is_stale(row, figure) ? JM_STYLE_QUIET : (enum jm_top_style)(JM_STYLE_GRAPH + figure);
+    return is_stale(row, metric) ? JM_STYLE_QUIET : jm_graph_style(metric);
 }
 
 void jm_cell_bar(const struct jm_cell_request *request, struct jm_top_cell *cell)
 {
     const double *figures = request->row->figures;
-    enum jm_top_figure limit = jm_top_figures[request->figure].limit;
-    double share = figures[request->figure] / (limit == JM_TOP_FIGURES ? 100 : figures[limit]);
+    double share = figures[request->metric] / jm_graph_limit(figures, request->metric);
     char *end = cell->text;
     for (int i = 0; isfinite(share) && i < request->width; i++)
         end = stpcpy(end, share * request->width >= i + 0.5 ? "■" : "·");
-    cell->style = graph_style(request->row, request->figure);
+    cell->style = graph_style(request->row, request->metric);
 }
 
 void jm_cell_history(const struct jm_cell_request *request, struct jm_top_cell *cell)
@@ -155,7 +173,7 @@ void jm_cell_history(const struct jm_cell_request *request, struct jm_top_cell *
     char *end = cell->text;
     for (size_t i = 0; i < query.columns; i++)
         end = stpcpy(end, jm_glyphs_spark(graph.columns[i] / graph.top));
-    cell->style = graph_style(request->row, view->history);
+    cell->style = graph_style(request->row, jm_graphs[view->history].metric);
 }
 
 static void write_clock_limit(double reasons, struct jm_top_cell *cell)
@@ -175,8 +193,10 @@ void jm_cell_state(const struct jm_cell_request *request, struct jm_top_cell *ce
 {
     const struct jm_view_row *row = request->row;
     cell->style = JM_STYLE_ALARM;
-    if (row->age_ms < 0 || (row->host_stale && row->node->ended)) {
-        JM_TEXT_SET(cell->text, row->age_ms < 0 ? "not begun" : "ended");
+    bool not_begun = row->age_ms < 0;
+    bool ended = row->host_stale && row->node->ended;
+    if (not_begun || ended) {
+        JM_TEXT_SET(cell->text, not_begun ? "not begun" : "ended");
         cell->style = JM_STYLE_QUIET;
     } else if (row->gpu && row->gpu->lost) {
         JM_TEXT_SET(cell->text, "LOST");
@@ -188,7 +208,7 @@ void jm_cell_state(const struct jm_cell_request *request, struct jm_top_cell *ce
         int digits = (int)strspn(age.text, "0123456789");
         WRITE(cell, "stale %.*s%c", digits, age.text, age.text[strcspn(age.text, "smhd")]);
     } else {
-        write_clock_limit(row->figures[JM_TOP_CLOCK_REASONS], cell);
+        write_clock_limit(row->figures[JM_GPU_CLOCK_REASONS], cell);
     }
 }
 

@@ -7,8 +7,7 @@
 #include "top/view/view.h"
 
 enum jm_top_style {
-    JM_STYLE_GRAPH, /* plus a figure that has a graph: its colour */
-    JM_STYLE_PLAIN = JM_STYLE_GRAPH + JM_TOP_GRAPHED,
+    JM_STYLE_PLAIN,
     JM_STYLE_QUIET,
     JM_STYLE_STRONG,
     JM_STYLE_GOOD,
@@ -17,6 +16,11 @@ enum jm_top_style {
     JM_STYLE_HEADING,
     JM_STYLE_BAR,
     JM_STYLE_ALARM,
+    JM_STYLE_GREEN, /* the colours of graphs */
+    JM_STYLE_CYAN,
+    JM_STYLE_MAGENTA,
+    JM_STYLE_BLUE,
+    JM_STYLE_YELLOW,
     JM_STYLE_COUNT
 };
 
@@ -32,23 +36,24 @@ struct jm_top_cell {
 struct jm_cell_request {
     const struct jm_view *view;
     const struct jm_view_row *row;
-    enum jm_top_figure figure;
+    enum jm_metric metric;
     int width; /* that pictures fill and names are shortened for; INT_MAX for no limit */
 };
 
 /* Each writes into a cell that is empty and plain. */
 typedef void jm_cell_writer(const struct jm_cell_request *request, struct jm_top_cell *cell);
 
-/* Of the request's figure. */
+/* These write the request's metric. */
 jm_cell_writer jm_cell_figure, jm_cell_figure_of_limit, jm_cell_bar;
 
-/* Of the row. */
+/* These write something of the row itself. */
 jm_cell_writer jm_cell_node, jm_cell_gpu, jm_cell_gpu_name, jm_cell_gpu_count, jm_cell_state,
-    jm_cell_history, jm_cell_pid, jm_cell_user, jm_cell_process_cpu, jm_cell_tensor,
-    jm_cell_command;
+    jm_cell_history, jm_cell_pid, jm_cell_user, jm_cell_tensor, jm_cell_command;
+
+enum jm_top_style jm_graph_style(enum jm_metric metric);
 
 /* With its unit: "97%", "612 W". */
-struct jm_quantity jm_top_figure_text(enum jm_top_figure figure, double number);
+struct jm_quantity jm_top_figure_text(enum jm_metric metric, double number);
 
 /* In whole seconds at best: "12 s", "2m 05s". */
 struct jm_quantity jm_top_time_text(int64_t ms);

@@ -1,5 +1,6 @@
 #include "top/view/grids.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -14,16 +15,16 @@ enum {
 
 static const struct jm_grid_column node_columns[] = {
     {"NODE", jm_cell_node, 0, 4, 0, LEFT},
-    {"CPU", jm_cell_figure, JM_TOP_CPU, 10, 1, 0},
-    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 9, 2, 0},
+    {"CPU", jm_cell_figure, JM_JOB_CPU_TIME, 10, 1, 0},
+    {"MEMORY", jm_cell_figure, JM_JOB_MEMORY, 9, 2, 0},
     {"GPUS", jm_cell_gpu_count, 0, 4, 5, OF_GPUS},
-    {"UTIL", jm_cell_figure, JM_TOP_UTIL, 4, 1, OF_GPUS},
-    {"SM", jm_cell_figure, JM_TOP_SM, 4, 3, OF_GPUS},
-    {"TENSOR", jm_cell_figure, JM_TOP_TENSOR, 6, 4, OF_GPUS},
-    {"DRAM", jm_cell_figure, JM_TOP_DRAM, 4, 6, OF_GPUS},
-    {"GPU MEMORY", jm_cell_figure_of_limit, JM_TOP_GPU_MEMORY, 11, 7, OF_GPUS},
-    {"POWER", jm_cell_figure, JM_TOP_POWER, 7, 3, OF_GPUS},
-    {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 7, OF_GPUS},
+    {"UTIL", jm_cell_figure, JM_GPU_UTIL, 4, 1, OF_GPUS},
+    {"SM", jm_cell_figure, JM_GPU_SM_ACTIVE, 4, 3, OF_GPUS},
+    {"TENSOR", jm_cell_figure, JM_GPU_TENSOR_ACTIVE, 6, 4, OF_GPUS},
+    {"DRAM", jm_cell_figure, JM_GPU_DRAM_ACTIVE, 4, 6, OF_GPUS},
+    {"GPU MEMORY", jm_cell_figure_of_limit, JM_GPU_MEM_USED, 11, 7, OF_GPUS},
+    {"POWER", jm_cell_figure, JM_GPU_POWER, 7, 3, OF_GPUS},
+    {"TEMP", jm_cell_figure, JM_GPU_TEMP, 5, 7, OF_GPUS},
     {"STATE", jm_cell_state, 0, 9, 0, APART},
     {"", jm_cell_history, 0, 10, 2, PICTURE | FILLS},
     {0},
@@ -33,16 +34,16 @@ static const struct jm_grid_column gpu_columns[] = {
     {"NODE", jm_cell_node, 0, 4, 0, LEFT | OF_NODES},
     {"GPU", jm_cell_gpu, 0, 3, 0, 0},
     {"NAME", jm_cell_gpu_name, 0, 4, 8, LEFT | IF_KNOWN},
-    {"UTIL", jm_cell_figure, JM_TOP_UTIL, 4, 0, 0},
-    {"", jm_cell_bar, JM_TOP_UTIL, 10, 6, PICTURE | IF_KNOWN},
-    {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, 0},
-    {"TENSOR", jm_cell_figure, JM_TOP_TENSOR, 6, 2, 0},
-    {"DRAM", jm_cell_figure, JM_TOP_DRAM, 4, 3, 0},
-    {"MEMORY", jm_cell_figure_of_limit, JM_TOP_GPU_MEMORY, 11, 1, 0},
-    {"", jm_cell_bar, JM_TOP_GPU_MEMORY, 10, 6, PICTURE | IF_KNOWN},
-    {"POWER", jm_cell_figure_of_limit, JM_TOP_POWER, 10, 1, 0},
-    {"TEMP", jm_cell_figure, JM_TOP_TEMP, 5, 4, 0},
-    {"CLOCK", jm_cell_figure, JM_TOP_SM_CLOCK, 9, 7, IF_KNOWN},
+    {"UTIL", jm_cell_figure, JM_GPU_UTIL, 4, 0, 0},
+    {"", jm_cell_bar, JM_GPU_UTIL, 10, 6, PICTURE | IF_KNOWN},
+    {"SM", jm_cell_figure, JM_GPU_SM_ACTIVE, 4, 2, 0},
+    {"TENSOR", jm_cell_figure, JM_GPU_TENSOR_ACTIVE, 6, 2, 0},
+    {"DRAM", jm_cell_figure, JM_GPU_DRAM_ACTIVE, 4, 3, 0},
+    {"MEMORY", jm_cell_figure_of_limit, JM_GPU_MEM_USED, 11, 1, 0},
+    {"", jm_cell_bar, JM_GPU_MEM_USED, 10, 6, PICTURE | IF_KNOWN},
+    {"POWER", jm_cell_figure_of_limit, JM_GPU_POWER, 10, 1, 0},
+    {"TEMP", jm_cell_figure, JM_GPU_TEMP, 5, 4, 0},
+    {"CLOCK", jm_cell_figure, JM_GPU_SM_CLOCK, 9, 7, IF_KNOWN},
     {"LIMIT", jm_cell_state, 0, 9, 1, APART},
     {"", jm_cell_history, 0, 10, 3, PICTURE | FILLS},
     {0},
@@ -53,10 +54,10 @@ static const struct jm_grid_column process_columns[] = {
     {"PID", jm_cell_pid, 0, 5, 0, 0},
     {"USER", jm_cell_user, 0, 4, 4, LEFT},
     {"GPU", jm_cell_gpu, 0, 3, 1, OF_GPUS},
-    {"GPU MEM", jm_cell_figure, JM_TOP_GPU_MEMORY, 9, 1, OF_GPUS},
-    {"SM", jm_cell_figure, JM_TOP_SM, 4, 2, OF_GPUS},
-    {"CPU", jm_cell_process_cpu, JM_TOP_CPU, 5, 1, 0},
-    {"MEMORY", jm_cell_figure, JM_TOP_MEMORY, 8, 3, 0},
+    {"GPU MEM", jm_cell_figure, JM_GPU_PROCESS_MEMORY, 9, 1, OF_GPUS},
+    {"SM", jm_cell_figure, JM_GPU_PROCESS_SM_UTIL, 4, 2, OF_GPUS},
+    {"CPU", jm_cell_figure, JM_PROCESS_CPU_TIME, 5, 1, 0},
+    {"MEMORY", jm_cell_figure, JM_PROCESS_RSS, 8, 3, 0},
     {"TENSOR", jm_cell_tensor, 0, 6, 2, APART | OF_GPUS},
     {"COMMAND", jm_cell_command, 0, 8, 0, FILLS},
     {0},
@@ -75,12 +76,13 @@ static const char *sort_name(enum jm_sort sort)
 void jm_grid_cell(const struct jm_grid *grid, size_t row, const struct jm_grid_column *column,
                   int width, struct jm_top_cell *cell)
 {
-    struct jm_cell_request request = {grid->view, &grid->rows->items[row], column->figure, width};
+    struct jm_cell_request request = {grid->view, &grid->rows->items[row], column->metric, width};
     cell->text[0] = '\0';
     cell->style = JM_STYLE_PLAIN;
     cell->stale = false;
     /* A process on no GPU lacks nothing there, so it gets a blank and not the missing mark. */
-    if (!(column->flags & OF_GPUS) || !request.row->process || request.row->gpu)
+    bool on_no_gpu = request.row->process && !request.row->gpu;
+    if (!(on_no_gpu && (column->flags & OF_GPUS)))
         column->write(&request, cell);
 }
 
@@ -114,6 +116,7 @@ struct jm_grid jm_grid_of(const struct jm_view *view, enum jm_grid_kind kind)
     for (const struct jm_grid_column *column = lists[kind]; column->write; column++) {
         if (!applies(&grid, column))
             continue;
+        assert(grid.column_count < JM_GRID_MAX_COLUMNS);
         grid.columns[grid.column_count++] = column;
         if (kind == JM_GRID_PROCESSES && !strcmp(column->heading, sort_name(view->sort)))
             grid.sorted_by = column;

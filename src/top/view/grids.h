@@ -24,7 +24,7 @@ enum jm_column_flags {
 struct jm_grid_column {
     const char *heading;
     jm_cell_writer *write;
-    enum jm_top_figure figure;
+    enum jm_metric metric;
     int width; /* the least */
     int rank;  /* where not all fit, the lower ranks are shown */
     unsigned flags;

@@ -1,5 +1,6 @@
 #include "top/view/headline.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 static struct jm_headline_total *add_total(struct jm_headline *headline, const char *label)
 {
+    assert(headline->total_count < JM_COUNT_OF(headline->totals));
     struct jm_headline_total *total = &headline->totals[headline->total_count++];
     JM_TEXT_SET(total->label, label);
     total->value.style = JM_STYLE_STRONG;
@@ -15,14 +17,14 @@ static struct jm_headline_total *add_total(struct jm_headline *headline, const c
 }
 
 static void add_figure(struct jm_headline *headline, const struct jm_view *view, const char *label,
-                       enum jm_top_figure figure, jm_cell_writer *write)
+                       enum jm_metric metric, jm_cell_writer *write)
 {
-    if (!isnan(view->total.figures[figure]))
-        write(&(struct jm_cell_request){view, &view->total, figure, 0},
+    if (!isnan(view->total.figures[metric]))
+        write(&(struct jm_cell_request){view, &view->total, metric, 0},
               &add_total(headline, label)->value);
 }
 
-/* Those in the totals, which leave out what is stale. */
+/* Counts and names the GPUs, or says how many of them the totals cover when some are stale. */
 static void add_gpus(struct jm_headline *headline, const struct jm_view *view)
 {
     const struct jm_frame *frame = view->frame;
@@ -30,15 +32,17 @@ static void add_gpus(struct jm_headline *headline, const struct jm_view *view)
     size_t boards = 0;
     for (size_t i = 0; i < frame->gpus.count; i++) {
         const struct jm_gpu *gpu = &frame->gpus.items[i].info;
-        if (gpu->parent == JM_NONE) {
-            name = !boards++ || !strcmp(name, jm_top_gpu_name(gpu)) ? jm_top_gpu_name(gpu) : "";
-        }
+        if (gpu->parent != JM_NONE)
+            continue;
+        bool all_alike = boards == 0 || strcmp(name, jm_top_gpu_name(gpu)) == 0;
+        name = all_alike ? jm_top_gpu_name(gpu) : "";
+        boards++;
     }
-    struct jm_top_cell *cell = boards ? &add_total(headline, "")->value : NULL;
-    if (!cell)
+    if (boards == 0)
         return;
+    struct jm_top_cell *cell = &add_total(headline, "")->value;
     cell->style = JM_STYLE_PLAIN;
-    if (view->total.boards < boards && !isnan(view->total.figures[JM_TOP_POWER]))
+    if (view->total.boards < boards && !isnan(view->total.figures[JM_GPU_POWER]))
         jm_text_format(cell->text, sizeof cell->text, "from %zu of %zu GPUs", view->total.boards,
                        boards);
     else if (*name)
@@ -76,8 +80,8 @@ void jm_headline_of(const struct jm_view *view, struct jm_headline *headline)
     struct jm_phrase moment = jm_moment_text(header, frame->position_ms);
     if (header->start_kind != JM_START_UNKNOWN)
         JM_TEXT_SET(headline->clock, moment.text);
-    add_figure(headline, view, "CPU ", JM_TOP_CPU, jm_cell_figure_of_limit);
-    add_figure(headline, view, frame->memory_label, JM_TOP_MEMORY, jm_cell_figure_of_limit);
-    add_figure(headline, view, "Power ", JM_TOP_POWER, jm_cell_figure);
+    add_figure(headline, view, "CPU ", JM_JOB_CPU_TIME, jm_cell_figure_of_limit);
+    add_figure(headline, view, frame->memory_label, JM_JOB_MEMORY, jm_cell_figure_of_limit);
+    add_figure(headline, view, "Power ", JM_GPU_POWER, jm_cell_figure);
     add_gpus(headline, view);
 }

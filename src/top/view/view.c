@@ -8,49 +8,44 @@
 #include "base/text.h"
 #include "top/model/graph.h"
 
-enum fold {
-    SUM,
-    MEAN,
-    HIGHEST,
-    UNION
-};
-
-static const enum fold folds[JM_TOP_FIGURES] = {
-    [JM_TOP_UTIL] = MEAN,        [JM_TOP_SM] = MEAN,
-    [JM_TOP_TENSOR] = MEAN,      [JM_TOP_DRAM] = MEAN,
-    [JM_TOP_MEM_TRAFFIC] = MEAN, [JM_TOP_SM_CLOCK] = MEAN,
-    [JM_TOP_TEMP] = HIGHEST,     [JM_TOP_CLOCK_REASONS] = UNION,
-};
-
+/* The figures of several GPUs and hosts, on their way into one row. */
 struct tally {
-    double figures[JM_TOP_FIGURES];
-    size_t counts[JM_TOP_FIGURES];
+    double figures[JM_FIGURE_COUNT];
+    size_t counts[JM_FIGURE_COUNT];
     size_t boards;
 };
 
+static bool is_level(enum jm_metric metric)
+{
+    return jm_metric_has_unit(metric, "percent") || jm_metric_has_unit(metric, "MHz");
+}
+
+/* Levels are averaged, temperatures give their highest, and amounts and limits are summed. */
 static void add_figure(struct tally *tally, size_t figure, double number)
 {
     double *so_far = &tally->figures[figure];
     size_t count = ++tally->counts[figure];
-    if (folds[figure] == SUM)
-        *so_far += number;
-    else if (folds[figure] == MEAN)
-        *so_far += (number - *so_far) / (double)count;
-    else if (folds[figure] == HIGHEST)
-        *so_far = fmax(*so_far, number);
-    else
+    bool is_metric = figure < JM_METRIC_COUNT;
+    enum jm_metric metric = (enum jm_metric)figure;
+    if (is_metric && jm_metrics[metric].kind == JM_FLAGS)
         *so_far = (double)((int64_t)*so_far | (int64_t)number);
+    else if (is_metric && jm_metric_has_unit(metric, "celsius"))
+        *so_far = fmax(*so_far, number);
+    else if (is_metric && is_level(metric))
+        *so_far += (number - *so_far) / (double)count;
+    else
+        *so_far += number;
 }
 
 static void add_figures(struct tally *tally, const double *figures)
 {
-    double counted[JM_TOP_FIGURES];
+    double counted[JM_FIGURE_COUNT];
     memcpy(counted, figures, sizeof counted);
     /* A limit counts only beside its figure, or a MIG board's memory would be there twice. */
-    for (size_t i = 0; i < JM_TOP_GRAPHED; i++)
-        if (isnan(figures[i]) && jm_top_figures[i].limit != JM_TOP_FIGURES)
-            counted[jm_top_figures[i].limit] = NAN;
-    for (size_t i = 0; i < JM_TOP_FIGURES; i++)
+    for (size_t i = 0; i < JM_GRAPH_COUNT; i++)
+        if (isnan(figures[jm_graphs[i].metric]) && jm_graphs[i].limit != JM_NONE)
+            counted[jm_graphs[i].limit] = NAN;
+    for (size_t i = 0; i < JM_FIGURE_COUNT; i++)
         if (!isnan(counted[i]))
             add_figure(tally, i, counted[i]);
 }
@@ -71,7 +66,7 @@ static void add_node(struct tally *tally, const struct jm_frame *frame,
 
 static void take_tally(struct jm_view_row *row, const struct tally *tally)
 {
-    for (size_t i = 0; i < JM_TOP_FIGURES; i++)
+    for (size_t i = 0; i < JM_FIGURE_COUNT; i++)
         row->figures[i] = tally->counts[i] ? tally->figures[i] : NAN;
     row->boards = tally->boards;
 }
@@ -132,7 +127,9 @@ static void add_up_nodes(struct jm_view *view)
     struct tally tally = {0};
     for (size_t i = 0; i < view->nodes.count; i++) {
         const struct jm_view_row *row = &view->nodes.items[i];
-        if (row->age_ms >= 0 && (total->host_stale || !row->host_stale)) {
+        bool has_begun = row->age_ms >= 0;
+        bool left_out_as_stale = row->host_stale && !total->host_stale;
+        if (has_begun && !left_out_as_stale) {
             add_node(&tally, view->frame, row->node, total->gpu_stale);
             view->nodes_in_total++;
         }
@@ -156,7 +153,7 @@ static bool list_gpus(struct jm_view *view)
 {
     for (size_t i = 0; i < view->frame->gpus.count; i++) {
         const struct jm_frame_gpu *gpu = &view->frame->gpus.items[i];
-        if ((!view->node || view->node == gpu->node) &&
+        if (jm_frame_is_chosen(view->node, gpu->node) &&
             !push(&view->gpus, start_row(view, gpu->node, gpu, gpu->figures)))
             return false;
     }
@@ -168,7 +165,8 @@ static bool list_gpus(struct jm_view *view)
 
 static bool is_wanted(const struct jm_view *view, const struct jm_frame_process *process)
 {
-    if ((view->node && view->node != process->node) || (view->gpu && view->gpu != process->gpu))
+    if (!jm_frame_is_chosen(view->node, process->node) ||
+        !jm_frame_is_chosen(view->gpu, process->gpu))
         return false;
     if (!*view->settings->filter)
         return true;
@@ -181,24 +179,26 @@ static bool is_wanted(const struct jm_view *view, const struct jm_frame_process 
 
 /* The greatest first, and the missing last. */
 static int compare_figures(const struct jm_view_row *a, const struct jm_view_row *b,
-                           enum jm_top_figure figure)
+                           enum jm_metric metric)
 {
-    double first = fmax(a->figures[figure], -1);
-    double second = fmax(b->figures[figure], -1);
+    double first = fmax(a->figures[metric], -1);
+    double second = fmax(b->figures[metric], -1);
     return (first < second) - (first > second);
 }
 
 static int compare_by(enum jm_sort sort, const struct jm_view_row *a, const struct jm_view_row *b)
 {
-    static const enum jm_top_figure figures[JM_SORT_COUNT] = {
-        [JM_SORT_GPU_MEMORY] = JM_TOP_GPU_MEMORY,
-        [JM_SORT_SM] = JM_TOP_SM,
-        [JM_SORT_CPU] = JM_TOP_CPU,
-        [JM_SORT_MEMORY] = JM_TOP_MEMORY,
+    static const enum jm_metric metrics[JM_SORT_COUNT] = {
+        [JM_SORT_GPU_MEMORY] = JM_GPU_PROCESS_MEMORY,
+        [JM_SORT_SM] = JM_GPU_PROCESS_SM_UTIL,
+        [JM_SORT_CPU] = JM_PROCESS_CPU_TIME,
+        [JM_SORT_MEMORY] = JM_PROCESS_RSS,
     };
     switch (sort) {
     case JM_SORT_GPU:
-        return a->gpu && b->gpu ? (a->gpu > b->gpu) - (a->gpu < b->gpu) : !a->gpu - !b->gpu;
+        if (!a->gpu || !b->gpu)
+            return !a->gpu - !b->gpu; /* those on no GPU last */
+        return (a->gpu > b->gpu) - (a->gpu < b->gpu);
     case JM_SORT_PID:
         return (a->process->pid > b->process->pid) - (a->process->pid < b->process->pid);
     case JM_SORT_USER:
@@ -206,7 +206,7 @@ static int compare_by(enum jm_sort sort, const struct jm_view_row *a, const stru
     case JM_SORT_COMMAND:
         return strcmp(a->process->command, b->process->command);
     default:
-        return compare_figures(a, b, figures[sort]);
+        return compare_figures(a, b, metrics[sort]);
     }
 }
 

@@ -22,26 +22,26 @@ enum jm_sort {
     JM_SORT_COUNT
 };
 
-/* What the keys have set. It starts as all zeros. */
+/* What the keys have set. Zero is the default of every field. */
 struct jm_view_settings {
     enum jm_view_page page;
     size_t node, gpu; /* the chosen rows, from 1; 0 for all */
     enum jm_sort sort;
     bool reversed;
     char filter[64];
-    bool typing;                /* keys go into the filter */
-    enum jm_top_figure history; /* or the next that exists */
-    bool whole_run;             /* in the histories, rather than the latest ticks */
-    int scroll, page_scroll;    /* of the processes, and of the other pages */
-    int visible_rows;           /* of what scrolls, when it was last drawn */
+    bool typing;             /* keys go into the filter */
+    size_t history;          /* the graph in the history column, or else the next that has values */
+    bool whole_run;          /* in the histories, rather than the latest ticks */
+    int scroll, page_scroll; /* of the processes, and of the other pages */
+    int visible_rows;        /* of what scrolls, when it was last drawn */
 };
 
-/* Of a node, a GPU or a process, by the last pointer that is set; or of several nodes. */
+/* A process's row if `process` is set, else a GPU's, else a node's. The total has none set. */
 struct jm_view_row {
     const struct jm_frame_node *node;
     const struct jm_frame_gpu *gpu;
     const struct jm_frame_process *process;
-    double figures[JM_TOP_FIGURES];
+    double figures[JM_FIGURE_COUNT];
     size_t boards; /* that were added up */
     bool host_stale, gpu_stale;
     int64_t age_ms; /* of what is stale */
@@ -55,7 +55,7 @@ struct jm_view {
     int64_t now_ns;
     const struct jm_frame_node *node; /* the chosen ones, or NULL */
     const struct jm_frame_gpu *gpu;
-    enum jm_top_figure history; /* as the view asks, where the frame allows */
+    size_t history; /* as the settings ask, where the frame allows */
     enum jm_sort sort;
     jm_view_rows nodes, gpus, processes;
     struct jm_view_row total; /* of the nodes that are not stale, or of all when all are */

@@ -46,8 +46,10 @@ def symbols(prefix, kind):
 
 def test_it_exports_the_header_and_nothing_else(prefix):
     header = (prefix / "include" / "jobmeter" / "jobmeter.h").read_text()
-    declared = re.findall(r"^\w+ (jobmeter_\w+)\(", header, re.MULTILINE)
-    assert symbols(prefix, "--defined-only") == {f"{name}@@JOBMETER_1.0" for name in declared}
+    declared = re.findall(r"^\w[\w *]*\b(jobmeter_\w+)\(", header, re.MULTILINE)
+    added = {"jobmeter_answer_figure", "jobmeter_figure_name", "jobmeter_pids", "jobmeter_version"}
+    assert symbols(prefix, "--defined-only") == {
+        f"{name}@@JOBMETER_{'1.1' if name in added else '1.0'}" for name in declared}
 
 
 def test_it_holds_no_call_that_would_disturb_its_host(prefix):

@@ -1,4 +1,4 @@
-#include "analysis/roster.h"
+#include "analysis/missing_nodes.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ struct roll_call {
     void *context;
 };
 
-/* A recording may name its node with the domain, which Slurm leaves off. */
+/* A recording may name its node with the domain, which schedulers leave off. */
 static bool is_present(const struct jm_job *job, const char *name)
 {
     size_t length = strlen(name);

@@ -1,4 +1,4 @@
-#include "input/logs/roster.h"
+#include "input/logs/gpu_table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -32,30 +32,32 @@ static bool is_same(const struct jm_log_gpu *gpu, const struct jm_log_row *row, 
            AGREES(gpu->bus, row->labels[JM_LOG_BUS]) && AGREES(gpu->host, row->labels[JM_LOG_HOST]);
 }
 
-static bool has_board(const struct jm_log_roster *roster, int index)
+static bool has_board(const struct jm_log_gpu_table *gpu_table, int index)
 {
-    for (size_t id = 0; id < roster->gpus.count; id++)
-        if (roster->gpus.items[id].entity == JM_LOG_BOARD && roster->gpus.items[id].number == index)
+    for (size_t id = 0; id < gpu_table->gpus.count; id++)
+        if (gpu_table->gpus.items[id].entity == JM_LOG_BOARD &&
+            gpu_table->gpus.items[id].number == index)
             return true;
     return false;
 }
 
 /* A board without a number gets the lowest that is free. */
-static struct jm_log_gpu *add(struct jm_log_roster *roster, enum jm_log_entity entity, int number)
+static struct jm_log_gpu *add(struct jm_log_gpu_table *gpu_table, enum jm_log_entity entity,
+                              int number)
 {
-    if (roster->gpus.count >= JM_MAX_GPUS)
+    if (gpu_table->gpus.count >= JM_MAX_GPUS)
         return NULL;
     if (number == JM_NONE)
-        for (number = 0; has_board(roster, number);)
+        for (number = 0; has_board(gpu_table, number);)
             number++;
-    else if (entity == JM_LOG_BOARD && has_board(roster, number))
-        roster->index_is_shared = true;
-    struct jm_log_gpu *gpu = JM_ARRAY_PUSH(&roster->gpus);
+    else if (entity == JM_LOG_BOARD && has_board(gpu_table, number))
+        gpu_table->index_is_shared = true;
+    struct jm_log_gpu *gpu = JM_ARRAY_PUSH(&gpu_table->gpus);
     if (!gpu)
         return NULL;
     *gpu = (struct jm_log_gpu){.changed = true, .entity = entity, .number = number};
     gpu->info =
-        (struct jm_gpu){(int)roster->gpus.count - 1, number, JM_NONE, JM_NONE, .in_job = true};
+        (struct jm_gpu){(int)gpu_table->gpus.count - 1, number, JM_NONE, JM_NONE, .in_job = true};
     /* Every log that can be read comes from one of NVIDIA's tools. */
     JM_TEXT_SET(gpu->info.vendor, jm_nvidia_vendor.name);
     if (entity != JM_LOG_BOARD)
@@ -95,19 +97,21 @@ static void learn(struct jm_log_gpu *gpu, const struct jm_log_row *row)
     }
 }
 
-int jm_log_roster_find(struct jm_log_roster *roster, const struct jm_log_row *row, int position)
+int jm_log_gpu_table_find(struct jm_log_gpu_table *gpu_table, const struct jm_log_row *row,
+                          int position)
 {
     int number = jm_log_row_names_its_gpu(row) ? row->place.number : position;
     struct jm_log_gpu *gpu = NULL;
-    for (size_t i = 0; !gpu && i < roster->gpus.count; i++) {
-        struct jm_log_gpu *known = &roster->gpus.items[(roster->next + i) % roster->gpus.count];
+    for (size_t i = 0; !gpu && i < gpu_table->gpus.count; i++) {
+        struct jm_log_gpu *known =
+            &gpu_table->gpus.items[(gpu_table->next + i) % gpu_table->gpus.count];
         gpu = is_same(known, row, number) ? known : NULL;
     }
-    if (!gpu && !(gpu = add(roster, row->entity, number)))
+    if (!gpu && !(gpu = add(gpu_table, row->entity, number)))
         return JM_NONE;
     gpu->awaited = false;
     learn(gpu, row);
-    roster->next = (size_t)gpu->info.id + 1;
+    gpu_table->next = (size_t)gpu->info.id + 1;
     return gpu->info.id;
 }
 
@@ -121,14 +125,14 @@ static int compare_gpus(const void *left, const void *right)
                                     : a->info.id - b->info.id;
 }
 
-void jm_log_roster_reset(struct jm_log_roster *roster)
+void jm_log_gpu_table_reset(struct jm_log_gpu_table *gpu_table)
 {
-    struct jm_log_gpu *gpus = roster->gpus.items;
+    struct jm_log_gpu *gpus = gpu_table->gpus.items;
     size_t kept = 0;
-    for (size_t id = 0; id < roster->gpus.count; id++)
+    for (size_t id = 0; id < gpu_table->gpus.count; id++)
         if (gpus[id].entity == JM_LOG_BOARD)
             gpus[kept++] = gpus[id];
-    roster->gpus.count = kept;
+    gpu_table->gpus.count = kept;
     if (kept)
         qsort(gpus, kept, sizeof *gpus, compare_gpus);
     for (size_t id = 0; id < kept; id++) {
@@ -137,11 +141,11 @@ void jm_log_roster_reset(struct jm_log_roster *roster)
     }
 }
 
-int jm_log_roster_add_board(struct jm_log_roster *roster, const char *host)
+int jm_log_gpu_table_add_board(struct jm_log_gpu_table *gpu_table, const char *host)
 {
-    char kept_host[sizeof roster->gpus.items->host];
+    char kept_host[sizeof gpu_table->gpus.items->host];
     JM_TEXT_SET(kept_host, host);
-    struct jm_log_gpu *board = add(roster, JM_LOG_BOARD, JM_NONE);
+    struct jm_log_gpu *board = add(gpu_table, JM_LOG_BOARD, JM_NONE);
     if (!board)
         return JM_NONE;
     JM_TEXT_SET(board->host, kept_host);

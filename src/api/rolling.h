@@ -2,8 +2,8 @@
  * A summary that can run for months. Where a report keeps the most significant processes and the
  * first events, this keeps the latest processes that were on a GPU, and their XID errors.
  */
-#ifndef JM_API_HISTORY_H
-#define JM_API_HISTORY_H
+#ifndef JM_API_ROLLING_H
+#define JM_API_ROLLING_H
 
 #include "analysis/summary.h"
 
@@ -16,7 +16,7 @@ struct jm_ended_process {
     int64_t tick; /* in which its account closed */
 };
 
-struct jm_history {
+struct jm_rolling {
     struct jm_sink sink; /* the records go in here */
     struct jm_summary *summary;
     uint64_t keep_ms, keep_ticks;            /* after a process's end; 0 sets no limit */
@@ -28,11 +28,11 @@ struct jm_history {
     int64_t xids_lost_from_ms, xids_lost_until_ms;
 };
 
-/* `history` starts as all zeros. False when memory ran out. */
-bool jm_history_open(struct jm_history *history);
-void jm_history_close(struct jm_history *history);
+/* `rolling` starts as all zeros. False when memory ran out. */
+bool jm_rolling_open(struct jm_rolling *rolling);
+void jm_rolling_close(struct jm_rolling *rolling);
 
 /* A cursor over the accounts: the ended ones, then the others. `at` starts at 0; NULL ends it. */
-const struct jm_account *jm_history_next(const struct jm_history *history, size_t *at);
+const struct jm_account *jm_rolling_next(const struct jm_rolling *rolling, size_t *at);
 
 #endif

@@ -1,6 +1,6 @@
 /* Which of a job's nodes are missing from its recordings, or stop early. */
-#ifndef JM_ANALYSIS_ROSTER_H
-#define JM_ANALYSIS_ROSTER_H
+#ifndef JM_ANALYSIS_MISSING_NODES_H
+#define JM_ANALYSIS_MISSING_NODES_H
 
 #include "analysis/job.h"
 
@@ -8,8 +8,9 @@
 size_t jm_job_expected_nodes(const struct jm_job *job);
 
 /*
- * Calls `visit` with the name of each node that has no recording. It names none where Slurm's
- * list does not account for exactly the nodes that are missing, as when a step used only some.
+ * Calls `visit` with the name of each node that has no recording. It names none where the
+ * scheduler's list does not account for exactly the nodes that are missing, as when a step used
+ * only some.
  */
 void jm_job_visit_missing_nodes(const struct jm_job *job,
                                 void (*visit)(const char *name, void *context), void *context);

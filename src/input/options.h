@@ -1,0 +1,15 @@
+/* How to read an input. */
+#ifndef JM_INPUT_OPTIONS_H
+#define JM_INPUT_OPTIONS_H
+
+#include "input/span.h"
+
+/* All zeros reads the whole input, once. */
+struct jm_input_options {
+    bool follow;         /* the file is still being written, so its end is only the end for now */
+    const char *columns; /* names, with commas between, for a log that has no header */
+    int64_t interval_ms; /* between the samples of a log that has no clock */
+    struct jm_span window;
+};
+
+#endif
