@@ -3,6 +3,7 @@
 #define JM_BASE_DESCRIPTORS_H
 
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* One pread from the start, NUL-terminated. Returns the length, or a negative errno. */
@@ -33,6 +34,12 @@ void jm_close_from(int first, const int *kept, size_t kept_count);
 void jm_plug_closed_streams(void);
 
 /* Lets this process keep a file open for each process of a large job. Not for a job's parent. */
-void jm_raise_descriptor_limit(void);
+/* Inline, so that the library, which must leave limits alone, does not link the call. */
+static inline void jm_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
 
 #endif
