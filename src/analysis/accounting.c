@@ -3,6 +3,22 @@
 #include <math.h>
 #include <string.h>
 
+/*
+ * A driver can say that a process did nothing more easily than how much it did. So the GPU's busy
+ * and idle times are averaged apart, and each counts by its length, not by how much of it was read.
+ */
+double jm_use_own_mean(const struct jm_gpu_use *use, enum jm_metric metric)
+{
+    const struct jm_stat *all = &use->stats[metric], *busy = &use->busy_stats[metric];
+    if (all->weight_ms <= 0 || busy->weight_ms < use->busy_ms / 2)
+        return NAN;
+    double idle_read_ms = all->weight_ms - busy->weight_ms;
+    double busy_mean = busy->weight_ms > 0 ? busy->sum / busy->weight_ms : 0;
+    double idle_mean = idle_read_ms > 0 ? (all->sum - busy->sum) / idle_read_ms : 0;
+    double sum = busy_mean * use->busy_ms + idle_mean * (use->time_ms - use->busy_ms);
+    return jm_in_units(metric, sum / use->time_ms);
+}
+
 bool jm_use_peak_is_exact(const struct jm_gpu_use *use)
 {
     return use->stats[JM_GPU_PROCESS_PEAK_MEMORY].count > 0;

@@ -4,7 +4,8 @@
 
 #include "analysis/summary.h"
 
-/* The process's own figures. Means are jm_stats_mean(use->stats, ...). */
+/* The process's own figures. */
+double jm_use_own_mean(const struct jm_gpu_use *use, enum jm_metric metric);
 double jm_use_peak_memory_bytes(const struct jm_gpu_use *use);
 bool jm_use_peak_is_exact(const struct jm_gpu_use *use); /* from the driver's accounting mode */
 double jm_use_energy_j(const struct jm_gpu_use *use);    /* an estimate when use->shared */

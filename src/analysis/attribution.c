@@ -1,4 +1,7 @@
 #include "analysis/attribution.h"
+#include "analysis/gpu_load.h"
+#include "analysis/gpu_users.h"
+#include "gpu/vendor.h"
 
 #include <assert.h>
 #include <math.h>
@@ -45,6 +48,7 @@ static struct jm_gpu_use *add_use(const struct jm_attribution *tick, struct jm_a
     int64_t tick_start_ms = JM_MAX(tick->state->time_ms - (int64_t)tick->weight_ms, 0);
     int64_t process_start_ms = JM_MIN(account->info.start_ms, tick->state->time_ms);
     use->gpu = gpu;
+    use->is_daemon = jm_is_gpu_daemon(account->info.name);
     use->start_ms = JM_MAX(tick_start_ms, process_start_ms);
     tick->accounts->gpu_users_of_job += account->uses.count == 1 && account->info.in_job;
     return use;
@@ -123,7 +127,8 @@ static double part_of_board(const struct jm_state *state, int gpu, int board)
 /* Who was on one GPU in one tick. */
 struct occupancy {
     size_t count;
-    double sm_sum; /* of those whose SM use is known */
+    size_t daemons; /* beside those. An MPS server is credited with the work of its clients. */
+    double sm_sum;  /* of those whose SM use is known */
     size_t sm_count;
     bool came, left; /* since the GPU was last read */
     bool all_left; /* the GPU is empty now: these are the ones who were on it at the last reading */
@@ -131,6 +136,10 @@ struct occupancy {
 
 static void count_user(struct occupancy *occupancy, const struct jm_gpu_use *use)
 {
+    if (use->is_daemon) {
+        occupancy->daemons++;
+        return;
+    }
     occupancy->count++;
     occupancy->sm_count += jm_present(use->sm_now);
     occupancy->sm_sum += jm_present(use->sm_now) ? (double)use->sm_now.raw : 0;
@@ -140,6 +149,8 @@ static void count_user(struct occupancy *occupancy, const struct jm_gpu_use *use
 static double share_of(const struct jm_gpu_use *use, const struct occupancy *occupancy,
                        struct jm_value util)
 {
+    if (use->is_daemon)
+        return occupancy->count > 0 ? 0 : 1 / (double)occupancy->daemons;
     if (occupancy->count == 1)
         return 1;
     if (occupancy->sm_sum > 0)
@@ -168,7 +179,7 @@ static void share_energy(const struct jm_attribution *tick, int gpu,
         use->energy_j += joules * share;
         use->energy_ms += board->energy.tick_ms;
         board->attributed_j += joules * share;
-        use->shared |= occupancy->count > 1 || gpu != board_id;
+        use->shared |= occupancy->count + occupancy->daemons > 1 || gpu != board_id;
     }
 }
 
@@ -205,13 +216,70 @@ static void share_among_last_users(const struct jm_attribution *tick, int gpu)
     share_energy(tick, gpu, &occupancy);
 }
 
-static void add_own_values(struct jm_gpu_use *use, const struct jm_value *values, double weight_ms)
+static void add_own_values(struct jm_gpu_use *use, const struct jm_value *values, bool gpu_works,
+                           bool daemon_works, double weight_ms)
 {
     use->time_ms += weight_ms;
-    use->sm_now = values[JM_GPU_PROCESS_SM_UTIL];
-    JM_FOR_EACH_METRIC (metric, JM_SCOPE_GPU_PROCESS)
-        if (jm_present(values[metric]))
-            jm_stat_add(&use->stats[metric], values[metric].raw, weight_ms);
+    use->busy_ms += gpu_works ? weight_ms : 0;
+    JM_FOR_EACH_METRIC (metric, JM_SCOPE_GPU_PROCESS) {
+        struct jm_value value = values[metric];
+        bool is_utilisation = metric == JM_GPU_PROCESS_SM_UTIL || metric == JM_GPU_PROCESS_MEM_UTIL;
+        if (is_utilisation && daemon_works && !use->is_daemon && value.raw == 0)
+            value.status = JM_ABSENT;
+        if (metric == JM_GPU_PROCESS_SM_UTIL)
+            use->sm_now = value;
+        if (!jm_present(value))
+            continue;
+        jm_stat_add(&use->stats[metric], value.raw, weight_ms);
+        if (gpu_works)
+            jm_stat_add(&use->busy_stats[metric], value.raw, weight_ms);
+    }
+}
+
+static bool has_working_daemon(const struct jm_gpu_state *gpu)
+{
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_gpu_user *user = &gpu->users.items[i];
+        struct jm_value sm = user->values[JM_GPU_PROCESS_SM_UTIL];
+        if (jm_present(sm) && sm.raw > 0 && jm_is_gpu_daemon(user->process->info.name))
+            return true;
+    }
+    return false;
+}
+
+/* The part of this tick that was other people's: by SM use, or else by the count of processes. */
+static double share_of_others(const struct jm_gpu_state *gpu, const struct jm_gpu_users *users)
+{
+    double others = 0, others_sm = 0, job_sm = 0;
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_gpu_user *user = &gpu->users.items[i];
+        struct jm_value value = user->values[JM_GPU_PROCESS_SM_UTIL];
+        double sm = jm_present(value) ? (double)value.raw : 0;
+        if (jm_is_other_user(user, users)) {
+            others++;
+            others_sm += sm;
+        } else if (user->process->info.in_job || !user->process->info.known) {
+            job_sm += sm;
+        }
+    }
+    if (others == 0)
+        return 0;
+    if (others_sm + job_sm > 0)
+        return others_sm / (others_sm + job_sm);
+    double maybe_of_job = (double)(users->of_job ? users->of_job : users->unknown);
+    return others / (others + maybe_of_job);
+}
+
+static void note_whose_work(const struct jm_attribution *tick, int gpu, bool gpu_works)
+{
+    const struct jm_gpu_state *now = &tick->state->gpus.items[gpu];
+    struct jm_gpu_summary *device = &tick->gpus[gpu];
+    struct jm_gpu_users users = jm_count_gpu_users(now);
+    device->others_j += device->energy.tick_j * share_of_others(now, &users);
+    device->held_job |= users.of_job > 0;
+    device->held_others |= users.unknown + users.outside > 0;
+    if (gpu_works && (users.unknown > 0 || users.of_job + users.outside == 0))
+        device->unexplained_ms += tick->weight_ms;
 }
 
 /* Returns whether the sample only corrects the peak of a process that has left. */
@@ -233,22 +301,25 @@ static void attribute_gpu(const struct jm_attribution *tick, int gpu)
     const struct jm_gpu_state *now = &tick->state->gpus.items[gpu];
     size_t count_before = tick->gpus[gpu].users.count;
     struct occupancy occupancy = {0};
+    bool gpu_works = jm_gpu_load_of(now->readings).working, daemon_works = has_working_daemon(now);
+    note_whose_work(tick, gpu, gpu_works);
     for (size_t i = 0; i < now->users.count; i++) {
         if (take_final_peak(tick, gpu, &now->users.items[i]))
             continue;
         struct jm_gpu_use *use = activate_use(tick, gpu, &now->users.items[i]);
         if (!use)
             continue;
-        add_own_values(use, now->users.items[i].values, tick->weight_ms);
+        add_own_values(use, now->users.items[i].values, gpu_works, daemon_works, tick->weight_ms);
         count_user(&occupancy, use);
     }
-    if (occupancy.count == 0 && count_before > 0 && now->sampled)
+    size_t present = occupancy.count + occupancy.daemons;
+    if (present == 0 && count_before > 0 && now->sampled)
         share_among_last_users(tick, gpu);
     occupancy.came = tick->gpus[gpu].users.count > count_before;
     occupancy.left = remove_departed(tick, gpu);
-    if (occupancy.count > 0) {
+    if (present > 0) {
         share_energy(tick, gpu, &occupancy);
-        share_tensor_activity(tick, gpu, occupancy.count == 1 && !occupancy.left);
+        share_tensor_activity(tick, gpu, present == 1 && !occupancy.left);
     }
     add_tensor_mhz(tick, gpu, &tick->gpus[gpu].tensor_mhz);
 }

@@ -4,14 +4,20 @@
 #define JM_ANALYSIS_ATTRIBUTION_H
 
 #include "analysis/accounts.h"
+#include "analysis/crosscheck.h"
 #include "analysis/energy.h"
 #include "analysis/trend.h"
 
 struct jm_gpu_summary {
     struct jm_stat stats[JM_GPU_METRICS_END];
+    struct jm_crosscheck check;
     struct jm_energy energy;
-    double attributed_j;                 /* the part of that which was given to processes */
-    struct jm_stat tensor_mhz;           /* tensor activity times SM clock */
+    size_t energy_warning; /* the place of that event among the summary's, plus 1; 0 if none */
+    double others_j;       /* the part of the energy that was spent for processes outside the job */
+    double unexplained_ms; /* of work while no process that could be identified was on it */
+    bool held_job, held_others; /* at some time: processes of the job, and any that may not be */
+    double attributed_j;        /* the part of the energy that was given to processes */
+    struct jm_stat tensor_mhz;  /* tensor activity times SM clock */
     JM_ARRAY(struct jm_account *) users; /* whose use of it is active */
     struct jm_trend activity; /* in percent: utilisation, or what a log has in its place */
 };

@@ -7,6 +7,9 @@
 /* A desktop or a polling loop causes less load than this. */
 #define JM_WORKING_LOAD 0.03
 
+/* A process that holds less than the smallest CUDA context is only drawing a window. */
+#define JM_LEAST_CONTEXT_BYTES (64.0 * 1024 * 1024)
+
 /* Shares of one tick, from 0 to 1. */
 struct jm_gpu_load {
     double share;        /* in which the GPU was busy; NAN when that is not known */

@@ -30,10 +30,13 @@ struct jm_gpu_use {
     bool shared;              /* with another process at some time, or the GPU is part of a board */
     int64_t tick;             /* in which it was last seen */
     struct jm_value sm_now;   /* its SM use in that tick */
+    bool is_daemon;           /* of the driver, and so working for others if at all */
     int64_t start_ms, end_ms; /* the readings before it came and after it left */
     double time_ms;
     double energy_j, energy_ms;
     struct jm_stat stats[JM_GPU_PROCESS_METRICS_END]; /* the process's own */
+    double busy_ms; /* the part of `time_ms` in which the GPU worked */
+    struct jm_stat busy_stats[JM_GPU_PROCESS_METRICS_END]; /* over that part */
     struct jm_tensor_readings tensor_alone, tensor_shared;
     struct jm_stat tensor_mhz; /* tensor activity times SM clock, while alone */
 

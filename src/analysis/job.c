@@ -82,13 +82,22 @@ struct jm_figure jm_job_peak_memory_bytes(const struct jm_job *job)
     return sum;
 }
 
+struct jm_figure jm_job_gpu_energy_j(const struct jm_job_gpu *gpu)
+{
+    const struct jm_energy *energy = &gpu->summary->energy;
+    if (gpu->summary->others_j > 0)
+        return (struct jm_figure){fmax(energy->total_j - gpu->summary->others_j, 0), "share"};
+    return (struct jm_figure){jm_energy_joules(energy), jm_energy_source(energy)};
+}
+
 struct jm_figure jm_job_energy_j(const struct jm_job *job)
 {
     struct jm_figure sum = {.value = NAN};
-    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);) {
+        struct jm_figure own = jm_job_gpu_energy_j(&gpu);
         if (gpu.info->in_job)
-            add_figure(&sum, jm_energy_joules(&gpu.summary->energy),
-                       jm_energy_source(&gpu.summary->energy));
+            add_figure(&sum, own.value, own.source);
+    }
     return sum;
 }
 
@@ -139,6 +148,23 @@ bool jm_gpu_has_instances(const struct jm_state *state, int id)
 bool jm_job_works_on(const struct jm_job_gpu *gpu)
 {
     return gpu->info->in_job && !jm_gpu_has_instances(&gpu->node->state, gpu->info->id);
+}
+
+bool jm_job_gpu_is_unattributed(const struct jm_job_gpu *gpu)
+{
+    const struct jm_state *state = &gpu->node->state;
+    for (size_t id = 0; id < state->gpus.count; id++)
+        if (state->gpus.items[id].info.in_job)
+            return false;
+    return gpu->summary->unexplained_ms > 0;
+}
+
+size_t jm_job_unattributed_count(const struct jm_job *job)
+{
+    size_t count = 0;
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
+        count += jm_job_gpu_is_unattributed(&gpu);
+    return count;
 }
 
 size_t jm_job_gpu_count(const struct jm_job *job)

@@ -41,7 +41,7 @@ struct jm_figure jm_job_cpu_time_s(const struct jm_job *job);
 /* The sum of the nodes' peaks, which need not have come at one time. */
 struct jm_figure jm_job_peak_memory_bytes(const struct jm_job *job);
 
-/* Of the job's own GPUs, each board once. */
+/* Of the job's own GPUs, each board once, without the share of others who worked on them. */
 struct jm_figure jm_job_energy_j(const struct jm_job *job);
 
 /* Of all nodes. The caller frees the list. */
@@ -56,6 +56,13 @@ struct jm_job_gpu {
 };
 
 bool jm_job_next_gpu(const struct jm_job *job, struct jm_job_gpu *gpu);
+
+/* The job's part of one board's energy. */
+struct jm_figure jm_job_gpu_energy_j(const struct jm_job_gpu *gpu);
+
+/* Whether it did work that may be the job's: no pid on it, or on the node, could be matched. */
+bool jm_job_gpu_is_unattributed(const struct jm_job_gpu *gpu);
+size_t jm_job_unattributed_count(const struct jm_job *job);
 
 /* A cursor over the processes of every node, or those with a `pid` other than 0. */
 struct jm_job_process {

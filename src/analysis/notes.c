@@ -50,9 +50,14 @@ static const char *find(const struct jm_notes *notes, enum jm_record_type type,
     return text ? text : jm_map_get(&notes->texts_by_subject, subject(type, metric, JM_NONE));
 }
 
+const char *jm_notes_given_reason(const struct jm_notes *notes, enum jm_metric metric, int gpu)
+{
+    return find(notes, JM_RECORD_MISSING, metric, gpu);
+}
+
 const char *jm_notes_reason(const struct jm_notes *notes, enum jm_metric metric, int gpu)
 {
-    const char *text = find(notes, JM_RECORD_MISSING, metric, gpu);
+    const char *text = jm_notes_given_reason(notes, metric, gpu);
     return text ? text : "the input has no reading of it";
 }
 

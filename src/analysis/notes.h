@@ -16,8 +16,9 @@ struct jm_notes {
 void jm_notes_add(struct jm_notes *notes, const struct jm_record *record);
 void jm_notes_free(struct jm_notes *notes);
 
-/* `gpu` is an id or JM_NONE. The reason is never NULL; the source is, where none was given. */
+/* `gpu` is an id or JM_NONE. The first is never NULL; the others are, where none was given. */
 const char *jm_notes_reason(const struct jm_notes *notes, enum jm_metric metric, int gpu);
+const char *jm_notes_given_reason(const struct jm_notes *notes, enum jm_metric metric, int gpu);
 const char *jm_notes_source(const struct jm_notes *notes, enum jm_metric metric, int gpu);
 
 #endif

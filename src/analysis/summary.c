@@ -1,4 +1,5 @@
 #include "analysis/summary.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -60,13 +61,69 @@ static void fold_gpu(struct jm_summary *summary, size_t id)
     follow(&gpu->activity, summary, now->readings, activity);
 }
 
+static bool has_room_for(const struct jm_summary *summary, const char *kind)
+{
+    if (summary->events.count >= JM_MAX_EVENTS)
+        return false;
+    size_t same = 0;
+    for (size_t i = 0; i < summary->events.count; i++)
+        same += strcmp(summary->events.items[i].kind, kind) == 0;
+    return same < JM_MAX_EVENTS_OF_A_KIND;
+}
+
+static void keep_event(struct jm_summary *summary, const struct jm_event *event)
+{
+    if (event->code == SIGTERM && strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
+        summary->terminated_ms = (struct jm_value){event->time_ms, JM_OK};
+    struct jm_event *kept =
+        has_room_for(summary, event->kind) ? JM_ARRAY_PUSH(&summary->events) : NULL;
+    if (kept)
+        *kept = *event;
+    else
+        summary->events_left_out++;
+}
+
+static void check_readings(struct jm_summary *summary)
+{
+    struct jm_gpu_state *gpus = summary->state.gpus.items;
+    for (size_t id = 0; id < summary->gpus.count; id++)
+        if (gpus[id].sampled)
+            jm_crosscheck_tick(&summary->gpus.items[id].check, &gpus[id],
+                               summary->gpus.items[id].stats, summary->state.time_ms,
+                               summary->weight_ms, &summary->sink);
+}
+
+/* There is one warning for a GPU, whose figures are kept up to date. */
+static void warn_of_energy(struct jm_summary *summary, int id)
+{
+    struct jm_gpu_summary *gpu = &summary->gpus.items[id];
+    if (!gpu->energy_warning && has_room_for(summary, JM_EVENT_WARNING)) {
+        size_t count = summary->events.count;
+        jm_emit_event(&summary->sink, summary->state.time_ms, JM_EVENT_WARNING, id, JM_NONE, "");
+        gpu->energy_warning = summary->events.count > count ? summary->events.count : 0;
+    }
+    if (!gpu->energy_warning)
+        return;
+    struct jm_event *event = &summary->events.items[gpu->energy_warning - 1];
+    jm_text_format(event->message, sizeof event->message,
+                   "the energy counter gives %.0f J where the power readings give %.0f J; one of "
+                   "them is wrong, and the counter's figure is shown",
+                   gpu->energy.both.counter_j, gpu->energy.both.power_j);
+}
+
 static void fold_energy(struct jm_summary *summary)
 {
-    const struct jm_gpu_state *gpus = summary->state.gpus.items;
     double step_ms = summary->state.step_ms > 0 ? summary->weight_ms : 0;
-    for (size_t id = 0; id < summary->gpus.count; id++)
-        if (gpus[id].info.parent == JM_NONE)
-            jm_energy_add(&summary->gpus.items[id].energy, gpus[id].readings, step_ms);
+    for (size_t id = 0; id < summary->gpus.count; id++) {
+        const struct jm_gpu_state *now = &summary->state.gpus.items[id];
+        struct jm_gpu_summary *gpu = &summary->gpus.items[id];
+        if (now->info.parent != JM_NONE)
+            continue;
+        jm_energy_add(&gpu->energy, &now->readings[JM_GPU_ENERGY],
+                      jm_crosscheck_power(&gpu->check, now->readings), step_ms);
+        if (jm_energy_is_contradicted(&gpu->energy))
+            warn_of_energy(summary, (int)id);
+    }
 }
 
 /* Where nothing was logged for long, the reader of a log sends a tick without readings. */
@@ -90,6 +147,7 @@ static void fold_tick(struct jm_summary *summary)
     summary->weight_ms = weight_of_tick(summary);
     summary->last_step_ms = summary->state.step_ms;
     fold_host(summary);
+    check_readings(summary);
     fold_energy(summary);
     jm_attribute_tick(&(struct jm_attribution){&summary->state, summary->weight_ms,
                                                &summary->accounts, summary->gpus.items,
@@ -99,28 +157,6 @@ static void fold_tick(struct jm_summary *summary)
     if (summary->series &&
         !jm_series_add_tick(summary->series, &summary->state, summary->weight_ms))
         summary->state.out_of_room = true;
-}
-
-static bool has_room_for(const struct jm_summary *summary, const char *kind)
-{
-    if (summary->events.count >= JM_MAX_EVENTS)
-        return false;
-    size_t same = 0;
-    for (size_t i = 0; i < summary->events.count; i++)
-        same += strcmp(summary->events.items[i].kind, kind) == 0;
-    return same < JM_MAX_EVENTS_OF_A_KIND;
-}
-
-static void keep_event(struct jm_summary *summary, const struct jm_event *event)
-{
-    if (event->code == SIGTERM && strcmp(event->kind, JM_EVENT_SIGNAL) == 0)
-        summary->terminated_ms = (struct jm_value){event->time_ms, JM_OK};
-    struct jm_event *kept =
-        has_room_for(summary, event->kind) ? JM_ARRAY_PUSH(&summary->events) : NULL;
-    if (kept)
-        *kept = *event;
-    else
-        summary->events_left_out++;
 }
 
 static void put(struct jm_sink *sink, const struct jm_record *record)

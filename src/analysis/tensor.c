@@ -59,7 +59,7 @@ static bool mentions(const char *text, const char *const *words)
 /* The process's own, or else that of a device which it had to itself. */
 static double utilisation_pct(const struct question *question)
 {
-    double own_pct = jm_stats_mean(question->use->stats, JM_GPU_PROCESS_SM_UTIL);
+    double own_pct = jm_use_own_mean(question->use, JM_GPU_PROCESS_SM_UTIL);
     if (!isnan(own_pct) || question->use->shared)
         return own_pct;
     return jm_use_device(question->summary, question->use, JM_GPU_UTIL);

@@ -123,8 +123,8 @@ static void fill_times(const struct subject *subject)
 
 static struct jobmeter_figure own_mean(const struct subject *subject, enum jm_metric metric)
 {
-    return figure(subject, jm_stats_mean(subject->use->stats, metric),
-                  reason(subject, metric, false), NULL);
+    return figure(subject, jm_use_own_mean(subject->use, metric), reason(subject, metric, false),
+                  NULL);
 }
 
 static void fill_own_figures(const struct subject *subject)

@@ -33,8 +33,10 @@ void jm_close_from(int first, const int *kept, size_t kept_count);
  */
 void jm_plug_closed_streams(void);
 
-/* Lets this process keep a file open for each process of a large job. Not for a job's parent. */
-/* Inline, so that the library, which must leave limits alone, does not link the call. */
+/*
+ * Lets this process keep a file open for each process of a large job. Not for a job's parent.
+ * It is inline so that the library, which must leave limits alone, does not link the call.
+ */
 static inline void jm_raise_descriptor_limit(void)
 {
     struct rlimit limit;

@@ -136,15 +136,6 @@ static bool note_findings(struct report *report, const struct jm_job *job)
     return diagnosed;
 }
 
-static bool add_to_list(struct report *report, const struct jm_job *job, const char *path)
-{
-    struct jm_digest digest;
-    if (!jm_digest_of(job, path, &digest))
-        return false;
-    jm_job_list_add(&report->list, &digest);
-    return true;
-}
-
 static bool show(struct report *report, const struct jm_job *job, const char *path)
 {
     if (report->pid && !jm_job_next_process(job, report->pid, &(struct jm_job_process){0}))
@@ -158,7 +149,7 @@ static bool show(struct report *report, const struct jm_job *job, const char *pa
     if (report->json)
         return jm_report_json(job, report->pid, stdout);
     if (!report->pid)
-        return add_to_list(report, job, path);
+        return jm_job_list_add(&report->list, job, path);
     if (report->jobs_shown > 1)
         putchar('\n');
     jm_report_pid(job, report->pid, &report->text, stdout);

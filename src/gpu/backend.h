@@ -58,8 +58,11 @@ struct jm_gpu_device {
     const struct jm_counters_problem *counters_problem;
 
     /* The sampler's own. */
-    size_t board_number; /* of a board: its place among all vendors' boards */
+    size_t board_number;        /* of a board: its place among all vendors' boards */
+    size_t reads, read_in_tick; /* of a board: how often, and when last */
+    int64_t read_ns;            /* of a board: how long that took, with its instances */
     bool has_been_read;
+    bool skipped; /* in this tick */
     struct {
         bool declared, lost;
         struct jm_gpu info;
@@ -94,7 +97,7 @@ struct jm_gpu_backend {
     /* Optional. Prepares the devices that remain; from here on they are never freed or moved. */
     void (*start)(struct jm_gpu_driver *driver);
 
-    /* In each tick, for each device. Reading a board may add instances. */
+    /* For each device, in most ticks. Reading a board may add instances. */
     void (*read)(struct jm_gpu_device *device, const struct jm_gpu_turn *turn);
     /* Calls jm_gpu_add_process for each process on the device. */
     void (*processes)(struct jm_gpu_device *device, const struct jm_gpu_turn *turn);

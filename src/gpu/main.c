@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "gpu/sampler.h"
 #include "stream/encoder.h"
@@ -89,10 +90,19 @@ static bool send_reply(struct worker *worker)
     return sent;
 }
 
-static bool await_request(const struct worker *worker)
+static bool await_request(const struct worker *worker, struct jm_gpu_request *request)
 {
-    char requests[4096];
-    return TEMP_FAILURE_RETRY(read(worker->socket, requests, sizeof requests)) > 0;
+    char line[4096];
+    ssize_t length = TEMP_FAILURE_RETRY(read(worker->socket, line, sizeof line - 1));
+    if (length <= 0)
+        return false;
+    line[length] = '\0';
+    char *at, *end;
+    *request = (struct jm_gpu_request){.budget_ns = strtol(line, &at, 10) * JM_NS_PER_MS};
+    for (long id; id = strtol(at, &end, 10), end > at; at = end)
+        if (id >= 0 && id < JM_MAX_GPUS)
+            request->any_wanted = request->wanted[id] = true;
+    return true;
 }
 
 /* Skips the exit handlers: a driver's could hang, and keep the process alive for ever. */
@@ -109,8 +119,8 @@ static void *serve(void *argument)
         send_reply(worker);
         finish(worker);
     }
-    while (await_request(worker)) {
-        jm_gpu_sampler_tick(&worker->sampler);
+    for (struct jm_gpu_request request; await_request(worker, &request);) {
+        jm_gpu_sampler_tick(&worker->sampler, &request);
         if (!send_reply(worker))
             break;
     }

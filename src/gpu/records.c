@@ -128,10 +128,10 @@ void jm_gpu_send_tick(const jm_gpu_devices *devices, int64_t time_ms, struct jm_
 {
     jm_emit(sink, JM_RECORD_TICK, &time_ms);
     for (size_t i = 0; i < devices->count; i++)
-        if (!devices->items[i]->removed)
+        if (!devices->items[i]->removed && !devices->items[i]->skipped)
             send_device(devices->items[i], sink);
     for (size_t i = 0; i < devices->count; i++)
-        if (!devices->items[i]->removed)
+        if (!devices->items[i]->removed && !devices->items[i]->skipped)
             send_processes(devices->items[i], sink);
     jm_emit(sink, JM_RECORD_TICK_END, NULL);
 }

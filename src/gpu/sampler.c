@@ -10,7 +10,8 @@
 #include "gpu/selection.h"
 
 enum {
-    RETRY_EVERY_TICKS = 32
+    RETRY_EVERY_TICKS = 32,
+    OTHERS_EVERY_TICKS = 5 /* however slow the driver, since the job may move to another GPU */
 };
 
 void jm_gpu_sampler_init(struct jm_gpu_sampler *sampler, struct jm_sink *sink)
@@ -113,7 +114,7 @@ bool jm_gpu_sampler_start(struct jm_gpu_sampler *sampler,
 static struct jm_gpu_turn turn_of(const struct jm_gpu_sampler *sampler,
                                   const struct jm_gpu_device *device)
 {
-    size_t ticks = sampler->ticks, board_count = sampler->board_count;
+    size_t ticks = jm_gpu_board_of(device)->reads, board_count = sampler->board_count;
     size_t board = jm_gpu_board_of(device)->board_number;
     assert(board < board_count);
     /* A multiple of the number of boards, so that a retry falls on a slow turn. */
@@ -140,15 +141,57 @@ static void read_device(const struct jm_gpu_sampler *sampler, struct jm_gpu_devi
             device->readings[metric] = jm_gpu_missing(JM_LOST, JM_REASON_GPU_LOST);
 }
 
-void jm_gpu_sampler_tick(struct jm_gpu_sampler *sampler)
+static void read_board(const struct jm_gpu_sampler *sampler, struct jm_gpu_device *board)
 {
-    const jm_gpu_devices *devices = &sampler->devices;
-    for (size_t i = 0; i < devices->count; i++) {
-        struct jm_gpu_device *device = devices->items[i];
+    int64_t start_ns = jm_monotonic_ns();
+    for (size_t i = 0; i < sampler->devices.count; i++) {
+        struct jm_gpu_device *device = sampler->devices.items[i];
+        if (jm_gpu_board_of(device) != board)
+            continue;
         if (!device->removed)
             read_device(sampler, device);
         device->has_been_read = !device->removed;
+        device->skipped = false;
     }
+    board->reads++;
+    board->read_in_tick = sampler->ticks;
+    board->read_ns = jm_monotonic_ns() - start_ns;
+}
+
+static struct jm_gpu_device *longest_unread_board(const jm_gpu_devices *devices)
+{
+    struct jm_gpu_device *found = NULL;
+    for (size_t i = 0; i < devices->count; i++) {
+        struct jm_gpu_device *device = devices->items[i];
+        if (jm_gpu_is_board(device) && device->skipped &&
+            (!found || device->read_in_tick < found->read_in_tick))
+            found = device;
+    }
+    return found;
+}
+
+static void read_other_boards(struct jm_gpu_sampler *sampler, int64_t deadline_ns)
+{
+    sampler->ticks_without_others++;
+    for (struct jm_gpu_device *board; (board = longest_unread_board(&sampler->devices));) {
+        bool fits = jm_monotonic_ns() + board->read_ns < deadline_ns;
+        if (!fits && sampler->ticks_without_others < OTHERS_EVERY_TICKS)
+            return;
+        read_board(sampler, board);
+        sampler->ticks_without_others = 0;
+    }
+}
+
+void jm_gpu_sampler_tick(struct jm_gpu_sampler *sampler, const struct jm_gpu_request *request)
+{
+    const jm_gpu_devices *devices = &sampler->devices;
+    int64_t deadline_ns = jm_monotonic_ns() + request->budget_ns;
+    for (size_t i = 0; i < devices->count; i++)
+        devices->items[i]->skipped = true;
+    for (size_t i = 0; i < devices->count; i++)
+        if (jm_gpu_is_board(devices->items[i]) && (!request->any_wanted || request->wanted[i]))
+            read_board(sampler, devices->items[i]);
+    read_other_boards(sampler, deadline_ns);
     sampler->ticks++;
     FOR_EACH_DRIVER(driver, sampler)
     if (driver->backend->after_reads)

@@ -35,7 +35,7 @@ enum jm_kernel_kind jm_kernel_kind_of(const char *name)
              clue++)
             if (strstr(name, clue->fragment))
                 return clue->kind;
-    return JM_KERNEL_PLAIN;
+    return JM_KERNEL_OPAQUE;
 }
 
 bool jm_is_gpu_daemon(const char *process_name)
@@ -64,6 +64,7 @@ const char *jm_fault_blame_text(enum jm_fault_blame blame)
 {
     static const char *const texts[] = {
         [JM_FAULT_HARMLESS] = "harmless in itself",
+        [JM_FAULT_WEAR] = "the job's results are not affected",
         [JM_FAULT_PROGRAM] = "usually the program's fault",
         [JM_FAULT_UNCLEAR] = "either the program's fault or the machine's",
         [JM_FAULT_SYSTEM] = "a matter for the admin",

@@ -20,6 +20,7 @@ enum {
 struct jm_card {
     bool lacks_tensor_cores;
     bool tensor_fp16_only;  /* its tensor cores take neither bf16 nor TF32 */
+    int graphics_divisor;   /* above 1 if graphics activity stops at 100/N %; JM_NONE if it may */
     double rated_clock_mhz; /* the clock at which its peak tensor throughput is rated, or NAN */
 };
 
@@ -27,7 +28,7 @@ struct jm_card {
 enum jm_kernel_kind {
     JM_KERNEL_PLAIN,
     JM_KERNEL_TENSOR,
-    JM_KERNEL_OPAQUE, /* generated code, whose name tells nothing */
+    JM_KERNEL_OPAQUE, /* its name is not known, or tells nothing */
     JM_KERNEL_KIND_COUNT
 };
 
@@ -39,6 +40,7 @@ struct jm_kernel_clue {
 /* Who is to blame for a fault, from the least grave to the gravest. */
 enum jm_fault_blame {
     JM_FAULT_HARMLESS,
+    JM_FAULT_WEAR, /* the admin should know, but no work was harmed */
     JM_FAULT_PROGRAM,
     JM_FAULT_UNCLEAR,
     JM_FAULT_SYSTEM
@@ -54,23 +56,13 @@ struct jm_gpu_fault {
 
 enum jm_gpu_naming {
     JM_GPU_NOT_NAMED,
-    JM_GPU_PROBABLY_NAMED, /* by an index, which the job may take to mean another card */
+    JM_GPU_PROBABLY_NAMED, /* by an index, which may mean another card to the job */
     JM_GPU_NAMED
 };
 
 struct jm_gpu_candidate {
     const struct jm_gpu *gpu;
     enum jm_gpu_naming naming;
-};
-
-enum {
-    JM_MAX_GPU_VARIABLES = 3
-};
-
-/* The part of a job's environment that chooses among one vendor's GPUs. */
-struct jm_gpu_environment {
-    const char *visible_devices;            /* as in the header */
-    char values[JM_MAX_GPU_VARIABLES][512]; /* of the vendor's `variables`; empty if unset */
 };
 
 /* Lists of text end with NULL. */
@@ -86,10 +78,8 @@ struct jm_gpu_vendor {
     const char *fault_label; /* what it calls such a code: "XID" */
     void (*explain_fault)(struct jm_gpu_fault *fault); /* sets the blame and meaning of its code */
 
-    /* Sets the naming of those of the vendor's GPUs that the environment gives to the job. */
-    void (*mark_named)(const struct jm_gpu_environment *environment,
-                       struct jm_gpu_candidate *candidates, size_t count);
-    const char *variables[JM_MAX_GPU_VARIABLES]; /* that mark_named needs; unused ones are NULL */
+    /* Sets the naming of the GPUs in a list of devices. False if an entry names none of them. */
+    bool (*mark_named)(const char *devices, struct jm_gpu_candidate *candidates, size_t count);
 
     /* Words for advice. */
     const char *visible_variable; /* "choose a GPU with ..." */

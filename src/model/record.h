@@ -130,6 +130,7 @@ struct jm_gpu {
     char counters[8];       /* where SM and tensor activity come from: "gpm", "dcgm", or empty */
     int compute_capability; /* 90 for 9.0; 0 when unknown */
     int64_t memory_bytes;   /* 0 when unknown */
+    int max_sm_clock_mhz;   /* 0 when unknown */
     bool no_xids;           /* of a board: the driver does not report its XID errors */
     bool in_job;
 };

@@ -21,6 +21,7 @@ static void pass_sample(struct jm_gpu_reply_reader *reader, const struct jm_samp
         return;
     struct jm_sample sample = *received;
     sample.gpu = gpu;
+    reader->read[gpu] = true;
     if (sample.scope == JM_SCOPE_GPU_PROCESS && jm_is_parting_peak(sample.values)) {
         sample.process = jm_gpu_pids_former_id(reader->pids, sample.process);
         if (sample.process == JM_NONE)
@@ -29,7 +30,7 @@ static void pass_sample(struct jm_gpu_reply_reader *reader, const struct jm_samp
         if (sample.process <= 0)
             return;
         struct jm_gpu_pid_match match =
-            jm_gpu_pids_match(reader->pids, sample.process, reader->time_ms);
+            jm_gpu_pids_match(reader->pids, sample.process, gpu, reader->time_ms);
         if (match.id == JM_NONE)
             return;
         sample.process = match.id;
@@ -83,6 +84,7 @@ bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t le
     bool understood = true;
     reader->time_ms = time_ms;
     reader->with_samples = with_samples;
+    memset(reader->read, 0, sizeof reader->read);
     const char *end = text + length;
     while (understood && text < end) {
         char *newline = memchr(text, '\n', (size_t)(end - text));
@@ -94,9 +96,18 @@ bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t le
     }
     jm_decoder_end_tick(reader->decoder);
     jm_job_gpus_declare(&reader->gpus, reader->out);
-    if (with_samples)
-        jm_gpu_pids_end_absent(reader->pids, time_ms);
+    jm_gpu_pids_end_absent(reader->pids, reader->read, time_ms);
     return understood;
+}
+
+void jm_gpu_reply_list_job_gpus(const struct jm_gpu_reply_reader *reader, struct jm_buffer *text)
+{
+    for (int i = 0; i < JM_MAX_GPUS; i++) {
+        if (reader->ids[i] == JM_NONE || !reader->gpus.gpus.items[reader->ids[i]].info.in_job)
+            continue;
+        jm_buffer_add_text(text, " ");
+        jm_buffer_add_integer(text, i);
+    }
 }
 
 void jm_gpu_reply_free(struct jm_gpu_reply_reader *reader)

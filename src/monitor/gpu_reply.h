@@ -2,6 +2,7 @@
 #ifndef JM_MONITOR_GPU_REPLY_H
 #define JM_MONITOR_GPU_REPLY_H
 
+#include "base/buffer.h"
 #include "host/job/gpu_pids.h"
 #include "monitor/job_gpus.h"
 #include "stream/decoder.h"
@@ -17,6 +18,7 @@ struct jm_gpu_reply_reader {
     int ids[JM_MAX_GPUS]; /* the recording's GPU ids, indexed by the worker's */
     int64_t time_ms;
     bool with_samples;
+    bool read[JM_MAX_GPUS]; /* by the recording's ids: the GPUs that this reply has samples of */
 };
 
 /* Takes over `gpus`. */
@@ -32,6 +34,9 @@ bool jm_gpu_reply_restart(struct jm_gpu_reply_reader *reader);
  */
 bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t length,
                        int64_t time_ms, bool with_samples);
+
+/* Appends the worker's ids of the job's GPUs, each after a space. */
+void jm_gpu_reply_list_job_gpus(const struct jm_gpu_reply_reader *reader, struct jm_buffer *text);
 
 void jm_gpu_reply_free(struct jm_gpu_reply_reader *reader);
 

@@ -9,9 +9,11 @@
 struct jm_gpu_source {
     struct jm_worker worker;
     struct jm_gpu_reply_reader reader;
-    bool retry_driver; /* keep starting workers, even if the node seems to have no driver */
-    bool in_gap;       /* readings are missing, and an event has said so */
-    bool delivered;    /* some reply has come in time */
+    bool retry_driver;    /* keep starting workers, even if the node seems to have no driver */
+    bool in_gap;          /* readings are missing, and an event has said so */
+    bool delivered;       /* some reply has come in time */
+    int64_t last_took_ns; /* how long the latest reply took, unless it was a worker's first */
+    int slow_replies;     /* in a row, that took longer than the interval */
 };
 
 /* Call it on the program's own thread, as for jm_worker_init. */
@@ -20,7 +22,7 @@ void jm_gpu_source_init(struct jm_gpu_source *source, const struct jm_monitor_op
                         struct jm_sink *sink);
 
 /* At the start of a tick: starts a worker if one is due, and asks it. */
-void jm_gpu_source_ask(struct jm_gpu_source *source);
+void jm_gpu_source_ask(struct jm_gpu_source *source, int64_t interval_ns);
 
 /* How long after the request the tick should wait for the reply; 0 when none is expected. */
 int64_t jm_gpu_source_patience_ns(const struct jm_gpu_source *source, int64_t interval_ns,

@@ -17,13 +17,16 @@ static pid_t environment_of(const struct jm_target *target)
     return target->pid ? target->pid : JM_NONE;
 }
 
-void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,
-                        const char *name, char *value, size_t size)
+void jm_target_allocated_gpus(const struct jm_target *target, const struct jm_procfs *procfs,
+                              char *list, size_t size)
 {
     pid_t pid = environment_of(target);
-    *value = '\0';
-    if (pid != JM_NONE)
-        jm_process_variable(procfs, pid, name, value, size);
+    bool is_observed = pid != JM_NONE && pid != JM_THIS_PROCESS;
+    const struct jm_scheduler *scheduler =
+        is_observed ? jm_scheduler_of_process(procfs, pid) : NULL;
+    *list = '\0';
+    if (scheduler && scheduler->list_gpus)
+        scheduler->list_gpus(procfs, pid, list, size);
 }
 
 static void describe_job(struct jm_scheduler_job *job, pid_t pid, const struct jm_procfs *procfs)
@@ -59,8 +62,9 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
     jm_text_format(header->job_key, sizeof header->job_key, "%" PRId64 "-%d-%s", start_unix_ms,
                    getpid(), header->node);
     describe_job(&header->job, environment_of(target), procfs);
-    jm_target_variable(target, procfs, "CUDA_VISIBLE_DEVICES", header->visible_devices,
-                       sizeof header->visible_devices);
+    if (environment_of(target) != JM_NONE)
+        jm_process_variable(procfs, environment_of(target), "CUDA_VISIBLE_DEVICES",
+                            header->visible_devices, sizeof header->visible_devices);
     if (target->kind == JM_TARGET_PID)
         jm_process_arguments(procfs, target->pid, &header->command);
 }

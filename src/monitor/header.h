@@ -12,8 +12,8 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
 
 void jm_header_describe_whole_job(struct jm_header *header, const struct jm_tracked_job *job);
 
-/* A variable of the target's environment; empty if it is unset, or the target has none. */
-void jm_target_variable(const struct jm_target *target, const struct jm_procfs *procfs,
-                        const char *name, char *value, size_t size);
+/* The scheduler's list of the GPUs of a target that is watched from outside. Else it is empty. */
+void jm_target_allocated_gpus(const struct jm_target *target, const struct jm_procfs *procfs,
+                              char *list, size_t size);
 
 #endif

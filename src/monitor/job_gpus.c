@@ -5,25 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor/header.h"
-
 #define FOR_EACH_GPU(gpu, list)                                                                    \
     for (struct jm_known_gpu * (gpu) = (list)->gpus.items;                                         \
          (gpu) && (gpu) < (list)->gpus.items + (list)->gpus.count; (gpu)++)
-
-void jm_job_gpus_init(struct jm_job_gpus *gpus, const struct jm_target *target,
-                      const struct jm_procfs *procfs, const char *visible_devices)
-{
-    *gpus = (struct jm_job_gpus){.all = target->kind == JM_TARGET_NODE};
-    for (size_t i = 0; i < JM_GPU_VENDOR_COUNT; i++) {
-        struct jm_gpu_environment *environment = &gpus->environments[i];
-        const char *const *names = jm_gpu_vendors[i]->variables;
-        environment->visible_devices = visible_devices;
-        for (size_t n = 0; n < JM_MAX_GPU_VARIABLES && names[n]; n++)
-            jm_target_variable(target, procfs, names[n], environment->values[n],
-                               sizeof environment->values[n]);
-    }
-}
 
 static bool is_same_device(const struct jm_gpu *a, const struct jm_gpu *b)
 {
@@ -65,18 +49,43 @@ void jm_job_gpus_share(struct jm_job_gpus *gpus)
     gpus->shared = true;
 }
 
-/* Once the job has used a board that it did not name, doubtful indices count as wrong. */
-static void mark_named(struct jm_job_gpus *gpus, const struct jm_gpu_vendor *vendor,
-                       const struct jm_gpu_environment *environment)
+static size_t count_entries(const char *list)
+{
+    size_t count = *list != '\0';
+    for (; *list; list++)
+        count += *list == ',';
+    return count;
+}
+
+/*
+ * Under device limits a job's GPUs are numbered from 0, so to an observer outside the job its
+ * indices name a neighbour's. The scheduler's list is right, unless it holds GPUs that we cannot
+ * see: then we are inside the same limits. Returns the least naming that can be trusted.
+ */
+static enum jm_gpu_naming mark_candidates(const struct jm_job_gpus *gpus,
+                                          const struct jm_gpu_vendor *vendor,
+                                          struct jm_gpu_candidate *candidates, size_t count)
+{
+    bool list_applies = *gpus->allocated && vendor->mark_named(gpus->allocated, candidates, count);
+    bool uses_whole_list = gpus->whole_allocation ||
+                           count_entries(gpus->allocated) == count_entries(gpus->visible_devices);
+    if (list_applies && uses_whole_list)
+        return JM_GPU_PROBABLY_NAMED;
+    for (size_t i = 0; i < count; i++)
+        candidates[i].naming = JM_GPU_NOT_NAMED;
+    vendor->mark_named(gpus->visible_devices, candidates, count);
+    return list_applies ? JM_GPU_NAMED : JM_GPU_PROBABLY_NAMED;
+}
+
+/* Once the job has used a board that it did not name, indices count as wrong. */
+static void mark_named(struct jm_job_gpus *gpus, const struct jm_gpu_vendor *vendor)
 {
     struct jm_gpu_candidate candidates[JM_MAX_GPUS];
     size_t count = 0;
     FOR_EACH_GPU (gpu, gpus)
         if (jm_gpu_vendor_of(&gpu->info) == vendor)
             candidates[count++] = (struct jm_gpu_candidate){&gpu->info, JM_GPU_NOT_NAMED};
-    vendor->mark_named(environment, candidates, count);
-
-    enum jm_gpu_naming needed = JM_GPU_PROBABLY_NAMED;
+    enum jm_gpu_naming needed = mark_candidates(gpus, vendor, candidates, count);
     for (size_t i = 0; i < count; i++) {
         const struct jm_gpu *info = candidates[i].gpu;
         bool is_used_board = info->parent == JM_NONE && gpus->gpus.items[info->id].used;
@@ -99,7 +108,7 @@ void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
         return;
     gpus->changed = false;
     for (size_t i = 0; i < JM_GPU_VENDOR_COUNT; i++)
-        mark_named(gpus, jm_gpu_vendors[i], &gpus->environments[i]);
+        mark_named(gpus, jm_gpu_vendors[i]);
     FOR_EACH_GPU (gpu, gpus) {
         bool in_job = is_the_jobs(gpus, gpu);
         FOR_EACH_GPU (instance, gpus)

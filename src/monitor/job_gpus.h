@@ -4,8 +4,6 @@
 
 #include "base/array.h"
 #include "gpu/vendor.h"
-#include "host/proc/procfs.h"
-#include "host/target.h"
 
 struct jm_known_gpu {
     struct jm_gpu info;
@@ -15,17 +13,16 @@ struct jm_known_gpu {
     bool undeclared; /* it is new or has changed since it was last declared */
 };
 
+/* Whoever opens a recording fills in the first four members. The rest start as zeros. */
 struct jm_job_gpus {
-    bool all; /* every GPU is the job's */
-    struct jm_gpu_environment environments[JM_GPU_VENDOR_COUNT];
+    bool all;                    /* every GPU is the job's */
+    const char *visible_devices; /* whoever adds to this text later sets `changed` */
+    char allocated[256];         /* the scheduler's list, in the node's numbering; may be empty */
+    bool whole_allocation;       /* the target is all of the scheduler's job */
     JM_ARRAY(struct jm_known_gpu) gpus; /* indexed by id */
     bool shared;
     bool changed; /* since they were last declared */
 };
-
-/* Keeps the pointer `visible_devices`. Whoever adds to that text later sets `changed`. */
-void jm_job_gpus_init(struct jm_job_gpus *gpus, const struct jm_target *target,
-                      const struct jm_procfs *procfs, const char *visible_devices);
 
 /* Returns the GPU's id in the recording, or JM_NONE. `gpu->parent` is such an id already. */
 int jm_job_gpus_take(struct jm_job_gpus *gpus, const struct jm_gpu *gpu);

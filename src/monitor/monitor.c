@@ -61,9 +61,11 @@ bool jm_is_gpu_list(const char *list)
 static void set_up_gpus(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
-    struct jm_job_gpus job_gpus;
-    jm_job_gpus_init(&job_gpus, &options->target, &monitor->host.table.procfs,
-                     monitor->header.visible_devices);
+    struct jm_job_gpus job_gpus = {.all = options->target.kind == JM_TARGET_NODE,
+                                   .visible_devices = monitor->header.visible_devices,
+                                   .whole_allocation = monitor->job.whole};
+    jm_target_allocated_gpus(&options->target, &monitor->host.table.procfs, job_gpus.allocated,
+                             sizeof job_gpus.allocated);
     jm_gpu_source_init(&monitor->gpus, options, &job_gpus, &monitor->host.gpu_pids, monitor->sink);
 }
 
@@ -272,7 +274,7 @@ static bool tick(struct jm_monitor *monitor)
     if (monitor->ticks > 0)
         monitor->self.missed_ticks += JM_MAX(monitor->time_ms - monitor->due_ms, 0) /
                                       jm_interval_at(monitor->options.interval_ms, monitor->due_ms);
-    jm_gpu_source_ask(&monitor->gpus);
+    jm_gpu_source_ask(&monitor->gpus, interval_ns);
     jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
     last |= monitor->host.members.ended;
     await_gpus(monitor, jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
@@ -369,7 +371,7 @@ static struct jm_end describe_end(const struct jm_monitor *monitor)
 /* The wait is no part of the recording, so time starts after it. */
 static void await_driver(struct jm_monitor *monitor)
 {
-    jm_gpu_source_ask(&monitor->gpus);
+    jm_gpu_source_ask(&monitor->gpus, AWAIT_DRIVER_MS * JM_NS_PER_MS);
     await_gpus(monitor, AWAIT_DRIVER_MS * JM_NS_PER_MS, false);
     int64_t waited_ns = jm_monotonic_ns() - monitor->start_ns;
     monitor->start_ns += waited_ns;

@@ -34,6 +34,7 @@ struct profiler {
     /* The capturing thread's. */
     struct jm_sink results;
     char folder[PATH_MAX - 32];
+    bool told_of_empty_capture;
 
     /* Shared by both. */
     struct jm_mailbox mailbox;
@@ -89,9 +90,19 @@ static int capture(struct profiler *profiler, int number, struct jm_error *error
                    stem);
     jm_emit_event(&profiler->results, 0, JM_EVENT_CAPTURE, JM_NONE, number, message);
     await(profiler, jm_monotonic_ns() + profiler->options.duration_ms * JM_NS_PER_MS, false);
+    pthread_mutex_lock(&profiler->lock);
+    bool still_busy = profiler->busy;
+    pthread_mutex_unlock(&profiler->lock);
     if (jm_nsys_stop(session, stem, error) != 0)
         return -1;
-    return jm_nsys_kernels(stem, number, &profiler->results, error) < 0 ? -1 : 0;
+    int kernels = jm_nsys_kernels(stem, number, &profiler->results, error);
+    if (kernels == 0 && still_busy && !profiler->told_of_empty_capture) {
+        profiler->told_of_empty_capture = true;
+        jm_emit_event(&profiler->results, 0, JM_EVENT_WARNING, JM_NONE, JM_NONE,
+                      "a capture holds no kernel although the GPU was busy; nsys may be too old "
+                      "for this driver, or the work may run in CUDA graphs or another process");
+    }
+    return kernels < 0 ? -1 : 0;
 }
 
 static void *capture_in_thread(void *context)

@@ -45,6 +45,8 @@ static bool are_alike(const struct jm_summary *trial, size_t a, size_t b)
     const struct jm_gpu *second = &trial->state.gpus.items[b].info;
     bool alike =
         strcmp(first->name, second->name) == 0 && strcmp(first->counters, second->counters) == 0;
+    alike &= is_same_reason(jm_notes_given_reason(&trial->notes, JM_GPU_PROCESS_MEMORY, (int)a),
+                            jm_notes_given_reason(&trial->notes, JM_GPU_PROCESS_MEMORY, (int)b));
     JM_FOR_EACH_METRIC (metric, JM_SCOPE_GPU)
         alike &= is_same_reason(reason_for(trial, a, metric), reason_for(trial, b, metric));
     return alike;
@@ -69,6 +71,28 @@ static void write_missing(struct jm_page *page, const struct jm_summary *trial, 
     }
 }
 
+static void write_process_list(struct jm_page *page, const struct jm_summary *trial, size_t gpu)
+{
+    const struct jm_gpu_state *state = &trial->state.gpus.items[gpu];
+    const char *refusal = jm_notes_given_reason(&trial->notes, JM_GPU_PROCESS_MEMORY, (int)gpu);
+    size_t unmatched = 0;
+    for (size_t i = 0; i < state->users.count; i++)
+        unmatched += !state->users.items[i].process->info.known;
+    bool refused = refusal && state->users.count == 0;
+    bool hidden = state->users.count == 0 && jm_gpu_load_of(state->readings).working;
+    start_line(page, !refused && !hidden && unmatched == 0, "Processes");
+    if (refused)
+        jm_page_write(page, JM_PLAIN, "the driver gives no list: %s", refusal);
+    else if (hidden)
+        jm_page_write(page, JM_PLAIN, "the GPU is busy, but the driver lists none");
+    else if (unmatched > 0)
+        jm_page_write(page, JM_PLAIN, "/proc lacks %zu of the %zu that the driver lists", unmatched,
+                      state->users.count);
+    else
+        jm_page_write(page, JM_PLAIN, "the driver lists them (%zu now)", state->users.count);
+    jm_page_end_line(page);
+}
+
 static void write_readings(struct jm_page *page, const struct jm_summary *trial, size_t gpu)
 {
     const struct jm_gpu *info = &trial->state.gpus.items[gpu].info;
@@ -83,6 +107,7 @@ static void write_readings(struct jm_page *page, const struct jm_summary *trial,
         else
             jm_page_write(page, JM_PLAIN, "none, so no SM, tensor or DRAM activity");
         jm_page_end_line(page);
+        write_process_list(page, trial, gpu);
     }
     start_line(page, present > 0, "Readings");
     jm_page_write(page, JM_PLAIN, "%d of %d", present,

@@ -1,6 +1,7 @@
 #include "report/job_list.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct column {
@@ -43,7 +44,7 @@ static void add_row(struct jm_table *table, const struct jm_digest *job, enum jm
                   job->findings.text);
 }
 
-void jm_job_list_add(struct jm_job_list *list, const struct jm_digest *job)
+static void add_digest(struct jm_job_list *list, const struct jm_digest *job)
 {
     add_row(&list->table, job, JM_PLAIN);
     for (size_t i = 0; i < JM_COUNT_OF(columns); i++) {
@@ -64,6 +65,15 @@ void jm_job_list_add(struct jm_job_list *list, const struct jm_digest *job)
     list->any_partial |= job->partial;
 }
 
+bool jm_job_list_add(struct jm_job_list *list, const struct jm_job *job, const char *path)
+{
+    struct jm_digest digest;
+    if (!jm_digest_of(job, path, &digest))
+        return false;
+    add_digest(list, &digest);
+    return jm_card_stays_add(&list->stays, job);
+}
+
 void jm_job_list_end(struct jm_job_list *list)
 {
     struct jm_digest *total = &list->total;
@@ -74,6 +84,10 @@ void jm_job_list_end(struct jm_job_list *list)
         total->findings = jm_phrase("in %zu", list->with_findings);
     if (list->util_time_s > 0)
         total->figures[JM_DIGEST_UTIL] = list->util_sum / list->util_time_s;
+    double counted_again_j = jm_card_stays_excess_j(&list->stays);
+    free(list->stays.items);
+    total->figures[JM_DIGEST_ENERGY] -= counted_again_j;
+    total->estimated[JM_DIGEST_ENERGY] |= counted_again_j > 0;
     if (list->count > 0)
         add_row(&list->table, total, JM_STRONG);
     jm_table_end(&list->table);

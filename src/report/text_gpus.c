@@ -41,6 +41,9 @@ static struct jm_phrase why_no_gpus(const struct jm_job *job)
     return jm_phrase("the driver had not answered by the last sample");
 }
 
+static const char naming_advice[] =
+    "In a container, name the job's GPUs in CUDA_VISIBLE_DEVICES before jobmeter starts";
+
 static bool has_unknown_gpu_user(const struct jm_job *job)
 {
     for (struct jm_job_process process = {0}; jm_job_next_process(job, 0, &process);)
@@ -92,13 +95,17 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
         if (others > 0)
             jm_page_write(page, JM_FAINT, "; %zu more %s not the job's", others,
                           others == 1 ? "is" : "are");
+    } else if (jm_job_unattributed_count(job) > 0) {
+        jm_page_write(page, JM_PLAIN,
+                      "%zu of %zu here worked, but not attributed: no pid there could be matched, "
+                      "so the work may be the job's or not. %s",
+                      jm_job_unattributed_count(job), others, naming_advice);
     } else if (others > 0) {
         jm_page_write(page, JM_PLAIN, "%zu here, and the job was not seen on any", others);
         if (has_unknown_gpu_user(job))
             jm_page_write(page, JM_PLAIN,
-                          "; but a pid there that could not be matched may be its own. In a "
-                          "container, name the job's GPUs in CUDA_VISIBLE_DEVICES before jobmeter "
-                          "starts");
+                          "; but a pid there that could not be matched may be its own. %s",
+                          naming_advice);
     } else {
         jm_page_write(page, JM_PLAIN, "%s", why_no_gpus(job).text);
     }
@@ -113,7 +120,10 @@ static void add_gpu_row(struct jm_table *table, const struct jm_job *job,
     size_t room = table->page->width - JM_MIN(taken, table->page->width);
     jm_table_row(table);
     jm_table_cell(table, JM_PLAIN, job->node_count > 1 ? gpu->node->state.header.node : "");
-    jm_table_cell(table, JM_PLAIN, jm_gpu_label(gpu->info).text);
+    jm_table_cell(table, JM_PLAIN,
+                  jm_phrase("%s%s", jm_gpu_label(gpu->info).text,
+                            gpu->info->in_job ? "" : " (not attributed)")
+                      .text);
     for (const struct column *column = columns; column < columns + JM_COUNT_OF(columns); column++) {
         double number = column->read(gpu->summary->stats, column->metric);
         jm_table_cell(table, JM_PLAIN, jm_metric_text(column->metric, number).text);
@@ -138,7 +148,7 @@ void jm_write_gpu_table(struct jm_page *page, const struct jm_job *job)
     jm_table_column(&table, ">Energy");
     jm_table_column(&table, "Activity");
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(job, &gpu);)
-        if (gpu.info->in_job)
+        if (gpu.info->in_job || jm_job_gpu_is_unattributed(&gpu))
             add_gpu_row(&table, job, &gpu);
     jm_table_end(&table);
 }
@@ -188,6 +198,9 @@ void jm_write_kernels(struct jm_page *page, const struct jm_job *job)
         jm_page_write(page, JM_PLAIN, "%s of the %s captured is tensor-core work, going by names",
                       jm_percent_text(jm_kernels_share_pct(&kernels, JM_KERNEL_TENSOR)).text,
                       jm_duration_text(time_s).text);
+        if (kernels.time_s[JM_KERNEL_OPAQUE] > 0)
+            jm_page_write(page, JM_PLAIN, ", and %s may be",
+                          jm_percent_text(jm_kernels_share_pct(&kernels, JM_KERNEL_OPAQUE)).text);
         jm_page_end_line(page);
     }
     struct jm_table table = jm_table_start(page);

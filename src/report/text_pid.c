@@ -101,9 +101,9 @@ static void write_own_figures(struct sheet *sheet, const struct jm_gpu_use *use)
                            jm_source_text(source).text)
                      .text);
     write_figure(sheet, "SM utilisation", JM_GPU_PROCESS_SM_UTIL, use->gpu,
-                 jm_stats_mean(use->stats, JM_GPU_PROCESS_SM_UTIL), "");
+                 jm_use_own_mean(use, JM_GPU_PROCESS_SM_UTIL), "");
     write_figure(sheet, "Memory utilisation", JM_GPU_PROCESS_MEM_UTIL, use->gpu,
-                 jm_stats_mean(use->stats, JM_GPU_PROCESS_MEM_UTIL), "");
+                 jm_use_own_mean(use, JM_GPU_PROCESS_MEM_UTIL), "");
     write_figure(sheet, "Peak GPU memory", JM_GPU_PROCESS_MEMORY, use->gpu,
                  jm_use_peak_memory_bytes(use), jm_use_peak_is_exact(use) ? "exact" : "sampled");
     write_row(sheet, "Tensor cores", jm_tensor_text(&tensor).text, "");

@@ -230,6 +230,7 @@ static const struct source {
     {"rss_sum", "summed RSS, so shared pages count again", true},
     {"counter", "from the driver's counter", false},
     {"power", "estimated from power readings", true},
+    {"share", "the job's estimated share, since others used them too", true},
     {"mixed", "from mixed sources", true},
 };
 

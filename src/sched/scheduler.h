@@ -98,6 +98,8 @@ struct jm_scheduler {
     jm_job_finder *job_of_pid; /* without it, the id's variable tells */
 
     struct jm_allocation (*allocation)(const struct jm_procfs *procfs, pid_t pid);
+    /* The indices of the process's GPUs as the whole node numbers them: "2,3". */
+    void (*list_gpus)(const struct jm_procfs *procfs, pid_t pid, char *list, size_t size);
     /* Both or neither, for when the allocation has no end: a command, and its answer's reader. */
     void (*ask_deadline)(const char *id, struct jm_line_pipe *line);
     bool (*parse_deadline)(const char *line, int64_t time_ms, struct jm_limits *limits);

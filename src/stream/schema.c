@@ -103,6 +103,7 @@ static const struct field gpu_fields[] = {
     {TEXT(counters)},
     {NUMBER(compute_capability, 0, 0, 10000)},
     {NUMBER(memory_bytes, 0, 0, LARGE)},
+    {NUMBER(max_sm_clock_mhz, 0, 0, 50000)},
     {FLAG(no_xids)},
     {FLAG(in_job)},
     {0},

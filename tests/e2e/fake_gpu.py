@@ -8,7 +8,7 @@ A card is a dict of settings. Readings have the names and units of `jobmeter met
 a number; None (not supported); error(code); ramp(...); "nan"; ALL_ONES; or steps(...) of those.
 Time counts seconds from the first time that any process starts the driver. Other settings:
 
-    name, uuid, memory_bytes, compute_capability, gpm, accounting, lost
+    name, uuid, memory_bytes, compute_capability, max_sm_clock_mhz, gpm, accounting, lost
     mig        a list of instance(...) turns MIG on; None leaves a slot empty
     processes  a list of process(...), whether or not those pids exist
     xids       [(time, code), ...]
@@ -80,7 +80,7 @@ def h100(**settings):
     return {**_IDLE, "name": "NVIDIA H100 80GB HBM3", "compute_capability": 90, "gpm": True,
             "memory_bytes": 81559 * MIB, "mem_reserved_bytes": 479 * MIB, "power_w": 70,
             "power_limit_w": 700, "mem_temp_c": 38, "sm_clock_mhz": 345, "mem_clock_mhz": 2619,
-            "mig": None, **settings}
+            "max_sm_clock_mhz": 1980, "mig": None, **settings}
 
 
 def a100(**settings):
@@ -88,7 +88,7 @@ def a100(**settings):
     return {**_IDLE, "name": "NVIDIA A100-SXM4-80GB", "compute_capability": 80,
             "memory_bytes": 80 * GIB, "mem_reserved_bytes": 869 * MIB, "power_w": 60,
             "power_limit_w": 400, "mem_temp_c": 36, "sm_clock_mhz": 210, "mem_clock_mhz": 1593,
-            "mig": None, **settings}
+            "max_sm_clock_mhz": 1410, "mig": None, **settings}
 
 
 def geforce(**settings):

@@ -28,7 +28,7 @@ ROWS = {
         "power_violation_s": MILLI, "thermal_violation_s": MILLI, "reliability_violation_s": MILLI,
         "board_limit_violation_s": MILLI, "low_utilization_violation_s": MILLI,
         "sync_boost_violation_s": MILLI, "ecc_single_bit_errors": 1, "ecc_double_bit_errors": 1,
-        "pcie_replays": 1}),
+        "pcie_replays": 1, "graphics_active_pct": PERCENT}),
     "j": ("job", [], {
         "cpu_time_s": MILLI, "cpu_user_s": MILLI, "cpu_system_s": MILLI,
         "busiest_thread_pct": PERCENT, "monitor_cpu_time_s": MILLI, "memory_bytes": KIB,

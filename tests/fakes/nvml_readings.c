@@ -115,6 +115,14 @@ enum jm_nvml_result nvmlDeviceGetClockInfo(struct jm_nvml_device *device, unsign
     return read_u32(card_of(device), domain == 2 ? "mem_clock_mhz" : "sm_clock_mhz", 1, megahertz);
 }
 
+enum jm_nvml_result nvmlDeviceGetMaxClockInfo(struct jm_nvml_device *device, unsigned domain,
+                                              unsigned *megahertz)
+{
+    ENTER(device);
+    return domain == 1 ? read_u32(card_of(device), "max_sm_clock_mhz", 1, megahertz)
+                       : JM_NVML_ERROR_NOT_SUPPORTED;
+}
+
 enum jm_nvml_result nvmlDeviceGetCurrentClocksThrottleReasons(struct jm_nvml_device *device,
                                                               unsigned long long *reasons)
 {

@@ -160,11 +160,13 @@ static void test_kernels_are_told_apart_by_name(void **state)
         "sm80_xmma_gemm_f32f32_tf32f32_f32_nn_n", "nvjet_tst_128x256_64x4", "flash_fwd_kernel"};
     static const char *const plain[] = {"volta_sgemm_128x64_nn", "cutlass_80_simt_sgemm_256x128",
                                         "sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_ffma",
-                                        "at::native::vectorized_elementwise_kernel", "gemm_kernel"};
+                                        "at::native::vectorized_elementwise_kernel",
+                                        "gemv2T_kernel"};
     for (size_t i = 0; i < JM_COUNT_OF(tensor); i++) {
         assert_int_equal(jm_kernel_kind_of(tensor[i]), JM_KERNEL_TENSOR);
         assert_int_equal(jm_kernel_kind_of(plain[i]), JM_KERNEL_PLAIN);
     }
+    assert_int_equal(jm_kernel_kind_of("gemm_kernel"), JM_KERNEL_OPAQUE);
 }
 
 static void test_the_share_counts_kernels_that_are_not_listed(void **state)

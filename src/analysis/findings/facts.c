@@ -34,10 +34,14 @@ bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job)
         gpu->info = at.info;
         gpu->stats = at.summary->stats;
         gpu->energy_j = jm_energy_joules(&at.summary->energy);
+        gpu->energy_is_contradicted = jm_energy_is_contradicted(&at.summary->energy);
         gpu->fold = &fold->gpus.items[at.info->id];
         gpu->runs_work = jm_job_works_on(&at);
         if (gpu->runs_work)
             gpu->phases = jm_timeline_phases(&gpu->fold->timeline);
+        gpu->only_others_worked = gpu->phases.worked && !gpu->fold->others.job_may_have_used;
+        if (gpu->only_others_worked)
+            gpu->phases = (struct jm_phases){0};
         facts->longest_work_s = fmax(facts->longest_work_s, jm_stretch_seconds(&gpu->phases.span));
     }
     return facts->fired_by_node != NULL;

@@ -25,8 +25,10 @@ struct jm_gpu_facts {
     const struct jm_gpu *info;
     const struct jm_stat *stats;
     double energy_j; /* in all; NAN where it is not known */
+    bool energy_is_contradicted;
     const struct jm_gpu_fold *fold;
-    bool runs_work; /* false for a board split by MIG, which has only faults and clocks */
+    bool runs_work;          /* false for a board split by MIG, which has only faults and clocks */
+    bool only_others_worked; /* then `phases` holds no work */
     struct jm_phases phases;
     double peers[JM_PEER_METRIC_COUNT]; /* the peers' median; NAN unless they agree */
     jm_rule_set fired;                  /* so far, on this GPU */

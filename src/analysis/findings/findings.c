@@ -168,6 +168,9 @@ static void give_verdict(const struct jm_facts *facts, struct jm_diagnosis *diag
     else if (facts->gpus.count > 0)
         diagnosis->verdict = "No findings, but without readings of GPU activity most rules "
                              "could not be applied.";
+    else if (jm_job_unattributed_count(facts->job) > 0)
+        diagnosis->verdict =
+            "No findings, because the GPU work could not be attributed to the job.";
     else if (!facts->requests.caveat)
         diagnosis->verdict = "No findings: the job's requests fit what it used.";
     else

@@ -14,6 +14,8 @@ static const double CORES_BEYOND_SPINNING = 0.25;
 /* The node's storage waits may be a neighbour's, unless the job moves data too. */
 static const double LEAST_STORAGE_BYTES_PER_S = 1e6;
 
+static const double CEILING_TOLERANCE_PCT = 1.5;
+
 static const double LEVELS_PER_DOUBLING = 8, LOWEST_LEVEL_CORES = 0.25;
 
 double jm_usable_cores(const struct jm_limits *limits)
@@ -79,6 +81,27 @@ static void fold_cpu(struct jm_findings_fold *fold, const struct jm_host_tick *h
     cpu->most_cores = jm_larger(cpu->most_cores, host->cores);
 }
 
+/*
+ * On some cards an instance of N slices reads 1/N of its graphics activity. Where N is not known, a
+ * reading at such a ceiling cannot be told from full load.
+ */
+static void undo_dilution(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu)
+{
+    static const int usual_slices[] = {2, 3, 4, 7};
+    double pct = jm_tick_gauge(gpu->readings, JM_GPU_GRAPHICS_ACTIVE);
+    if (isnan(pct) || jm_present(gpu->readings[JM_GPU_UTIL].value))
+        return;
+    fold->most_graphics_pct = jm_larger(fold->most_graphics_pct, pct);
+    int slices = jm_card_of(&gpu->info).graphics_divisor;
+    for (size_t i = 0; slices == JM_NONE && i < JM_COUNT_OF(usual_slices); i++)
+        if (fabs(fold->most_graphics_pct - 100.0 / usual_slices[i]) <= CEILING_TOLERANCE_PCT)
+            slices = usual_slices[i];
+    if (slices <= 1 || fold->most_graphics_pct > 100.0 / slices + CEILING_TOLERANCE_PCT)
+        return;
+    fold->load.kernel_share = fmin(pct * slices / 100, 1);
+    fold->load.share = jm_larger(fold->load.share, fold->load.kernel_share);
+}
+
 /* Returns the sum of the loads of the job's GPUs. */
 static double read_loads(struct jm_findings_fold *fold, const struct jm_state *state)
 {
@@ -86,6 +109,8 @@ static double read_loads(struct jm_findings_fold *fold, const struct jm_state *s
     for (size_t id = 0; id < fold->gpus.count; id++) {
         fold->gpus.items[id].load = jm_gpu_load_of(state->gpus.items[id].readings);
         fold->gpus.items[id].instance_load = NAN;
+        if (state->gpus.items[id].info.parent != JM_NONE)
+            undo_dilution(&fold->gpus.items[id], &state->gpus.items[id]);
     }
     for (size_t id = 0; id < fold->gpus.count; id++) {
         const struct jm_gpu_state *gpu = &state->gpus.items[id];

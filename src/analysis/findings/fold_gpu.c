@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/gpu_users.h"
 #include "base/text.h"
 
 static const double LOADED = 0.5;
@@ -13,9 +14,6 @@ static const double STALL_LINK_BYTES_PER_S = 1e9;
 static const double STALL_LEAST_HISTORY_S = 10;
 static const int STALL_ENDING_TICKS = 3;
 
-/* A process that holds less than the smallest CUDA context is only drawing a window. */
-static const double LEAST_CONTEXT_BYTES = 64.0 * 1024 * 1024;
-
 static const enum jm_metric busy_metrics[] = {
     JM_GPU_SM_ACTIVE,   JM_GPU_TENSOR_ACTIVE, JM_GPU_DRAM_ACTIVE,
     JM_GPU_MEM_UTIL,    JM_GPU_FP16_ACTIVE,   JM_GPU_FP32_ACTIVE,
@@ -24,10 +22,6 @@ static const enum jm_metric busy_metrics[] = {
 
 static const enum jm_metric link_metrics[] = {JM_GPU_PCIE_TX, JM_GPU_PCIE_RX, JM_GPU_NVLINK_TX,
                                               JM_GPU_NVLINK_RX};
-
-/* Like a driver's daemons, these are part of the machine rather than someone's work. */
-static const char *const desktop_programs[] = {
-    "X", "Xorg", "Xwayland", "gnome-shell", "kwin_x11", "kwin_wayland", "plasmashell"};
 
 static void fold_timeline(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                           const struct jm_gpu_load *load, const struct jm_host_tick *host)
@@ -164,49 +158,18 @@ static void fold_slowdown(struct jm_slowdown *slowdown, const struct jm_reading 
     jm_mean_add(&slowdown->slowed_clock, clock_mhz, busy_s * slowed);
 }
 
-static bool is_system_program(const char *name)
-{
-    for (size_t i = 0; i < JM_COUNT_OF(desktop_programs); i++)
-        if (strcmp(name, desktop_programs[i]) == 0)
-            return true;
-    return jm_is_gpu_daemon(name);
-}
-
-static bool holds_job_process(const struct jm_gpu_state *gpu)
-{
-    for (size_t i = 0; i < gpu->users.count; i++) {
-        const struct jm_process *process = &gpu->users.items[i].process->info;
-        if (process->known && process->in_job)
-            return true;
-    }
-    return false;
-}
-
-static double memory_of(const struct jm_gpu_user *user)
-{
-    struct jm_value memory = user->values[JM_GPU_PROCESS_MEMORY];
-    return jm_present(memory) ? jm_in_units(JM_GPU_PROCESS_MEMORY, (double)memory.raw) : NAN;
-}
-
-/* A pid that /proc does not show may be the job's own, unless the job's pids are seen on this GPU.
- */
-static bool is_other_user(const struct jm_gpu_user *user, bool pids_match)
-{
-    const struct jm_process *process = &user->process->info;
-    bool surely_outside_job = !process->in_job && (process->known || pids_match);
-    bool only_draws = memory_of(user) < LEAST_CONTEXT_BYTES;
-    return surely_outside_job && !only_draws && !is_system_program(process->name);
-}
-
 static void fold_other_users(struct jm_other_users *others, const struct jm_gpu_state *gpu,
-                             double seconds)
+                             bool working, double seconds)
 {
-    bool pids_match = holds_job_process(gpu), found = false;
+    struct jm_gpu_users users = jm_count_gpu_users(gpu);
+    bool only_outsiders = users.outside > 0 && users.unknown + users.daemons == 0;
+    others->job_may_have_used |= users.of_job > 0 || (working && !only_outsiders);
+    bool found = false;
     for (size_t i = 0; i < gpu->users.count; i++) {
         const struct jm_gpu_user *user = &gpu->users.items[i];
-        if (!is_other_user(user, pids_match))
+        if (!jm_is_other_user(user, &users))
             continue;
-        double bytes = jm_known_or(memory_of(user), 0);
+        double bytes = jm_known_or(jm_gpu_user_memory_bytes(user), 0);
         if ((others->ticks == 0 && !found) || bytes > others->peak_bytes) {
             others->pid = user->process->info.pid;
             others->peak_bytes = bytes;
@@ -227,7 +190,7 @@ void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
         jm_curve_add(&fold->memory, host->time_s, used_bytes);
     /* Whoever used the GPU before it became the job's did not share it. */
     if (gpu->info.in_job)
-        fold_other_users(&fold->others, gpu, host->seconds);
+        fold_other_users(&fold->others, gpu, fold->load.working, host->seconds);
 
     const struct jm_gpu_load *load = &fold->load;
     double board_load = jm_larger(load->share, fold->instance_load);

@@ -57,6 +57,7 @@ struct jm_other_users {
     int pid; /* of the one that held most memory */
     char name[32];
     double peak_bytes;
+    bool job_may_have_used; /* false while all work on the GPU has surely been others' */
 };
 
 /* What the host did in one tick. */
@@ -77,6 +78,7 @@ struct jm_gpu_fold {
     struct jm_curve memory;
     struct jm_faults faults;
     struct jm_other_users others;
+    double most_graphics_pct;
     bool has_instances;   /* a MIG board */
     double instance_load; /* of its busiest instance in this tick */
 };

@@ -6,6 +6,9 @@ static const double SLOWED_SHARE = 0.1, LEAST_SLOWED_S = 10;
 
 /* Some cards raise the thermal flag at full speed. */
 static const double LEAST_CLOCK_LOSS = 0.03;
+
+/* A data-centre card holds its maximum clock when cool. Others boost to a tenth or more below. */
+static const double NEAR_MAX_CLOCK = 0.95, CONSUMER_NEAR_MAX_CLOCK = 0.8;
 static const double LEAST_FREE_S = 5, UNKNOWN_CLOCK_LOSS = 0.25;
 
 static const double CAPPED_SHARE = 0.25, FULL_LOAD = 0.8;
@@ -50,6 +53,10 @@ static bool report_faults(const struct jm_facts *facts, const struct jm_faults *
     if (blame == JM_FAULT_HARMLESS)
         return false;
     jm_add_evidence(result, ".");
+    if (blame == JM_FAULT_WEAR) {
+        jm_set_advice(result, "Tell the admin, with the node's name. The job needs no change.");
+        return true;
+    }
     if (blame == JM_FAULT_PROGRAM)
         jm_set_advice(result, "Run the program %s to find the kernel at fault.",
                       gravest->vendor->debug_run);
@@ -83,6 +90,15 @@ bool jm_rule_node_hardware_errors(const struct jm_facts *facts, const struct jm_
     return report_faults(facts, &node->findings.faults, 0, "lost a GPU", result);
 }
 
+/* The lowest clock that counts as the card's full speed, or NAN. */
+static double full_speed_mhz(const struct jm_gpu *gpu)
+{
+    double rated_mhz = jm_card_of(gpu).rated_clock_mhz;
+    if (gpu->max_sm_clock_mhz == 0)
+        return rated_mhz;
+    return gpu->max_sm_clock_mhz * (isnan(rated_mhz) ? CONSUMER_NEAR_MAX_CLOCK : NEAR_MAX_CLOCK);
+}
+
 bool jm_rule_throttled(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                        struct jm_result *result)
 {
@@ -92,7 +108,9 @@ bool jm_rule_throttled(const struct jm_facts *facts, const struct jm_gpu_facts *
     double free_mhz =
         slowdown->free_clock.seconds >= LEAST_FREE_S ? jm_mean_of(slowdown->free_clock) : NAN;
     double loss = free_mhz > 0 ? 1 - slow_mhz / free_mhz : NAN;
-    if (slowdown->slowed_s < LEAST_SLOWED_S || share < SLOWED_SHARE || loss < LEAST_CLOCK_LOSS)
+    bool kept_its_speed =
+        isnan(loss) ? slow_mhz >= full_speed_mhz(gpu->info) : loss < LEAST_CLOCK_LOSS;
+    if (slowdown->slowed_s < LEAST_SLOWED_S || share < SLOWED_SHARE || kept_its_speed)
         return false;
 
     bool thermal = slowdown->thermal_s >= slowdown->slowed_s / 2;
@@ -101,6 +119,9 @@ bool jm_rule_throttled(const struct jm_facts *facts, const struct jm_gpu_facts *
                     jm_duration_text(slowdown->slowed_s).text);
     if (!isnan(loss))
         jm_add_evidence(result, ", from %.0f MHz to %.0f MHz", free_mhz, slow_mhz);
+    else if (gpu->info->max_sm_clock_mhz > 0 && !isnan(slow_mhz))
+        jm_add_evidence(result, ", to %.0f MHz of its %d MHz", slow_mhz,
+                        gpu->info->max_sm_clock_mhz);
     double hottest = jm_stats_max(gpu->stats, JM_GPU_TEMP);
     if (thermal && !isnan(hottest))
         jm_add_evidence(result, ", and reached %.0f C", hottest);

@@ -15,6 +15,7 @@ static const double RUNNING_IDLE_S = 300, RUNNING_IDLE_BESIDE_WORK_S = 60;
 static const double LEAST_SEEN_SHARE = 0.8, DRIVER_START_S = 10;
 
 static const double HELD_BYTES = 64.0 * 1024 * 1024;
+static const double MODEL_BYTES = 2 * JM_GIB; /* more than a bare context or a desktop holds */
 static const double WORKING_CORES = 0.5;
 
 /* The longer the wait, the smaller the share of the job at which it matters. */
@@ -38,6 +39,29 @@ static bool has_idled_long_enough(const struct jm_facts *facts, double seconds)
            fmin(seconds, facts->longest_work_s) >= IDLE_BESIDE_WORK_S;
 }
 
+static bool holds_memory(const struct jm_gpu_facts *gpu)
+{
+    return !gpu->only_others_worked && jm_stats_max(gpu->stats, JM_GPU_MEM_USED) >= HELD_BYTES;
+}
+
+static void describe_idleness(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                              struct jm_result *result)
+{
+    const struct jm_stretch *whole = &gpu->fold->timeline.whole;
+    double seconds = jm_stretch_seconds(whole);
+    jm_add_evidence(
+        result,
+        gpu->only_others_worked
+            ? "%s no work for the job in %s (other programs kept it busy %s of the time)"
+            : "%s no real work in %s (busy %s of the time)",
+        facts->may_be_running ? "has done" : "did", jm_duration_text(seconds).text,
+        jm_share_text(jm_stretch_busy_s(whole) / seconds).text);
+    if (holds_memory(gpu))
+        jm_add_evidence(result, ", though it held %s",
+                        jm_bytes_text(jm_stats_max(gpu->stats, JM_GPU_MEM_USED)).text);
+    jm_add_evidence(result, ".");
+}
+
 bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                       struct jm_result *result)
 {
@@ -49,23 +73,24 @@ bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *g
     if (!never_worked || !read_enough || !has_idled_long_enough(facts, seconds))
         return false;
 
-    jm_add_evidence(result, "%s no real work in %s (busy %s of the time)",
-                    facts->may_be_running ? "has done" : "did", jm_duration_text(seconds).text,
-                    jm_share_text(jm_stretch_busy_s(whole) / seconds).text);
-    double held_bytes = jm_stats_max(gpu->stats, JM_GPU_MEM_USED);
-    if (held_bytes >= HELD_BYTES)
-        jm_add_evidence(result, ", though it held %s", jm_bytes_text(held_bytes).text);
-    jm_add_evidence(result, ".");
+    describe_idleness(facts, gpu, result);
     const char *start_tasks = facts->words->start_tasks;
     if (facts->longest_work_s > 0)
         jm_set_advice(result,
                       "Ask only for the GPUs that the program uses, or start one process for "
                       "each (torchrun --nproc-per-node%s%s).",
                       start_tasks ? ", " : "", start_tasks ? start_tasks : "");
+    else if (holds_memory(gpu) && jm_stats_max(gpu->stats, JM_GPU_MEM_USED) >= MODEL_BYTES)
+        jm_set_advice(result, "The program loaded its data but computed nothing: look for what it "
+                              "waits for, such as requests or input, and stop it when none come.");
     else
         jm_set_advice(result,
                       "Check that the program finds CUDA and moves its work there (in PyTorch, "
                       "torch.cuda.is_available()); if it needs no GPU, run it without one.");
+    if (gpu->only_others_worked && gpu->fold->others.ticks > 0)
+        jm_append(result->advice, sizeof result->advice,
+                  " If the work is the job's but a daemon started it, as Docker does, run "
+                  "jobmeter inside the container.");
     set_cost(result, whole);
     return true;
 }

@@ -9,7 +9,7 @@ static const double RUNNING_LEAST_WORK_S = 10;
 static const double SMALL_SM = 1.0 / 3;
 static const double COMPUTING_SM = 0.5, COMPUTING_FP32 = 0.25;
 static const double IDLE_TENSOR_PER_SM = 0.04, IDLE_TENSOR = 0.02;
-static const double REAL_FP64 = 0.05;
+static const double REAL_FP64 = 0.05, REAL_FP32 = 0.05;
 
 /* Real kernels top out at 80% to 90% of the rated bandwidth. */
 static const double HEAVY_DRAM = 0.4, LIMITING_DRAM = 0.6, HIGH_DRAM = 0.7, SATURATED_DRAM = 0.8;
@@ -66,7 +66,9 @@ bool jm_rule_small_kernels(const struct jm_facts *facts, const struct jm_gpu_fac
                            struct jm_result *result)
 {
     double sm = running_share(gpu, JM_GPU_SM_ACTIVE);
-    if (!can_judge(facts, gpu) || jm_facts_load_is_sm(gpu) || !(sm < SMALL_SM) ||
+    /* A kernel that runs keeps some SM busy, so exactly 0 is a counter that does not count. */
+    bool few_sms = sm > 0 && sm < SMALL_SM;
+    if (!can_judge(facts, gpu) || jm_facts_load_is_sm(gpu) || !few_sms ||
         running_share(gpu, JM_GPU_DRAM_ACTIVE) >= HEAVY_DRAM)
         return false;
     jm_add_evidence(result,
@@ -135,14 +137,20 @@ static bool is_computing(const struct jm_gpu_facts *gpu)
     return sm >= COMPUTING_SM && traffic < HEAVY_DRAM_PER_SM * sm;
 }
 
+/* Before Hopper FP64 is not counted, but a GPU that computes with idle FP32 units must be at it. */
+static bool may_be_fp64(const struct jm_gpu_facts *gpu)
+{
+    double fp64 = running_share(gpu, JM_GPU_FP64_ACTIVE);
+    return isnan(fp64) ? running_share(gpu, JM_GPU_FP32_ACTIVE) < REAL_FP32 : fp64 >= REAL_FP64;
+}
+
 bool jm_rule_tensor_unused(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                            struct jm_result *result)
 {
     double idle_below =
         fmax(IDLE_TENSOR, IDLE_TENSOR_PER_SM * running_share(gpu, JM_GPU_SM_ACTIVE));
     if (!can_judge(facts, gpu) || jm_card_of(gpu->info).lacks_tensor_cores || !is_computing(gpu) ||
-        !(running_share(gpu, JM_GPU_TENSOR_ACTIVE) < idle_below) ||
-        running_share(gpu, JM_GPU_FP64_ACTIVE) >= REAL_FP64)
+        !(running_share(gpu, JM_GPU_TENSOR_ACTIVE) < idle_below) || may_be_fp64(gpu))
         return false;
     bool has_sm = !isnan(plain_share(gpu, JM_GPU_SM_ACTIVE));
     jm_add_evidence(

@@ -25,6 +25,8 @@ bool jm_apply_rule(const struct jm_rule *rule, enum jm_rule_id id, struct jm_fac
         /* Until the energy counter first rises, costs come from power and can exceed the total. */
         if (result.energy_j > gpu->energy_j)
             result.energy_j = gpu->energy_j;
+        if (gpu->energy_is_contradicted)
+            result.energy_j = NAN;
         gpu->fired |= bit;
         facts->fired_by_node[gpu->node_at] |= bit;
         has_room &= add_hit(hits, (struct jm_hit){gpu->node, gpu->info, .result = result});

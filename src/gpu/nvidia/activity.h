@@ -20,4 +20,10 @@ enum {
 /* The most telling come first, for when DCGM cannot watch them all. */
 extern const struct jm_activity jm_activities[JM_ACTIVITY_COUNT];
 
+/* Before Hopper, counting these would take turns with SM and tensor activity, and blur them all. */
+static inline bool jm_activity_needs_own_subgroup(const struct jm_activity *activity)
+{
+    return activity->metric == JM_GPU_FP64_ACTIVE || activity->metric == JM_GPU_FP16_ACTIVE;
+}
+
 #endif

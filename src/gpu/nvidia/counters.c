@@ -6,11 +6,6 @@
 #include "gpu/nvidia/activity.h"
 #include "gpu/nvidia/gpm.h"
 
-enum {
-    VOLTA = 70,
-    HOPPER = 90
-};
-
 static const struct jm_counters_problem turned_off = {"turned off by --no-counters",
                                                       "leave that out to measure it"};
 static const struct jm_counters_problem dcgm_off = {"needs DCGM, which is turned off by --dcgm off",
@@ -36,7 +31,7 @@ void jm_counters_init(struct jm_counters *counters, const struct jm_gpu_options 
 static bool dcgm_can_profile(const struct jm_gpu *gpu)
 {
     return !strstr(gpu->name, "GeForce") &&
-           (gpu->compute_capability == 0 || gpu->compute_capability >= VOLTA);
+           (gpu->compute_capability == 0 || gpu->compute_capability >= JM_VOLTA);
 }
 
 void jm_counters_choose(struct jm_counters *counters, struct jm_nvidia_device *device)
@@ -60,7 +55,7 @@ static const struct jm_counters_problem *gpm_problem(const struct jm_nvidia_devi
     case JM_NVML_ERROR_NO_PERMISSION:
         return &gpm_denied;
     case JM_NVML_ERROR_FUNCTION_NOT_FOUND:
-        return device->base.info.compute_capability >= HOPPER ? &gpm_too_new : NULL;
+        return device->base.info.compute_capability >= JM_HOPPER ? &gpm_too_new : NULL;
     default:
         return device->gpm.usable || !jm_nvml_refused(device->gpm.failure) ? &gpm_failing : NULL;
     }

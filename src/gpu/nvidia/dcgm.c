@@ -134,6 +134,7 @@ static bool watch_kind(struct jm_dcgm *dcgm, struct jm_nvidia_device *const *dev
         members[count++] = dcgm->entities[i];
     }
     struct jm_dcgm_watch *watch = &dcgm->states[first].own_watch;
+    watch->one_subgroup = devices[first]->base.info.compute_capability < JM_HOPPER;
     int status = jm_dcgm_watch(&dcgm->engine, members, count, PERIOD_NS, watch);
     for (size_t i = first; i < dcgm->count; i++) {
         if (!same_kind(dcgm, devices, first, i))
@@ -224,6 +225,15 @@ static const struct jm_dcgm_value *find_value(const struct jm_dcgm *dcgm, unsign
     return NULL;
 }
 
+static struct jm_gpu_reading why_not_watched(const struct jm_dcgm_watch *watch,
+                                             const struct jm_activity *activity)
+{
+    bool left_out = watch->one_subgroup && jm_activity_needs_own_subgroup(activity);
+    return jm_gpu_missing(JM_UNSUPPORTED,
+                          left_out ? "this GPU cannot count it together with SM and tensor activity"
+                                   : "DCGM cannot count it on this GPU");
+}
+
 /* Returns a DCGM status. */
 static int post_values(struct jm_dcgm *dcgm, struct jm_nvidia_device *device, size_t at)
 {
@@ -238,8 +248,7 @@ static int post_values(struct jm_dcgm *dcgm, struct jm_nvidia_device *device, si
             find_value(dcgm, state->watch->field_count, activity->dcgm_id);
         watch_is_gone = watch_is_gone && (!got || got->status == JM_DCGM_ST_NOT_WATCHED);
         struct jm_gpu_reading reading =
-            got ? reading_of(activity, got)
-                : jm_gpu_missing(JM_UNSUPPORTED, "DCGM cannot count it on this GPU");
+            got ? reading_of(activity, got) : why_not_watched(state->watch, activity);
         if (got && got->status == JM_DCGM_ST_NO_DATA)
             continue;
         if (got && jm_present(reading.value)) {

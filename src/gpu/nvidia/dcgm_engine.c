@@ -185,14 +185,18 @@ static bool fails_any_watch(int status)
 static int watch_what_fits(struct jm_dcgm_engine *engine, struct jm_dcgm_watch *watch,
                            int64_t period_ns)
 {
+    unsigned short wanted[JM_ACTIVITY_COUNT];
+    unsigned count = 0;
     for (size_t i = 0; i < JM_ACTIVITY_COUNT; i++)
-        watch->fields[i] = jm_activities[i].dcgm_id;
-    int status = watch_fields(engine, watch, JM_ACTIVITY_COUNT, period_ns);
+        if (!watch->one_subgroup || !jm_activity_needs_own_subgroup(&jm_activities[i]))
+            wanted[count++] = jm_activities[i].dcgm_id;
+    memcpy(watch->fields, wanted, count * sizeof *wanted);
+    int status = watch_fields(engine, watch, count, period_ns);
     if (status == JM_DCGM_ST_OK)
         return status;
     unsigned accepted = 0;
-    for (size_t i = 0; i < JM_ACTIVITY_COUNT && !fails_any_watch(status); i++) {
-        watch->fields[accepted] = jm_activities[i].dcgm_id;
+    for (size_t i = 0; i < count && !fails_any_watch(status); i++) {
+        watch->fields[accepted] = wanted[i];
         status = watch_fields(engine, watch, accepted + 1, period_ns);
         accepted += status == JM_DCGM_ST_OK;
         unwatch_fields(engine, watch);

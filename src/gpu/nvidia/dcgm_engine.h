@@ -22,6 +22,7 @@ struct jm_dcgm_engine {
 
 /* The groups by which the engine watches some fields of devices of one kind. */
 struct jm_dcgm_watch {
+    bool one_subgroup; /* set by the caller: leave out what would be counted in turns */
     uintptr_t group, field_group;
     bool has_group;
     unsigned field_count; /* 0 when nothing is watched */

@@ -15,6 +15,12 @@
 
 #define JM_NO_GPU_INSTANCE (~0U)
 
+/* Compute capabilities. */
+enum {
+    JM_VOLTA = 70,
+    JM_HOPPER = 90
+};
+
 struct jm_gpm {
     bool usable;
     enum jm_nvml_result failure; /* of the last attempt */
@@ -42,6 +48,7 @@ typedef JM_ARRAY(struct jm_nvidia_process) jm_nvidia_process_list;
 struct jm_nvidia_processes {
     jm_nvidia_process_list current, previous; /* of this tick and the last, sorted by pid */
     bool has_kind[JM_NVIDIA_PROCESS_KINDS];
+    int list_version[JM_NVIDIA_PROCESS_KINDS];
     bool lacks_accounting;
     unsigned long long sampled_us; /* the newest utilisation sample that was seen */
     struct jm_driver_list list;

@@ -1,5 +1,7 @@
 #include "gpu/nvidia/gpm.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "gpu/nvidia/activity.h"
 
@@ -61,6 +63,13 @@ static enum jm_nvml_result compute(struct jm_nvidia_device *device, struct jm_nv
     return JM_NVML_CALL(device->nvml->nvmlGpmMetricsGet, query);
 }
 
+static struct jm_gpu_reading reading_of(const struct jm_activity *activity, double number)
+{
+    if (isnan(number))
+        return jm_gpu_missing(JM_UNSUPPORTED, "GPM gives no value for it on this GPU");
+    return jm_gpu_number(activity->metric, activity->is_rate ? number * MIB : number);
+}
+
 void jm_gpm_read(struct jm_nvidia_device *device, struct jm_nvml_gpm_query *query)
 {
     struct jm_gpm *gpm = &device->gpm;
@@ -77,9 +86,7 @@ void jm_gpm_read(struct jm_nvidia_device *device, struct jm_nvml_gpm_query *quer
         const struct jm_activity *activity = &jm_activities[i];
         enum jm_nvml_result result = gpm->failure ? gpm->failure : query->metrics[i].result;
         gpm->readings[activity->metric] =
-            result ? jm_nvml_failure(result)
-                   : jm_gpu_number(activity->metric,
-                                   query->metrics[i].value * (activity->is_rate ? MIB : 1));
+            result ? jm_nvml_failure(result) : reading_of(activity, query->metrics[i].value);
     }
     keep_sample(gpm, sampled == JM_NVML_SUCCESS ? taken_ns : 0);
 }

@@ -32,6 +32,10 @@ static void describe_board(const struct jm_nvml *nvml, struct jm_nvml_device *ha
     bool plausible = major > 0 && major < 100 && minor >= 0 && minor < 10;
     if (result == JM_NVML_SUCCESS && plausible)
         info->compute_capability = major * 10 + minor;
+    unsigned clock_mhz = 0;
+    result = JM_NVML_CALL(nvml->nvmlDeviceGetMaxClockInfo, handle, JM_NVML_CLOCK_SM, &clock_mhz);
+    if (result == JM_NVML_SUCCESS && jm_present(jm_value_raw(JM_GPU_SM_CLOCK, clock_mhz)))
+        info->max_sm_clock_mhz = (int)clock_mhz;
 }
 
 /* A board that we may not open is another job's, and is skipped. Any other failure means lost. */

@@ -200,6 +200,7 @@ struct jm_nvml_gpm_query {
     X(nvmlDeviceGetTemperature, struct jm_nvml_device *, unsigned, unsigned *)                     \
     X(nvmlDeviceGetTemperatureV, struct jm_nvml_device *, struct jm_nvml_temperature *)            \
     X(nvmlDeviceGetClockInfo, struct jm_nvml_device *, unsigned, unsigned *)                       \
+    X(nvmlDeviceGetMaxClockInfo, struct jm_nvml_device *, unsigned, unsigned *)                    \
     X(nvmlDeviceGetCurrentClocksEventReasons, struct jm_nvml_device *, unsigned long long *)       \
     X(nvmlDeviceGetCurrentClocksThrottleReasons, struct jm_nvml_device *, unsigned long long *)    \
     X(nvmlDeviceGetEncoderUtilization, struct jm_nvml_device *, unsigned *, unsigned *)            \

@@ -15,18 +15,18 @@ enum {
     HIGHEST_PID = 1 << 22 /* Linux's limit */
 };
 
-/* One of the driver's three lists of processes, in its old and new layout. */
+/* One of the driver's three lists of processes, in one version. */
 struct lister {
     struct jm_nvml_device *handle;
-    __typeof__((struct jm_nvml){0}.nvmlDeviceGetComputeRunningProcesses) v1;
-    __typeof__((struct jm_nvml){0}.nvmlDeviceGetComputeRunningProcesses_v2) v2;
+    __typeof__((struct jm_nvml){0}.nvmlDeviceGetComputeRunningProcesses) old_layout;
+    __typeof__((struct jm_nvml){0}.nvmlDeviceGetComputeRunningProcesses_v2) new_layout;
 };
 
 static enum jm_nvml_result fill_processes(const void *context, unsigned *count, void *entries)
 {
     const struct lister *lister = context;
-    return lister->v2 ? lister->v2(lister->handle, count, entries)
-                      : JM_NVML_CALL(lister->v1, lister->handle, count, entries);
+    return lister->new_layout ? lister->new_layout(lister->handle, count, entries)
+                              : JM_NVML_CALL(lister->old_layout, lister->handle, count, entries);
 }
 
 static int compare_pids(const void *a, const void *b)
@@ -68,7 +68,8 @@ static enum jm_nvml_result add_listed(struct jm_nvidia_device *device, const str
 {
     struct jm_driver_list *list = &device->processes.list;
     enum jm_nvml_result result = jm_driver_list_read(list, fill_processes, lister);
-    size_t stride = lister->v2 ? sizeof(struct jm_nvml_process) : sizeof(struct jm_nvml_process_v1);
+    size_t stride =
+        lister->new_layout ? sizeof(struct jm_nvml_process) : sizeof(struct jm_nvml_process_v1);
     for (size_t i = 0; i < list->count; i++) {
         struct jm_nvml_process_v1 entry;
         memcpy(&entry, (const char *)list->buffer.items + i * stride, sizeof entry);
@@ -110,27 +111,51 @@ static void sort_and_merge(jm_nvidia_process_list *processes)
     processes->count = (size_t)(last - processes->items) + 1;
 }
 
-/* The third version of a list is a last resort, as some drivers got its layout wrong. */
-#define LISTER(name)                                                                               \
+enum {
+    LIST_VERSIONS = 3
+};
+
+/* In order of preference. Some drivers got the layout of the third version wrong. */
+#define VERSIONS(name)                                                                             \
     {                                                                                              \
-        device->handle, nvml->name, nvml->name##_v2 ? nvml->name##_v2 : nvml->name##_v3            \
+        {device->handle, .new_layout = nvml->name##_v2},                                           \
+            {device->handle, .new_layout = nvml->name##_v3},                                       \
+        {                                                                                          \
+            device->handle, .old_layout = nvml->name                                               \
+        }                                                                                          \
     }
+
+/* Starts with the version that answered last, and tries the others if that fails. */
+static enum jm_nvml_result add_kind(struct jm_nvidia_device *device, const struct lister *versions,
+                                    int kind, bool try_others)
+{
+    int *version = &device->processes.list_version[kind];
+    enum jm_nvml_result first = add_listed(device, &versions[*version], kind == JM_NVIDIA_MPS);
+    for (int other = 0; try_others && first != JM_NVML_SUCCESS && other < LIST_VERSIONS; other++) {
+        if (other != *version &&
+            add_listed(device, &versions[other], kind == JM_NVIDIA_MPS) == JM_NVML_SUCCESS) {
+            *version = other;
+            return JM_NVML_SUCCESS;
+        }
+    }
+    return first;
+}
 
 /* The graphics and MPS lists are mostly empty. While they are, only slow turns read them. */
 static void list_processes(struct jm_nvidia_device *device, const struct jm_gpu_turn *turn)
 {
     const struct jm_nvml *nvml = device->nvml;
-    const struct lister listers[JM_NVIDIA_PROCESS_KINDS] = {
-        [JM_NVIDIA_COMPUTE] = LISTER(nvmlDeviceGetComputeRunningProcesses),
-        [JM_NVIDIA_GRAPHICS] = LISTER(nvmlDeviceGetGraphicsRunningProcesses),
-        [JM_NVIDIA_MPS] = LISTER(nvmlDeviceGetMPSComputeRunningProcesses),
+    const struct lister listers[JM_NVIDIA_PROCESS_KINDS][LIST_VERSIONS] = {
+        [JM_NVIDIA_COMPUTE] = VERSIONS(nvmlDeviceGetComputeRunningProcesses),
+        [JM_NVIDIA_GRAPHICS] = VERSIONS(nvmlDeviceGetGraphicsRunningProcesses),
+        [JM_NVIDIA_MPS] = VERSIONS(nvmlDeviceGetMPSComputeRunningProcesses),
     };
     struct jm_nvidia_processes *processes = &device->processes;
     for (int kind = 0; kind < JM_NVIDIA_PROCESS_KINDS; kind++) {
         bool is_due = kind == JM_NVIDIA_COMPUTE || turn->slow || processes->has_kind[kind];
         if (!is_due)
             continue;
-        enum jm_nvml_result result = add_listed(device, &listers[kind], kind == JM_NVIDIA_MPS);
+        enum jm_nvml_result result = add_kind(device, listers[kind], kind, turn->retry);
         processes->has_kind[kind] = processes->list.count > 0;
         if (kind == JM_NVIDIA_COMPUTE && result != JM_NVML_SUCCESS)
             device->base.readings[JM_GPU_PROCESS_MEMORY] = jm_nvml_failure(result);

@@ -58,6 +58,23 @@ static const struct jm_kernel_clue kernel_clues[] = {
     {"flash_bwd", JM_KERNEL_TENSOR},
     {"fmha", JM_KERNEL_TENSOR},
     {"triton", JM_KERNEL_OPAQUE},
+    /* Libraries' kernels that are known to do no matrix work on tensor cores. */
+    {"sgemm", JM_KERNEL_PLAIN},
+    {"dgemm", JM_KERNEL_PLAIN},
+    {"gemv", JM_KERNEL_PLAIN},
+    {"scudnn", JM_KERNEL_PLAIN},
+    {"at::native::", JM_KERNEL_PLAIN},
+    {"softmax_warp", JM_KERNEL_PLAIN},
+    {"cudnn::bn_", JM_KERNEL_PLAIN},
+    {"nchwToNhwc", JM_KERNEL_PLAIN},
+    {"nhwcToNchw", JM_KERNEL_PLAIN},
+    {"cub::", JM_KERNEL_PLAIN},
+    {"thrust::", JM_KERNEL_PLAIN},
+    {"ncclDev", JM_KERNEL_PLAIN},
+    {"ncclKernel", JM_KERNEL_PLAIN},
+    {"elementwise_kernel", JM_KERNEL_PLAIN},
+    {"reduce_kernel", JM_KERNEL_PLAIN},
+    {"_fft", JM_KERNEL_PLAIN},
     {0},
 };
 
@@ -75,19 +92,19 @@ static const struct {
     [48] = {"an uncorrectable memory error", JM_FAULT_SYSTEM},
     [61] = {"the GPU's microcontroller hit a breakpoint", JM_FAULT_SYSTEM},
     [62] = {"the GPU's microcontroller halted", JM_FAULT_SYSTEM},
-    [63] = {"failing memory was marked for replacement", JM_FAULT_SYSTEM},
+    [63] = {"failing memory was marked for replacement", JM_FAULT_WEAR},
     [64] = {"failing memory could not be replaced", JM_FAULT_SYSTEM},
     [68] = {"the video decoder failed", JM_FAULT_UNCLEAR},
     [69] = {"the graphics engine got an illegal command", JM_FAULT_UNCLEAR},
     [74] = {"an NVLink connection failed", JM_FAULT_SYSTEM},
     [79] = {"the GPU fell off the bus", JM_FAULT_SYSTEM},
-    [92] = {"memory errors are being corrected at a high rate", JM_FAULT_SYSTEM},
+    [92] = {"memory errors are being corrected at a high rate", JM_FAULT_WEAR},
     [94] = {"a memory error that was confined to one program", JM_FAULT_SYSTEM},
     [95] = {"a memory error that may affect every program", JM_FAULT_SYSTEM},
     [109] = {"switching between programs timed out", JM_FAULT_UNCLEAR},
     [119] = {"the GPU's firmware did not answer", JM_FAULT_SYSTEM},
     [120] = {"the GPU's firmware failed", JM_FAULT_SYSTEM},
-    [121] = {"an error on the link between CPU and GPU", JM_FAULT_SYSTEM},
+    [121] = {"an error on the link between CPU and GPU", JM_FAULT_WEAR},
     [140] = {"a memory error that could not be recovered", JM_FAULT_SYSTEM},
     [154] = {"the driver asks for a reset or another recovery", JM_FAULT_SYSTEM},
 };
@@ -124,9 +141,24 @@ static double rated_clock_mhz(const struct jm_gpu *gpu)
     return NAN;
 }
 
+/* An instance's name ends in its profile, such as "3g.20gb". */
+static int graphics_divisor(const struct jm_gpu *gpu)
+{
+    /* A log may name no model, and the A100 is the commonest card under MIG. */
+    bool is_known_newer = gpu->compute_capability > FIRST_WITH_BF16 ||
+                          has_word(gpu->name, "H100") || has_word(gpu->name, "H200") ||
+                          has_word(gpu->name, "B200");
+    if (gpu->parent == JM_NONE || is_known_newer)
+        return 1;
+    const char *profile = strstr(gpu->name, "g.");
+    bool has_profile = profile && profile > gpu->name && profile[-1] >= '1' && profile[-1] <= '7';
+    return has_profile ? profile[-1] - '0' : JM_NONE;
+}
+
 static struct jm_card describe_card(const struct jm_gpu *gpu)
 {
-    return (struct jm_card){.lacks_tensor_cores = lacks_tensor_cores(gpu),
+    return (struct jm_card){.graphics_divisor = graphics_divisor(gpu),
+                            .lacks_tensor_cores = lacks_tensor_cores(gpu),
                             .tensor_fp16_only = is_older_than(gpu, FIRST_WITH_BF16),
                             .rated_clock_mhz = rated_clock_mhz(gpu)};
 }
@@ -163,26 +195,10 @@ static struct jm_gpu_candidate *find_by_uuid(struct jm_gpu_candidate *candidates
     return found;
 }
 
-/*
- * NVML numbers the cards in bus order. CUDA puts the fastest first unless CUDA_DEVICE_ORDER says
- * otherwise, so the two may disagree on a node with several models.
- */
-static bool indices_agree(const char *device_order, const struct jm_gpu_candidate *candidates,
-                          size_t count)
-{
-    bool one_model = true;
-    for (size_t i = 0; i < count; i++)
-        if (candidates[i].gpu->parent == JM_NONE)
-            one_model &= strcmp(candidates[i].gpu->name, candidates[0].gpu->name) == 0;
-    return one_model || strcmp(device_order, "PCI_BUS_ID") == 0;
-}
-
 /* As CUDA does, this stops at the first entry that names nothing. */
-static void mark_named(const struct jm_gpu_environment *environment,
-                       struct jm_gpu_candidate *candidates, size_t count)
+static bool mark_named(const char *devices, struct jm_gpu_candidate *candidates, size_t count)
 {
-    bool trust_indices = indices_agree(environment->values[0], candidates, count);
-    for (const char *at = environment->visible_devices; *(at += strspn(at, " "));) {
+    for (const char *at = devices; *(at += strspn(at, " "));) {
         char *end;
         long index = strtol(at, &end, 10);
         bool by_index = end > at;
@@ -190,11 +206,12 @@ static void mark_named(const struct jm_gpu_environment *environment,
         struct jm_gpu_candidate *named = by_index ? find_by_index(candidates, count, index)
                                                   : find_by_uuid(candidates, count, at, length);
         if (!named || length == 0)
-            return;
-        named->naming = by_index && !trust_indices ? JM_GPU_PROBABLY_NAMED : JM_GPU_NAMED;
+            return false;
+        named->naming = by_index ? JM_GPU_PROBABLY_NAMED : JM_GPU_NAMED;
         at += strcspn(at, ",");
         at += *at == ',';
     }
+    return true;
 }
 
 const struct jm_gpu_vendor jm_nvidia_vendor = {
@@ -209,7 +226,6 @@ const struct jm_gpu_vendor jm_nvidia_vendor = {
     .fault_label = "XID",
     .explain_fault = explain_xid,
     .mark_named = mark_named,
-    .variables = {"CUDA_DEVICE_ORDER"},
     .visible_variable = "CUDA_VISIBLE_DEVICES",
     .debugger = "compute-sanitizer",
     .debug_run = "under compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1,",

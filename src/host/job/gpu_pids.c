@@ -26,6 +26,9 @@ static struct jm_host_process *find_process(struct jm_members *members, pid_t pi
     struct jm_process_table *table = members->table;
     struct jm_host_process *process = jm_table_find(table, pid);
     struct jm_proc_stat stat;
+    /* gVisor's driver gives every process the pid 1. An init that is not ours runs nothing. */
+    if (pid == 1 && !(process && process->in_job))
+        return NULL;
     if (process)
         return process;
     if (!jm_procfs_stat(&table->procfs, pid, &stat) || stat.kernel_thread)
@@ -45,11 +48,12 @@ static bool has_just_left(const struct jm_gpu_pids *pids, pid_t pid, int64_t tim
     return false;
 }
 
-static int id_of_unknown(struct jm_gpu_pids *pids, pid_t pid, bool in_job, int64_t time_ms)
+static int id_of_unknown(struct jm_gpu_pids *pids, pid_t pid, int gpu, bool in_job, int64_t time_ms)
 {
     for (size_t i = 0; i < pids->unknown.count; i++) {
         if (pids->unknown.items[i].pid == pid) {
             pids->unknown.items[i].seen_ms = time_ms;
+            pids->unknown.items[i].gpu = gpu;
             return pids->unknown.items[i].id;
         }
     }
@@ -57,14 +61,15 @@ static int id_of_unknown(struct jm_gpu_pids *pids, pid_t pid, bool in_job, int64
         pids->unknown.count < MOST_UNKNOWN ? JM_ARRAY_PUSH(&pids->unknown) : NULL;
     if (!added)
         return JM_NONE;
-    *added = (struct jm_unknown_pid){pid, pids->records->next_id++, time_ms};
+    *added = (struct jm_unknown_pid){pid, pids->records->next_id++, gpu, time_ms};
     struct jm_process process = {
         .id = added->id, .pid = pid, .uid = JM_NONE, .start_ms = time_ms, .in_job = in_job};
     jm_emit(pids->records->sink, JM_RECORD_PROCESS, &process);
     return added->id;
 }
 
-struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms)
+struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int gpu,
+                                          int64_t time_ms)
 {
     struct jm_host_process *process = find_process(pids->members, pid);
     if (process && jm_process_alive(process))
@@ -74,7 +79,7 @@ struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, i
     if (process || has_just_left(pids, pid, time_ms))
         return (struct jm_gpu_pid_match){JM_NONE, false};
     bool in_job = pids->members->target.kind == JM_TARGET_NODE;
-    return (struct jm_gpu_pid_match){id_of_unknown(pids, pid, in_job, time_ms), in_job};
+    return (struct jm_gpu_pid_match){id_of_unknown(pids, pid, gpu, in_job, time_ms), in_job};
 }
 
 int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid)
@@ -100,12 +105,12 @@ void jm_gpu_pids_note_departures(struct jm_gpu_pids *pids, int64_t time_ms)
     }
 }
 
-void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, int64_t time_ms)
+void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, const bool *gpus_read, int64_t time_ms)
 {
     size_t kept = 0;
     for (size_t i = 0; i < pids->unknown.count; i++) {
         const struct jm_unknown_pid *unknown = &pids->unknown.items[i];
-        if (unknown->seen_ms == time_ms)
+        if (unknown->seen_ms == time_ms || !gpus_read[unknown->gpu])
             pids->unknown.items[kept++] = *unknown;
         else
             jm_emit(pids->records->sink, JM_RECORD_PROCESS_END,

@@ -12,6 +12,7 @@ enum {
 struct jm_unknown_pid {
     pid_t pid;
     int id;
+    int gpu; /* where it was last seen */
     int64_t seen_ms;
 };
 
@@ -35,7 +36,8 @@ void jm_gpu_pids_init(struct jm_gpu_pids *pids, struct jm_members *members,
                       struct jm_process_records *records);
 
 /* Within a tick. A pid that matches nothing is declared as an unknown process. */
-struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int64_t time_ms);
+struct jm_gpu_pid_match jm_gpu_pids_match(struct jm_gpu_pids *pids, pid_t pid, int gpu,
+                                          int64_t time_ms);
 
 /* The id that a pid had on a GPU, even if it has ended in this tick; else JM_NONE. */
 int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid);
@@ -43,8 +45,8 @@ int jm_gpu_pids_former_id(const struct jm_gpu_pids *pids, pid_t pid);
 /* After each round of the table: remembers who left. */
 void jm_gpu_pids_note_departures(struct jm_gpu_pids *pids, int64_t time_ms);
 
-/* After the driver's whole list was matched: ends the unknown processes that it no longer has. */
-void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, int64_t time_ms);
+/* After a reply was matched: ends the unknown processes that have left the GPUs that it read. */
+void jm_gpu_pids_end_absent(struct jm_gpu_pids *pids, const bool *gpus_read, int64_t time_ms);
 
 void jm_gpu_pids_free(struct jm_gpu_pids *pids);
 

@@ -75,7 +75,7 @@ static void add_use_cells(struct jm_table *table, const struct jm_summary *node,
     struct jm_tensor tensor = jm_tensor_of(node, account, use);
     struct jm_quantity energy = jm_metric_text(JM_GPU_ENERGY, jm_use_energy_j(use));
     add_cell(table, jm_gpu_label(&node->state.gpus.items[use->gpu].info).text);
-    add_cell(table, jm_percent_text(jm_stats_mean(use->stats, JM_GPU_PROCESS_SM_UTIL)).text);
+    add_cell(table, jm_percent_text(jm_use_own_mean(use, JM_GPU_PROCESS_SM_UTIL)).text);
     add_cell(table, jm_metric_text(JM_GPU_PROCESS_MEMORY, jm_use_peak_memory_bytes(use)).text);
     add_cell(table, jm_phrase("%s%s", energy.text,
                               use->shared && *energy.text != '-' ? " (estimated share)" : "")

@@ -66,6 +66,14 @@ static bool find_rank(struct jm_rank_place *place)
     return true;
 }
 
+/* In a step, SLURM_JOB_GPUS is inherited from the batch script, which may be on another node. */
+static void list_gpus(const struct jm_procfs *procfs, pid_t pid, char *list, size_t size)
+{
+    char step[16];
+    jm_process_variable(procfs, pid, "SLURM_STEP_ID", step, sizeof step);
+    jm_process_variable(procfs, pid, *step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", list, size);
+}
+
 static const struct jm_member_calls members = {
     .open = jm_slurm_steps_open,
     .update = jm_slurm_steps_update,
@@ -89,6 +97,7 @@ const struct jm_scheduler jm_slurm = {
     .is_job_id = is_job_id,
     .job_of_pid = jm_slurm_job_of_pid,
     .allocation = jm_slurm_allocation_of,
+    .list_gpus = list_gpus,
     .ask_deadline = jm_slurm_deadline_ask,
     .parse_deadline = jm_slurm_deadline_parse,
     .members = &members,

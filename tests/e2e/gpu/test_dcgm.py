@@ -11,6 +11,8 @@ from support import MIB, jobmeter, require, wait_for
 NOTHING = {"connections": 0, "groups": 0, "field_groups": 0, "watches": 0}
 BUSY = {**TRAINING, "power_w": 350, "tensor_imma_pct": 0.2, "tensor_dfma_pct": 0.3,
         "fp64_active_pct": 0.4, "nvlink_tx_bytes_per_s": 5 * MIB, "nvlink_rx_bytes_per_s": 6 * MIB}
+# Before Hopper, counting these would take turns with SM and tensor activity.
+OTHER_SUBGROUPS = {"fp16_active_pct", "fp64_active_pct"}
 
 
 def counting(reply):
@@ -35,7 +37,9 @@ def test_values_are_joined_by_uuid_and_nothing_is_left(tmp_path, libdcgm, major)
         worker.until(lambda reply: all("tensor_dfma_pct" in card for card in reply.gpus.values()))
         reply = worker.tick()
         assert driver.dcgm_holds() == dict.fromkeys(NOTHING, 1)
-    assert {name: reply.gpus[0][name] for name in BUSY} == BUSY
+    assert {name: reply.gpus[0].get(name) for name in BUSY} == {
+        **BUSY, **dict.fromkeys(OTHER_SUBGROUPS)}
+    assert "together with SM" in worker.reason(0, "fp16_active_pct")
     assert [reply.gpus[gpu]["sm_active_pct"] for gpu in (1, 2)] == [12, 3]
     assert [gpu["counters"] for gpu in worker.declared.values()] == ["dcgm", "dcgm", "gpm"]
     assert worker.all_events == []
@@ -96,7 +100,7 @@ def test_field_that_cannot_be_watched_loses_no_other(tmp_path, engine, lost):
     with Worker(driver.env) as worker:
         card = worker.until(lambda reply: all(metric in reply.gpus[0] or worker.reason(0, metric)
                                               for metric in ACTIVITY)).gpus[0]
-    assert set(ACTIVITY) - set(card) == lost
+    assert set(ACTIVITY) - set(card) == lost | OTHER_SUBGROUPS
     assert driver.dcgm_holds() == NOTHING
 
 

@@ -34,13 +34,16 @@ class Job:
         wait_for(lambda: seen() >= wanted, "more ticks")
 
 
-@pytest.mark.parametrize("card", [h100, a100], ids=["gpm", "dcgm"])
-def test_report_gives_the_card_s_values(tmp_path, card):
+@pytest.mark.parametrize("card, lacking", [
+    (h100, set()), (a100, {"fp16_active_pct", "fp64_active_pct"})], ids=["gpm", "dcgm"])
+def test_report_gives_the_card_s_values(tmp_path, card, lacking):
     driver = FakeDriver(tmp_path, [card(**TRAINING)], dcgm=True)
     with Job(driver, driver.on_gpu(0, sm_util_pct=97)) as job:
-        wait_for(lambda: job.go_on(2) or not report("job.jsonl")["gpus"][0]["missing"], "counters")
+        wait_for(lambda: job.go_on(2) or set(report("job.jsonl")["gpus"][0]["missing"]) == lacking,
+                 "counters")
     gpu, = report("job.jsonl")["gpus"]
-    assert {name: gpu["metrics"][name]["mean"] for name in TRAINING} == pytest.approx(TRAINING)
+    expected = {name: value for name, value in TRAINING.items() if name not in lacking}
+    assert {name: gpu["metrics"][name]["mean"] for name in expected} == pytest.approx(expected)
     assert gpu["energy_source"] == "counter"
 
 

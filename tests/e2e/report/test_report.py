@@ -226,7 +226,8 @@ def test_sharers_split_the_energy_and_the_rest_is_nobodys():
     ours, theirs = result["processes"]
     assert (theirs["pid"], theirs["known"], theirs["cpu_time_s"]) == (77, False, None)
     assert [each["gpus"][0]["energy_j"] for each in (ours, theirs)] == [3300, 1100]
-    assert (result["gpus"][0]["unattributed_energy_j"], result["energy"]["total_j"]) == (1600, 6000)
+    assert (result["gpus"][0]["unattributed_energy_j"], result["gpus"][0]["energy_j"]) == (1600, 6000)
+    assert result["energy"] == {"total_j": 5000, "source": "share"}
     assert [each["gpus"][0]["tensor"]["basis"] for each in (ours, theirs)] == [
         "trace", "shared_counter"]
     assert theirs["gpus"][0]["peak_memory_bytes"] is None
@@ -249,7 +250,7 @@ def test_captured_kernels_are_listed_with_their_tensor_share():
     write_shared_gpu()
     assert report("run.jsonl")["kernels"] == {"time_s": 0.4, "tensor_pct": 75, "top": [
         {"name": "fmha_forward", "time_s": 0.3, "calls": 4, "tensor": True},
-        {"name": "add_kernel", "time_s": 0.1, "calls": 9, "tensor": False}]}
+        {"name": "add_kernel", "time_s": 0.1, "calls": 9, "tensor": None}]}
     assert re.search(r"75% +yes +fmha_forward", jobmeter("report", "run.jsonl").stdout)
 
 
