@@ -9,6 +9,8 @@ install(FILES completions/_jobmeter DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/si
 
 install(FILES modulefile RENAME ${PROJECT_VERSION} DESTINATION share/jobmeter/modulefiles/jobmeter)
 install(PROGRAMS ../tests/hardware/check-hardware DESTINATION share/jobmeter)
+install(DIRECTORY ../tests/hardware/hardware_check DESTINATION share/jobmeter
+        FILES_MATCHING PATTERN "*.py" PATTERN "__pycache__" EXCLUDE)
 install(FILES ../LICENSE TYPE DOC)
 install(FILES ../third_party/uplot/LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}/third-party/uplot")
 

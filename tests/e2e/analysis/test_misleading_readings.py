@@ -140,15 +140,15 @@ def test_four_jobs_on_one_card_add_up_to_the_card(tmp_path, known):
     assert "~5.00 Wh" in total
 
 
-@pytest.mark.parametrize("name, waits", [("A100-SXM4-40GB MIG 3g.20gb", False),
-                                         ("H100 80GB HBM3 MIG 3g.40gb", True)])
+@pytest.mark.parametrize("name, waits", [("A100-SXM4-40GB MIG 4g.20gb", False),
+                                         ("H100 80GB HBM3 MIG 4g.40gb", True)])
 def test_an_a100_instance_at_its_ceiling_is_not_waiting(name, waits):
     with Recording("run.jsonl") as out:
         out.gpu(0)
         out.gpu(1, index=0, parent=0, mig=0, name=name, compute_capability=0)
         for now in range(121):
             out.tick(now)
-            out.row("g", 1, graphics_active_pct=33.3)
+            out.row("g", 1, graphics_active_pct=25)
         out.end(120)
     assert ("low_utilization" in findings_of(report("run.jsonl"))) == waits
 

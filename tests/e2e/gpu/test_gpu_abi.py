@@ -173,7 +173,7 @@ def test_nvidia_ml_py_reads_what_the_worker_reads(busy_card):
     theirs = run_tool(driver, "python", ROOT / "tests" / "fakes" / "read_with_pynvml.py")
     assert theirs["gpu"] == pytest.approx({name: card[name] for name in theirs["gpu"]})
     assert set(card) - set(theirs["gpu"]) == {"type", "id", "index", "counters", "vendor",
-                                             "max_sm_clock_mhz"}
+                                              "max_sm_clock_mhz"}
     assert theirs["process"] == user
 
 

@@ -20,7 +20,8 @@ def samples_of(gpu):
 
 
 def test_a_slow_driver_reads_the_jobs_gpu_first_and_others_seldom(tmp_path):
-    driver = FakeDriver(tmp_path, [h100()] * 8, calls={"nvmlDeviceGetUtilizationRates": delay(0.04)})
+    driver = FakeDriver(tmp_path, [h100()] * 8,
+                        calls={"nvmlDeviceGetUtilizationRates": delay(0.04)})
     run_on(driver, *driver.on_gpu(5, sm_util_pct=90), seconds=6)
     others = [samples_of(gpu) for gpu in range(8) if gpu != 5]
     assert min(others) >= 1 and samples_of(5) >= 4 * max(others)

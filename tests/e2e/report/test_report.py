@@ -226,7 +226,8 @@ def test_sharers_split_the_energy_and_the_rest_is_nobodys():
     ours, theirs = result["processes"]
     assert (theirs["pid"], theirs["known"], theirs["cpu_time_s"]) == (77, False, None)
     assert [each["gpus"][0]["energy_j"] for each in (ours, theirs)] == [3300, 1100]
-    assert (result["gpus"][0]["unattributed_energy_j"], result["gpus"][0]["energy_j"]) == (1600, 6000)
+    card, = result["gpus"]
+    assert (card["unattributed_energy_j"], card["energy_j"]) == (1600, 6000)
     assert result["energy"] == {"total_j": 5000, "source": "share"}
     assert [each["gpus"][0]["tensor"]["basis"] for each in (ours, theirs)] == [
         "trace", "shared_counter"]
