@@ -6,7 +6,7 @@ BUILD_MODULES=(jansson zlib smartcols ncursesw libevent_extra cairo fontconfig l
 
 APT_BUILD=(gcc libc6-dev make cmake pkg-config libjansson-dev zlib1g-dev libsmartcols-dev
   libncurses-dev libevent-dev libcairo2-dev libpng-dev fonts-dejavu-core)
-APT_TEST=(git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
+APT_TEST=(qemu-system-x86 busybox-static cpio kmod git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
   python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium python3-pil
   chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps man-db zsh
   environment-modules systemd binutils)

@@ -30,7 +30,7 @@ static struct jm_end recorded_end(const struct jm_summary *node)
 {
     if (node->state.ended)
         return node->state.end;
-    return (struct jm_end){node->state.time_ms, JM_END_UNKNOWN, JM_NONE, JM_NONE};
+    return (struct jm_end){node->state.time_ms, JM_END_UNKNOWN, JM_NONE, JM_NONE, false};
 }
 
 /* One failed node fails the job. That a recorder was stopped says least about the job. */
@@ -74,6 +74,21 @@ static bool ran_out_of_memory(const struct jm_summary *node, const struct jm_end
                                 has_failed(end) ? OOM_AFTERMATH_MS : (int64_t)node->weight_ms);
 }
 
+/* With memory.oom.group the recorder dies with the job, and only its last ticks can tell. */
+bool jm_probably_ran_out_of_memory(const struct jm_summary *node)
+{
+    static const double nearly_all = 0.9, ticks_ahead = 1.5;
+    double limit_bytes = (double)node->state.limits.memory_bytes;
+    double next_bytes = node->last_bytes + ticks_ahead * JM_MAX(node->last_rise_bytes, 0);
+    return node->recorder_is_gone && !was_terminated(node) && limit_bytes > 0 &&
+           next_bytes >= nearly_all * limit_bytes;
+}
+
+static bool vanished_at_memory_limit(const struct jm_summary *node, const struct jm_end *end)
+{
+    return (!has_status(end) || has_failed(end)) && jm_probably_ran_out_of_memory(node);
+}
+
 /* A job that lived long past its deadline was given more time, so the deadline says nothing. */
 static bool met_time_limit(const struct jm_summary *node, const struct jm_end *end)
 {
@@ -106,6 +121,7 @@ static const struct cause {
     {JM_END_OOM, ran_out_of_memory},
     {JM_END_TIME_LIMIT, met_time_limit},
     {JM_END_CANCELLED, was_cancelled},
+    {JM_END_OOM, vanished_at_memory_limit},
 };
 
 struct jm_end jm_job_end(const struct jm_job *job)
@@ -117,6 +133,7 @@ struct jm_end jm_job_end(const struct jm_job *job)
         for (size_t i = 0; i < job->node_count; i++) {
             if (causes[c].shows(job->nodes[i], &end)) {
                 end.reason = causes[c].reason;
+                end.is_guess = causes[c].shows == vanished_at_memory_limit;
                 return end;
             }
         }
@@ -130,4 +147,13 @@ bool jm_job_has_end(const struct jm_job *job)
         if (job->nodes[i]->state.ended)
             return true;
     return false;
+}
+
+bool jm_job_may_be_running(const struct jm_job *job)
+{
+    bool any_recorder_left = false;
+    for (size_t i = 0; i < job->node_count; i++)
+        any_recorder_left |= !job->nodes[i]->recorder_is_gone;
+    return any_recorder_left && !jm_job_has_end(job) && !jm_job_header(job)->lacks.end &&
+           jm_job_end(job).reason == JM_END_UNKNOWN;
 }

@@ -10,4 +10,9 @@ struct jm_end jm_job_end(const struct jm_job *job);
 /* Whether any node has an end record. */
 bool jm_job_has_end(const struct jm_job *job);
 
+bool jm_job_may_be_running(const struct jm_job *job);
+
+/* Whether the recording broke off with the job's memory at its limit, or about to reach it. */
+bool jm_probably_ran_out_of_memory(const struct jm_summary *node);
+
 #endif

@@ -45,8 +45,16 @@ static void fold_host(struct jm_summary *summary)
     follow(&summary->cores, summary, readings, cores);
     follow(&summary->memory, summary, readings, memory);
     struct jm_value oom_kills = readings[JM_JOB_OOM_KILLS].rise;
-    if (jm_present(oom_kills) && oom_kills.raw > 0)
+    if (jm_present(oom_kills) && oom_kills.raw > 0) {
         summary->oom_kill_ms = (struct jm_value){summary->state.time_ms, JM_OK};
+        summary->oom_step_limit_bytes = summary->state.limits.step_memory_bytes;
+    }
+    double bytes;
+    if (jm_reading_number(readings, JM_JOB_CGROUP_HELD_MEMORY, &bytes) ||
+        jm_reading_number(readings, JM_JOB_MEMORY, &bytes)) {
+        summary->last_rise_bytes = summary->last_bytes > 0 ? bytes - summary->last_bytes : 0;
+        summary->last_bytes = bytes;
+    }
 }
 
 static void fold_gpu(struct jm_summary *summary, size_t id)

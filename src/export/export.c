@@ -6,13 +6,20 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <inttypes.h>
 
 #include "base/draft.h"
 #include "export/csv_output.h"
+#include "base/text.h"
 
 enum {
     WRITE_AT_BYTES = 1 << 16,
     MOST_WARNINGS = 32
+};
+
+struct exported {
+    const char *path;
+    char identity[200];
 };
 
 struct exporting {
@@ -24,11 +31,30 @@ struct exporting {
     struct jm_sink sink;
     struct jm_csv_output output;
     JM_ARRAY(struct jm_event) warnings; /* of this input; shown once the progress bar is gone */
+    JM_ARRAY(struct exported) done;
+    const char *copy_of; /* the earlier input that this one repeats, or NULL */
 };
+
+static void look_for_copy(struct exporting *exporting, const struct jm_header *header)
+{
+    struct exported now = {.path = exporting->output.input};
+    jm_text_format(now.identity, sizeof now.identity, "%s %s %" PRId64, header->job_key,
+                   header->node, header->start_unix_ms);
+    for (size_t i = 0; i < exporting->done.count; i++)
+        if (strcmp(exporting->done.items[i].identity, now.identity) == 0)
+            exporting->copy_of = exporting->done.items[i].path;
+    struct exported *kept = exporting->copy_of ? NULL : JM_ARRAY_PUSH(&exporting->done);
+    if (kept)
+        *kept = now;
+}
 
 static void put(struct jm_sink *sink, const struct jm_record *record)
 {
     struct exporting *exporting = JM_CONTAINER_OF(sink, struct exporting, sink);
+    if (record->type == JM_RECORD_HEADER && *record->header->job_key)
+        look_for_copy(exporting, record->header);
+    if (exporting->copy_of)
+        return;
     jm_csv_output_add(&exporting->output, record);
     if (exporting->output.text.length >= WRITE_AT_BYTES)
         jm_csv_output_flush(&exporting->output, false);
@@ -46,11 +72,14 @@ static int export_file(struct exporting *exporting, const char *path, struct jm_
     int64_t rows_before = output->rows;
     output->input = strcmp(path, "-") == 0 ? "stdin" : path;
     exporting->warnings.count = 0;
+    exporting->copy_of = NULL;
     if (exporting->console->read(path, exporting->options, &exporting->sink, error) != 0)
         return -1;
     for (size_t i = 0; i < exporting->warnings.count; i++)
         exporting->console->warn("%s: %s", path, exporting->warnings.items[i].message);
-    if (output->rows == rows_before && !output->cause)
+    if (exporting->copy_of)
+        exporting->console->warn("%s is the same recording as %s, and is left out", path, exporting->copy_of);
+    else if (output->rows == rows_before && !output->cause)
         exporting->console->warn("%s: it holds nothing for --format %s", path,
                                  output->layout->name);
     else if (output->layout->needs_date && output->state.header.start_kind < JM_START_NO_ZONE)
@@ -114,6 +143,7 @@ bool jm_export(const struct jm_export_request *request, const struct jm_input_li
         console->show_error(&error);
         complete = false;
     }
+    free(exporting.done.items);
     free(exporting.warnings.items);
     return complete;
 }

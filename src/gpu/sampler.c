@@ -96,7 +96,7 @@ bool jm_gpu_sampler_start(struct jm_gpu_sampler *sampler,
     struct jm_error error = {0};
     enum jm_driver_status status = find_devices(sampler, backends, options, &error);
     if (status != JM_DRIVER_READY) {
-        struct jm_end end = {elapsed_ms(sampler), JM_END_STOPPED, JM_NONE, JM_NONE};
+        struct jm_end end = {elapsed_ms(sampler), JM_END_STOPPED, JM_NONE, JM_NONE, false};
         jm_emit_event(sampler->sink, end.time_ms, JM_EVENT_NO_GPU, JM_NONE, status, error.message);
         jm_emit(sampler->sink, JM_RECORD_END, &end);
         return false;

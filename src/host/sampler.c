@@ -27,7 +27,7 @@ static const struct {
     {JM_JOB_READ, JM_JOB_WRITE, "the I/O of another user's or a setuid process cannot be read"},
     {JM_JOB_DISK_READ, JM_JOB_DISK_WRITE,
      "the I/O of another user's or a setuid process cannot be read"},
-    {JM_JOB_CGROUP_MEMORY, JM_JOB_OOM_KILLS, "the job has no cgroup of its own that counts this"},
+    {JM_JOB_CGROUP_MEMORY, JM_JOB_TMPFS, "the job has no cgroup of its own that counts this"},
     {JM_NODE_CPU_PRESSURE, JM_NODE_CPU_PRESSURE, "the kernel does not track pressure"},
     {JM_NODE_IO_PRESSURE, JM_NODE_MEMORY_PRESSURE, "the kernel does not track pressure"},
 };

@@ -23,6 +23,8 @@ struct jm_launch {
     pid_t other_children[JM_MAX_OTHER_CHILDREN]; /* children of the parent that are not the job's */
     atomic_int other_child_count;
 
+    unsigned long pipes[3]; /* the inode of each standard stream that is a pipe, else 0 */
+
     /* The parent's I/O is the job's, but for what it did itself before and after the launch. */
     int64_t parent_io[JM_TALLY_COUNT];
     atomic_llong parent_read, parent_written;

@@ -103,6 +103,9 @@ static int finish(struct jm_input *input, struct jm_error *error)
         jm_log_reader_finish(input->log);
     else
         jm_decoder_finish(input->decoder, input->line.torn);
+    if (jm_lines_were_cut(input->lines))
+        jm_emit_event(input->sink, 0, JM_EVENT_WARNING, JM_NONE, JM_NONE,
+                      "the gzip file is cut short, so only its beginning was read");
     return input->window ? jm_window_finish(input->window, error) : 0;
 }
 

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "host/proc/recorder_id.h"
+#include "stream/output_file.h"
 
 /* One file, known by its header. */
 struct stream {
@@ -77,6 +79,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         return -1;
     }
     jm_summary_finish(summary);
+    summary->recorder_is_gone = !summary->state.ended && jm_recorder_is_gone(&summary->state.header, summary->state.time_ms, summary->last_step_ms);
     identify_by_header(stream, &summary->state.header);
     stream->summary = summary;
     return 0;
@@ -88,6 +91,15 @@ static bool can_be_read_twice(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+static void warn_of_later_run(const struct loading *loading, const struct jm_input_list *inputs,
+                              const char *path)
+{
+    char sibling[PATH_MAX];
+    if (jm_output_newest_sibling(path, sibling) && !jm_input_list_holds(inputs, sibling) &&
+        jm_is_recording(sibling))
+        loading->console->warn("a later run found %s taken, and is in %s", path, sibling);
+}
+
 static void read_headers(struct loading *loading, const struct jm_input_list *inputs)
 {
     for (size_t i = 0; i < inputs->files.count; i++) {
@@ -95,6 +107,7 @@ static void read_headers(struct loading *loading, const struct jm_input_list *in
         *stream = (struct stream){
             .sink.put = put_header, .path = inputs->files.items[i].path, .position = i};
         struct jm_error error;
+        warn_of_later_run(loading, inputs, stream->path);
         bool header_is_enough = inputs->files.count > 1 && can_be_read_twice(stream->path);
         int result =
             header_is_enough ? peek(loading, stream, &error) : fold(loading, stream, &error);

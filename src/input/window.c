@@ -378,6 +378,6 @@ int jm_window_finish(struct jm_window *window, struct jm_error *error)
                       "edges is an estimate; the job's totals are exact");
     if (window->phase != INSIDE)
         jm_emit(window->out, JM_RECORD_END,
-                &(struct jm_end){end_ms, JM_END_STOPPED, JM_NONE, JM_NONE});
+                &(struct jm_end){end_ms, JM_END_STOPPED, JM_NONE, JM_NONE, false});
     return 0;
 }

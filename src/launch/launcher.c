@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -37,6 +38,15 @@ static void take_over_signals(struct inheritance *inheritance)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &inheritance->mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->on_child);
+}
+
+static void note_pipes(struct jm_launch *launch)
+{
+    for (int fd = 0; fd < (int)JM_COUNT_OF(launch->pipes); fd++) {
+        struct stat stream;
+        if (fstat(fd, &stream) == 0 && S_ISFIFO(stream.st_mode))
+            launch->pipes[fd] = stream.st_ino;
+    }
 }
 
 /* Waits on `gate` until its CPU counter is in place. If exec fails, it sends the errno back. */
@@ -171,6 +181,7 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
     jm_parent_init(&parent, launch);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     jm_note_inherited_usage(launch);
+    note_pipes(launch);
     int failure = start_job(&parent, plan, &inheritance, error);
     if (failure)
         return failure;

@@ -11,8 +11,6 @@
 #include "host/proc/proc_text.h"
 #include "launch/link.h"
 
-/* Slurm and systemd signal a job's processes one by one, so the second may come a little later. */
-#define SAME_SIGNAL_NS (15 * JM_NS_PER_MS)
 
 enum {
     STOPPED_POLL_MS = 100,
@@ -27,7 +25,7 @@ void jm_parent_link_say(const struct jm_parent_link *parent_link, const char *te
 static enum jm_link_kind answer_to(const struct jm_link_message *question)
 {
     siginfo_t info;
-    bool got_it = jm_take_signal(question->signal, &info, SAME_SIGNAL_NS);
+    bool got_it = jm_take_signal(question->signal, &info, question->patience_us * INT64_C(1000));
     return got_it && info.si_pid == question->sender ? JM_LINK_GOT_IT_TOO : JM_LINK_DID_NOT_GET_IT;
 }
 

@@ -10,6 +10,11 @@
 #include "launch/foreground.h"
 
 #define ANSWER_TIMEOUT_NS (250 * JM_NS_PER_MS)
+#define BURST_NS JM_NS_PER_S
+
+enum {
+    DEEPEST_ANCESTRY = 64
+};
 
 static uint64_t bit_of(int signal)
 {
@@ -22,6 +27,19 @@ static uint64_t pending_at_recorder(const struct jm_parent *parent)
     jm_parent_read_proc(parent, parent->recorder, "status", text, sizeof text);
     const char *mask = jm_line_after(text, "ShdPnd:");
     return mask ? strtoull(mask, NULL, 16) : 0;
+}
+
+/*
+ * How long the recorder waits for its own copy. Schedulers and timeout(1) end a job one process at a
+ * time. But signals that come meanwhile merge into one, so other kinds and repeats get less time.
+ */
+static int patience_us(const struct jm_parent *parent, const siginfo_t *info)
+{
+    int signal = info->si_signo;
+    bool is_repeat = parent->last_direct.signal == signal &&
+                     jm_monotonic_ns() - parent->last_direct.time_ns < BURST_NS;
+    bool ends_jobs = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGCONT;
+    return is_repeat ? 500 : ends_jobs ? 15000 : 3000;
 }
 
 /*
@@ -42,7 +60,7 @@ static bool recorder_got_it_too(struct jm_parent *parent, const siginfo_t *info)
     uint64_t newly_pending = pending & ~parent->counted_pending & bit_of(info->si_signo);
     jm_link_send(parent->link_fd, &(struct jm_link_message){.kind = JM_LINK_SIGNAL,
                                                             .signal = info->si_signo,
-                                                            .sender = info->si_pid});
+                                                            .sender = info->si_pid, .patience_us = patience_us(parent, info)});
     while (parent->link_fd >= 0) {
         struct pollfd link = {.fd = parent->link_fd, .events = POLLIN};
         struct timespec timeout = jm_timespec_until(deadline_ns);
@@ -75,24 +93,42 @@ static void drop_duplicate(struct jm_parent *parent, int signal)
         recorder_got_it_too(parent, &duplicate);
 }
 
+/* The job's orphans are ours too. A sender that has been reaped already cannot be placed. */
+static bool is_our_descendant(const struct jm_parent *parent, pid_t pid)
+{
+    for (int depth = 0; pid > 1 && depth < DEEPEST_ANCESTRY; depth++) {
+        char text[1024];
+        struct jm_proc_stat stat;
+        jm_parent_read_proc(parent, pid, "stat", text, sizeof text);
+        if (!jm_parse_proc_stat(text, &stat))
+            return false;
+        if ((pid = stat.parent) == getpid())
+            return true;
+    }
+    return false;
+}
+
 void jm_forward_signal(struct jm_parent *parent, const siginfo_t *info)
 {
     pid_t sender = info->si_code <= 0 ? info->si_pid : 0;
     /* Our own signals come from writing to stderr, and the recorder's are only to wake us. */
     if (sender && (sender == getpid() || sender == parent->recorder))
         return;
+    bool is_from_job = sender == parent->job || is_our_descendant(parent, sender);
     bool to_group = recorder_got_it_too(parent, info) || is_from_terminal(info);
     /* timeout(1) signals its child and then the group, so we get two and the recorder one. */
     if (to_group)
         drop_duplicate(parent, info->si_signo);
+    parent->last_direct.signal = to_group ? 0 : info->si_signo;
+    parent->last_direct.time_ns = jm_monotonic_ns();
     pid_t job_group = getpgid(parent->job);
     bool job_got_it = to_group && job_group == getpgrp();
-    if (job_got_it || sender == parent->job)
+    if (job_got_it || is_from_job)
         return;
     /* Without jobmeter, job control would reach all of a group that the job has made. */
-    bool is_job_control = is_from_terminal(info) || (to_group && info->si_signo == SIGCONT);
+    bool is_job_control = is_from_terminal(info) || (to_group && (info->si_signo == SIGCONT || getpgrp() == getpid()));
     pid_t target = is_job_control && job_group == parent->job ? -job_group : parent->job;
-    if (info->si_code == SI_QUEUE)
+    if (info->si_code == SI_QUEUE && target > 0)
         sigqueue(target, info->si_signo, info->si_value);
     else
         kill(target, info->si_signo);

@@ -44,7 +44,7 @@ bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b)
     return a->nodes == b->nodes && a->node_cpus == b->node_cpus && a->tasks == b->tasks &&
            a->millicpus == b->millicpus && a->memory_bytes == b->memory_bytes &&
            a->deadline_ms == b->deadline_ms && a->time_limit_s == b->time_limit_s &&
-           a->requested == b->requested;
+           a->step_memory_bytes == b->step_memory_bytes && a->shared == b->shared && a->requested == b->requested;
 }
 
 /* At a sample each tick, the processes would be most of a long recording. */

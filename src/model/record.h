@@ -59,6 +59,7 @@ struct jm_arguments {
 struct jm_scheduler_job {
     char scheduler[16]; /* its name in the table of schedulers */
     char id[32];
+    char element[48]; /* how users know it as part of an array: "2_4" */
     char step[16];
     char name[128];
     char user[64];
@@ -66,6 +67,7 @@ struct jm_scheduler_job {
     char cluster[64];
     char node_list[1024]; /* abbreviated, as in "gpu[01-03]" */
     int restart_count;
+    char request_forms[96]; /* how it asked for resources, in the scheduler's own words */
 };
 
 /* What a stream cannot tell. jobmeter's own streams lack none of these; other tools' logs do. */
@@ -103,6 +105,7 @@ struct jm_header {
     struct jm_value first_cpu_permille; /* of a core, up to the first tick, where a log tells */
     struct jm_arguments command;
     struct jm_scheduler_job job;
+    char recorder[80];         /* names the recording process, to tell whether it still runs */
     char visible_devices[512]; /* CUDA_VISIBLE_DEVICES */
 };
 
@@ -115,6 +118,8 @@ struct jm_limits {
     int64_t memory_bytes; /* by cgroup or allocation */
     int64_t deadline_ms;  /* when the time limit falls */
     int64_t time_limit_s; /* as it was requested */
+    int64_t step_memory_bytes; /* the latest step's own limit, if that is below the job's */
+    bool shared;               /* other work ran in the allocation */
     bool requested;       /* the job asked a scheduler for these, and is all that uses them */
 };
 
@@ -186,6 +191,7 @@ static inline bool jm_is_parting_peak(const struct jm_value *values)
 #define JM_EVENT_COUNTERS "counters"       /* why GPM or DCGM is not, or no longer, in use */
 #define JM_EVENT_HOST_GAP "host_gap"       /* some processes could not be read */
 #define JM_EVENT_MISSED_TICKS "missed_ticks"
+#define JM_EVENT_UNSEEN_GPUS "unseen_gpus" /* the job has more on this node than can be read */
 #define JM_EVENT_DROPPED_TICKS "dropped_ticks" /* sampled, but the disk did not take them */
 #define JM_EVENT_CLOCK_JUMP "clock_jump"
 #define JM_EVENT_SIGNAL "signal"   /* `code` reached the job through jobmeter */
@@ -230,6 +236,7 @@ struct jm_end {
     enum jm_end_reason reason;
     int exit_code; /* or JM_NONE */
     int signal;    /* or JM_NONE */
+    bool is_guess; /* the reason is only likely. It is judged from evidence, and never recorded. */
 };
 
 /*

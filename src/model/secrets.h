@@ -4,14 +4,23 @@
 
 #include "model/record.h"
 
+enum jm_next_word {
+    JM_NEXT_PLAIN,
+    JM_NEXT_SECRET,
+    JM_NEXT_SECRET_UNLESS_OPTION, /* as in "wandb login KEY" */
+    JM_NEXT_USER                  /* "user:password" */
+};
+
 /* What one argument leaves for the next. Starts as all zeros for each command line. */
 struct jm_masking {
-    bool value_is_next;
+    enum jm_next_word next;
+    bool script_is_next;
+    bool takes_short_password; /* a program has been named whose -p is one */
 };
 
 /*
- * As jm_arguments_add, with "***" for the value of an option or variable that is named like a
- * secret, and for the password in a URL. An argument may be a whole shell script.
+ * As jm_arguments_add, with "***" for what is a secret by its name, its place or its shape. In doubt
+ * it masks. An argument may be a whole shell script.
  */
 void jm_arguments_add_masked(struct jm_arguments *arguments, const char *argument,
                              struct jm_masking *masking);

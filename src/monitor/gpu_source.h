@@ -12,6 +12,7 @@ struct jm_gpu_source {
     bool retry_driver;    /* keep starting workers, even if the node seems to have no driver */
     bool in_gap;          /* readings are missing, and an event has said so */
     bool delivered;       /* some reply has come in time */
+    bool counted; /* the GPUs have been compared with the job's count */
     int64_t last_took_ns; /* how long the latest reply took, unless it was a worker's first */
     int slow_replies;     /* in a row, that took longer than the interval */
 };
@@ -31,6 +32,9 @@ int64_t jm_gpu_source_patience_ns(const struct jm_gpu_source *source, int64_t in
 /* Within the tick: sends the reply if it has come, or an event if it is overdue. */
 void jm_gpu_source_emit(struct jm_gpu_source *source, int64_t time_ms, int64_t interval_ns,
                         bool last_tick);
+
+/* Within the tick: once the driver has answered, says if it shows fewer GPUs than that. */
+void jm_gpu_source_expect(struct jm_gpu_source *source, int count, int64_t time_ms);
 
 void jm_gpu_source_free(struct jm_gpu_source *source);
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "sched/table.h"
+#include "host/proc/recorder_id.h"
 
 /* The process whose variables are the target's; JM_NONE for a node or a cgroup, which have none. */
 static pid_t environment_of(const struct jm_target *target)
@@ -61,6 +62,7 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
     name_node(header->node, sizeof header->node);
     jm_text_format(header->job_key, sizeof header->job_key, "%" PRId64 "-%d-%s", start_unix_ms,
                    getpid(), header->node);
+    jm_recorder_id(header->recorder, sizeof header->recorder);
     describe_job(&header->job, environment_of(target), procfs);
     if (environment_of(target) != JM_NONE)
         jm_process_variable(procfs, environment_of(target), "CUDA_VISIBLE_DEVICES",

@@ -23,7 +23,7 @@ enum {
     OLDEST_READING_MS = 1000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
     EARLY_TICK_MS = 200,
-    MOST_POLLED = 16, /* descriptors: the monitor's own three, and one for each hook */
+    MOST_POLLED = 17, /* descriptors: the monitor's own three, and one for each hook */
     AWAIT_DRIVER_MS = 8000
 };
 
@@ -217,9 +217,11 @@ static int64_t now_ms(const struct jm_monitor *monitor)
 /* Returns at the deadline, or sooner when a descriptor is readable. */
 static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, bool between_ticks)
 {
+    struct jm_oom_watch *oom_watch = &monitor->host.members.oom_watch;
     struct pollfd sources[MOST_POLLED] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
-                                          {.fd = monitor->mailbox.fd, .events = POLLIN}};
-    size_t count = 2;
+                                          {.fd = monitor->mailbox.fd, .events = POLLIN},
+                                          {.fd = oom_watch->fd, .events = POLLPRI}};
+    size_t count = 3;
     if (between_ticks) {
         const struct jm_poll_hook *hook = monitor->hooks;
         sources[count++] = (struct pollfd){.fd = monitor->job.deadline_query.fd, .events = POLLIN};
@@ -234,6 +236,8 @@ static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, bool b
         jm_worker_receive(&monitor->gpus.worker);
     if (sources[1].revents)
         jm_mailbox_deliver(&monitor->mailbox, now_ms(monitor), monitor->sink);
+    if (sources[2].revents)
+        jm_oom_watch_read(oom_watch);
 }
 
 static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool even_if_stopped)
@@ -288,6 +292,10 @@ static bool tick(struct jm_monitor *monitor)
     if (monitor->host.members.shares_allocation)
         jm_job_gpus_share(&monitor->gpus.reader.gpus);
     jm_gpu_source_emit(&monitor->gpus, monitor->time_ms, interval_ns, last);
+    jm_gpu_source_expect(&monitor->gpus, monitor->job.allocation.gpus, monitor->time_ms);
+    if (monitor->ticks == 0 && monitor->job.allocation.not_covered)
+        jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
+                      monitor->job.allocation.not_covered);
     jm_host_emit(&monitor->host, monitor->time_ms, last);
     jm_emit(monitor->sink, JM_RECORD_TICK_END, NULL);
     monitor->ticks++;
@@ -354,7 +362,7 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
 static struct jm_end describe_end(const struct jm_monitor *monitor)
 {
     const struct jm_launch *launch = monitor->options.target.launch;
-    struct jm_end end = {monitor->time_ms, JM_END_STOPPED, JM_NONE, JM_NONE};
+    struct jm_end end = {monitor->time_ms, JM_END_STOPPED, JM_NONE, JM_NONE, false};
     bool hook_told_status = monitor->told_of_end && monitor->wait_status != JM_NONE;
     bool status_is_known = launch ? launch->end_ns != 0 : hook_told_status;
     if (status_is_known) {

@@ -19,6 +19,8 @@ struct jm_recording {
 
     struct jm_sink sink; /* for the monitor */
     struct jm_writer *writer;
+    bool may_go_elsewhere; /* if the place asked for cannot be used */
+    struct jm_error told_move;
     bool warned_of_disk, warned_of_driver;
 };
 

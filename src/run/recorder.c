@@ -32,6 +32,7 @@ static struct jm_sink *open_sink(struct jm_run_recorder *recorder)
     struct jm_recording *recording = &recorder->recording;
     jm_recording_init(recording, jm_run_recorder_say, recorder);
     recording->keep_alive = jm_run_recorder_keep_alive;
+    recording->may_go_elsewhere = true;
     /* Folded as it comes, so that the summary needs neither the disk nor time to read it. */
     recorder->summary = options->quiet ? NULL : jm_summary_open();
     recording->also = recorder->summary ? &recorder->summary->sink : NULL;

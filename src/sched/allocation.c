@@ -15,7 +15,8 @@ void jm_allocation_limit(const struct jm_allocation *allocation, bool shared,
     if (allocation->memory_bytes > 0 && is_tighter)
         limits->memory_bytes = allocation->memory_bytes;
     bool all_nodes_recorded = JM_MAX(limits->nodes, 1) >= allocation->nodes;
-    limits->requested = all_nodes_recorded && !shared;
+    limits->requested = all_nodes_recorded && !shared && !allocation->not_covered;
+    limits->shared = shared;
 }
 
 /* A job without a limit gets a deadline that never comes, which marks its end as a cancel. */

@@ -12,7 +12,8 @@ enum {
 struct jm_allocation {
     int nodes;       /* of the whole job */
     bool holds_node; /* this node is one of them, and not a login node */
-    int cpus, tasks;
+    int cpus, tasks, gpus;
+    const char *not_covered; /* a warning, where the job has parts that cannot be recorded */
     int64_t memory_bytes;
     int64_t start_unix_s, end_unix_s;
 };

@@ -12,6 +12,13 @@ enum jm_resource {
     JM_RESOURCE_SECONDS
 };
 
+/* What a job should ask for on each node, and how it asked last time. */
+struct jm_advised {
+    double gpus, cores, bytes, seconds;
+    int tasks, nodes;
+    const char *forms; /* the header's `request_forms` */
+};
+
 struct jm_scheduler_words {
     const char *title; /* in a sentence, as in "... job 42" */
 
@@ -19,11 +26,12 @@ struct jm_scheduler_words {
     const char *start_tasks; /* starts several processes on each node */
     const char *chain_jobs;  /* submits a job that waits for another to succeed */
     const char *avoid_node;  /* keeps a job off a node */
+    const char *limit_step;  /* gives one step less memory than its job */
 
     /* Requests in a job script: what starts such a line, and the option that follows. Both or
-     * neither. */
+     * neither. The option is left empty if the job's form cannot express it. */
     const char *directive;
-    void (*write_request)(char *option, size_t size, enum jm_resource resource, double amount);
+    void (*write_request)(char *option, size_t size, enum jm_resource resource, const struct jm_advised *advised);
 };
 
 #endif

@@ -107,6 +107,13 @@ int jm_lines_next(struct jm_lines *lines, struct jm_line *line, struct jm_error 
     }
 }
 
+bool jm_lines_were_cut(const struct jm_lines *lines)
+{
+    int code;
+    gzerror(lines->file, &code);
+    return code == Z_BUF_ERROR;
+}
+
 double jm_lines_progress(const struct jm_lines *lines)
 {
     return lines->file_bytes ? (double)gzoffset(lines->file) / (double)lines->file_bytes : -1;

@@ -30,4 +30,7 @@ int jm_lines_next(struct jm_lines *lines, struct jm_line *line, struct jm_error 
 /* From 0 to 1, or negative where the size is not known. */
 double jm_lines_progress(const struct jm_lines *lines);
 
+/* At the end: whether it was that of a gzip file that is cut short. */
+bool jm_lines_were_cut(const struct jm_lines *lines);
+
 #endif

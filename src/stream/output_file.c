@@ -7,8 +7,12 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/folders.h"
+#include "base/text.h"
+#include "base/array.h"
 
 enum {
     MOST_SIBLINGS = 100000
@@ -45,7 +49,11 @@ static int insert(char out[PATH_MAX], const char *path, const char *addition)
 /* O_EXCL also refuses a symbolic link, even a dangling one. */
 static int create_new(const char *path)
 {
-    return open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    int flags = O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC;
+    int fd = open(path, flags, 0666);
+    if (fd < 0 && errno == ENOENT && jm_make_parents(path, &(struct jm_error){0}) == 0)
+        fd = open(path, flags, 0666);
+    return fd;
 }
 
 static void create_unused(const char *wanted, const char *suffix, struct jm_output_file *file)
@@ -91,6 +99,30 @@ static void open_by_pattern(const struct jm_output_name *name, struct jm_buffer 
     }
 }
 
+/* The home folder comes first, since a node's temporary one may be cleared when the job ends. */
+static bool create_elsewhere(const struct jm_output_name *name, struct jm_output_file *file)
+{
+    const struct {
+        const char *folder, *below;
+    } places[] = {{getenv("XDG_STATE_HOME"), "/jobmeter/"},
+                  {getenv("HOME"), "/.local/state/jobmeter/"},
+                  {getenv("TMPDIR"), "/"},
+                  {"/tmp", "/"}};
+    for (size_t i = 0; i < JM_COUNT_OF(places) && file->fd < 0; i++) {
+        if (!places[i].folder || places[i].folder[0] != '/')
+            continue;
+        struct jm_buffer path = {0};
+        jm_buffer_add_text(&path, places[i].folder);
+        jm_buffer_add_text(&path, places[i].below);
+        expand(&path, JM_DEFAULT_OUTPUT, name);
+        if (!path.failed)
+            create_unused(path.bytes, "", file);
+        jm_buffer_free(&path);
+    }
+    file->renamed = false;
+    return file->fd >= 0;
+}
+
 int jm_output_create(const struct jm_output_name *name, struct jm_output_file *file,
                      struct jm_error *error)
 {
@@ -105,7 +137,11 @@ int jm_output_create(const struct jm_output_name *name, struct jm_output_file *f
     int result =
         file->fd < 0 ? jm_fail(error, "cannot create %s: %s", file->path, strerror(errno)) : 0;
     jm_buffer_free(&path);
-    return result;
+    if (result == 0 || !name->may_go_elsewhere || !create_elsewhere(name, file))
+        return result;
+    file->why_moved = *error;
+    *error = (struct jm_error){0};
+    return 0;
 }
 
 /* The new name is first made as an empty file, so that the rename replaces nobody's. */
@@ -115,7 +151,7 @@ void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_
     struct jm_buffer suffix = {0};
     struct jm_output_file named = {.fd = -1};
     struct stat status;
-    if (!file->regular || !name->pattern || !*name->pattern || strstr(name->pattern, "%N"))
+    if (!file->regular || *file->why_moved.message || !name->pattern || !*name->pattern || strstr(name->pattern, "%N"))
         return;
     expand(&path, name->pattern, name);
     expand(&suffix, "-%N", name);
@@ -134,23 +170,63 @@ void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_
         unlink(named.path);
 }
 
-bool jm_output_restore(struct jm_output_file *file)
+/* sendfile refuses O_APPEND, which is set again once the copy is whole. */
+static bool copy_into(int to, int from, off_t size)
+{
+    off_t copied = 0;
+    fcntl(to, F_SETFL, 0);
+    while (copied < size && sendfile(to, from, &copied, 1 << 20) > 0)
+        continue;
+    return copied == size && fcntl(to, F_SETFL, O_APPEND) == 0;
+}
+
+bool jm_output_rescue(const struct jm_output_name *name, struct jm_output_file *file)
 {
     struct stat status;
-    if (!file->regular || fstat(file->fd, &status) != 0 || status.st_nlink > 0)
+    if (!file->regular || fstat(file->fd, &status) != 0)
         return false;
-    /* sendfile refuses O_APPEND, which is set once the copy is whole. */
-    int fd = create_new(file->path);
-    if (fd < 0)
+    bool was_cut = status.st_size < file->size;
+    file->size = status.st_size;
+    if (was_cut)
+        jm_fail(&file->why_moved, "%s was overwritten, and what it held is lost", file->path);
+    struct jm_output_file saved = {.fd = -1};
+    if (status.st_nlink > 0 || !create_elsewhere(name, &saved))
+        return was_cut;
+    bool whole = copy_into(saved.fd, file->fd, status.st_size) && dup3(saved.fd, file->fd, O_CLOEXEC) >= 0;
+    close(saved.fd);
+    if (!whole) {
+        unlink(saved.path);
         return false;
-    off_t copied = 0;
-    fcntl(fd, F_SETFL, 0);
-    while (copied < status.st_size && sendfile(fd, file->fd, &copied, 1 << 20) > 0)
-        continue;
-    bool whole = copied == status.st_size && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
-                 dup3(fd, file->fd, O_CLOEXEC) >= 0;
-    if (!whole)
-        unlink(file->path);
-    close(fd);
-    return whole;
+    }
+    jm_fail(&saved.why_moved, "%s was removed or replaced", file->path);
+    saved.fd = file->fd;
+    *file = saved;
+    return true;
+}
+
+bool jm_output_follow_move(struct jm_output_file *file)
+{
+    struct stat open_file, named;
+    char link[32], path[PATH_MAX] = "";
+    if (!file->regular || fstat(file->fd, &open_file) != 0 ||
+        (stat(file->path, &named) == 0 && named.st_ino == open_file.st_ino))
+        return false;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
+    if (readlink(link, path, sizeof path - 1) <= 0)
+        return false;
+    jm_fail(&file->why_moved, "%s was moved", file->path);
+    JM_TEXT_SET(file->path, path);
+    return true;
+}
+
+bool jm_output_newest_sibling(const char *path, char sibling[PATH_MAX])
+{
+    int number = 1;
+    for (char next[PATH_MAX], addition[16]; number < MOST_SIBLINGS; number++) {
+        snprintf(addition, sizeof addition, ".%d", number);
+        if (insert(next, path, addition) != 0 || access(next, F_OK) != 0)
+            break;
+        jm_text_copy(sibling, PATH_MAX, next);
+    }
+    return number > 1;
 }

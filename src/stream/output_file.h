@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -14,6 +15,7 @@ struct jm_output_name {
     char job[48];        /* what %j becomes */
     char node[80];       /* what %N becomes */
     bool one_per_node;   /* a pattern without %N then gets the node's name added */
+    bool may_go_elsewhere; /* if the place asked for cannot be used */
 };
 
 struct jm_output_file {
@@ -21,6 +23,8 @@ struct jm_output_file {
     char path[PATH_MAX];
     bool renamed; /* the name was taken, and this is a numbered sibling */
     bool regular; /* not a pipe or a device */
+    struct jm_error why_moved; /* why it is not where it was asked for; else empty */
+    int64_t size;                /* when it was last looked at */
 };
 
 int jm_output_create(const struct jm_output_name *name, struct jm_output_file *file,
@@ -30,7 +34,16 @@ int jm_output_create(const struct jm_output_name *name, struct jm_output_file *f
  */
 void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_file *file);
 
-/* If the file was removed, makes it anew from the open descriptor. Returns whether it did. */
-bool jm_output_restore(struct jm_output_file *file);
+/*
+ * If the file was removed or replaced, saves what it holds in another place. It is not put back,
+ * because the job may want its folder empty. Returns whether `file` has changed.
+ */
+bool jm_output_rescue(const struct jm_output_name *name, struct jm_output_file *file);
+
+/* Corrects the path of a file that was moved. Returns whether it did. */
+bool jm_output_follow_move(struct jm_output_file *file);
+
+/* The name that the latest run got because `path` was taken. False if there is none. */
+bool jm_output_newest_sibling(const char *path, char sibling[PATH_MAX]);
 
 #endif

@@ -72,6 +72,9 @@ static const struct field header_fields[] = {
     {AT("slurm_node_list", job.node_list, FIELD_TEXT)},
     {AT("slurm_restart_count", job.restart_count, FIELD_NUMBER), RANGE(0, 0, INT_MAX)},
     {TEXT(visible_devices)},
+    {AT("slurm_array_element", job.element, FIELD_TEXT)},
+    {AT("request_forms", job.request_forms, FIELD_TEXT)},
+    {TEXT(recorder)},
     {0},
 };
 #undef BODY
@@ -86,6 +89,8 @@ static const struct field limits_fields[] = {
     {NUMBER(deadline_ms, 0, -JM_MAX_TIME_MS, JM_MAX_TIME_MS)},
     {NUMBER(time_limit_s, 0, 0, INT_MAX)},
     {FLAG(requested)},
+    {NUMBER(step_memory_bytes, 0, 0, LARGE)},
+    {FLAG(shared)},
     {0},
 };
 #undef BODY

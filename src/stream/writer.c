@@ -96,13 +96,14 @@ static void write_backlog(struct jm_writer *writer, struct jm_output_file *file,
     int64_t handovers = writer->handovers;
     bool renames = writer->rename_pending;
     writer->rename_pending = false;
+    bool is_last = writer->flush_pending;
     pthread_mutex_unlock(&writer->lock);
-    jm_output_restore(file);
+    bool moved = jm_output_rescue(&writer->name, file) || (is_last && jm_output_follow_move(file));
     if (renames)
         jm_output_name_by_node(&writer->name, file);
     int cause = write_batch(file->fd, batch);
     pthread_mutex_lock(&writer->lock);
-    if (renames)
+    if (renames || moved)
         writer->status.file = *file;
     writer->backlog = batch->length + writer->queue.length;
     bool worth_trying = cause == 0 || writer->handovers != handovers;
@@ -296,7 +297,7 @@ bool jm_writer_in_trouble(struct jm_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
     bool stalled = writer->backlog > 0 && jm_monotonic_ns() - writer->waiting_ns > STALLED_AFTER_NS;
-    bool trouble = writer->status.trouble.message[0] || stalled || writer->lost_records;
+    bool trouble = writer->status.trouble.message[0] || writer->status.file.why_moved.message[0] || stalled || writer->lost_records;
     pthread_mutex_unlock(&writer->lock);
     return trouble;
 }

@@ -78,7 +78,7 @@ void play_tick_end(struct jm_sink *sink)
 
 void play_exit(struct jm_sink *sink, int64_t time_ms, int exit_code)
 {
-    jm_emit(sink, JM_RECORD_END, &(struct jm_end){time_ms, JM_END_EXIT, exit_code, JM_NONE});
+    jm_emit(sink, JM_RECORD_END, &(struct jm_end){time_ms, JM_END_EXIT, exit_code, JM_NONE, false});
 }
 
 void play_sample(struct jm_sink *sink, int gpu, int process, const struct play_value *values,

@@ -39,7 +39,7 @@ static struct jm_summary *fold(const struct story *story)
         jm_emit(sink, JM_RECORD_END,
                 &(struct jm_end){story->last_tick * INT64_C(1000),
                                  (enum jm_end_reason)story->reason, story->exit_code,
-                                 story->signal});
+                                 story->signal, false});
     return summary;
 }
 

@@ -269,6 +269,32 @@ static void test_cores_are_not_taken_from_a_job_that_needs_more_workers(void **s
     expect_sbatch(*state, "--cpus-per-task=16 --mem=12G");
 }
 
+static void test_step_limit_is_not_blamed_on_the_job(void **state)
+{
+    struct scene *scene = *state;
+    struct stage stage = asking(4, 4, 60);
+    stage.limits.step_memory_bytes = (int64_t)(100 * MIB);
+    scene_open(scene, stage);
+    ACT(scene, 20, USING(1, 0.09), {JM_JOB_OOM_KILLS, 0});
+    ACT(scene, 1, USING(1, 0.09), {JM_JOB_OOM_KILLS, 1});
+    scene_exit(scene, 137);
+    assert_says(expect_findings(scene, "near_memory_limit")->evidence, "its own limit of 100 MiB");
+    expect_sbatch(scene, "");
+}
+
+static void test_failure_with_a_full_gpu_is_probably_for_lack_of_its_memory(void **state)
+{
+    struct scene *scene = *state;
+    for (int exit_code = 0; exit_code <= 1; exit_code++) {
+        scene_open(scene, (struct stage){.gpus = 1});
+        ACT(scene, 100, TRAINING, {JM_GPU_MEM_USED, 79 * GIB}, {JM_GPU_MEM_FREE, GIB});
+        scene_exit(scene, exit_code);
+        const struct jm_finding *found = expect_findings(scene, exit_code ? "near_memory_limit" : "");
+        if (exit_code)
+            assert_says(found->evidence, "probably ran out of GPU memory");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +311,8 @@ int main(void)
         SCENE_TEST(test_page_cache_is_not_near_the_limit),
         SCENE_TEST(test_mapped_data_set_is_neither_a_leak_nor_near_the_limit),
         SCENE_TEST(test_spike_between_ticks_is_near_the_limit),
+        SCENE_TEST(test_step_limit_is_not_blamed_on_the_job),
+        SCENE_TEST(test_failure_with_a_full_gpu_is_probably_for_lack_of_its_memory),
         SCENE_TEST(test_job_that_ran_out_is_told_to_ask_for_more),
         SCENE_TEST(test_idle_gpus_are_dropped_and_starved_ones_get_cores),
         SCENE_TEST(test_memory_is_not_taken_from_a_job_that_leaks),

@@ -20,8 +20,7 @@ bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job)
         .end = jm_job_end(job),
         .fired_by_node = calloc(job->node_count, sizeof(jm_rule_set)),
     };
-    facts->may_be_running = facts->end.reason == JM_END_UNKNOWN && !jm_job_has_end(job) &&
-                            !jm_job_header(job)->lacks.end;
+    facts->may_be_running = jm_job_may_be_running(job);
     for (struct jm_job_gpu at = {0}; jm_job_next_gpu(job, &at);) {
         const struct jm_findings_fold *fold = &at.node->findings;
         if (!at.info->in_job || (size_t)at.info->id >= fold->gpus.count)

@@ -7,6 +7,8 @@
 
 static const double LOADED = 0.5;
 
+static const double FULL_MEMORY = 0.94, LARGEST_STEADY_RISE = 0.03;
+
 static const double STALL_LOAD = 0.95;
 static const double STALL_POWER_SHARE = 0.6;
 static const double STALL_TRAFFIC_PCT = 10, STALL_TRAFFIC_SHARE = 0.25;
@@ -181,13 +183,26 @@ static void fold_other_users(struct jm_other_users *others, const struct jm_gpu_
     others->seconds += found ? seconds : 0;
 }
 
+static void fold_memory(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu, double time_s)
+{
+    double used_bytes = jm_tick_gauge(gpu->readings, JM_GPU_MEM_USED);
+    if (isnan(used_bytes))
+        return;
+    jm_curve_add(&fold->memory, time_s, used_bytes);
+    double usable_bytes = jm_known_or(used_bytes + jm_tick_gauge(gpu->readings, JM_GPU_MEM_FREE),
+                                      (double)gpu->info.memory_bytes);
+    /* One leap is a pool that is reserved at the start, which says nothing of the next tick. */
+    double rise_bytes = fmin(used_bytes - fold->last_used_bytes, LARGEST_STEADY_RISE * usable_bytes);
+    if (usable_bytes > 0 && used_bytes + fmax(rise_bytes, 0) >= FULL_MEMORY * usable_bytes)
+        fold->full_at_s = time_s;
+    fold->last_used_bytes = used_bytes;
+}
+
 void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
                       const struct jm_host_tick *host)
 {
     const struct jm_reading *readings = gpu->readings;
-    double used_bytes = jm_tick_gauge(readings, JM_GPU_MEM_USED);
-    if (!isnan(used_bytes))
-        jm_curve_add(&fold->memory, host->time_s, used_bytes);
+    fold_memory(fold, gpu, host->time_s);
     /* Whoever used the GPU before it became the job's did not share it. */
     if (gpu->info.in_job)
         fold_other_users(&fold->others, gpu, fold->load.working, host->seconds);

@@ -76,6 +76,8 @@ struct jm_gpu_fold {
     struct jm_stalls stalls;
     struct jm_slowdown slowdown;
     struct jm_curve memory;
+    double last_used_bytes;
+    double full_at_s; /* when its memory was last full, or one more such rise from it; 0 if never */
     struct jm_faults faults;
     struct jm_other_users others;
     double most_graphics_pct;

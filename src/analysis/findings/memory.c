@@ -1,5 +1,7 @@
 /* Memory that grows, or comes near its limit. */
 #include "analysis/findings/rules.h"
+#include "analysis/ending.h"
+#include <signal.h>
 
 static const double NEAR_LIMIT = 0.9, HEADROOM = 1.2;
 
@@ -11,6 +13,8 @@ static const double SOON_IN_RUNS = 3, DISTANT_IMPACT = 0.01;
 
 /* Loading a model grows as a leak does, but not for longer than this. */
 static const double LONG_GROWTH_S = 180;
+
+static const double EXIT_AFTER_FAILURE_S = 15;
 
 static double host_limit_bytes(const struct jm_summary *node)
 {
@@ -24,10 +28,22 @@ static double peak_bytes(const struct jm_summary *node)
                 jm_stats_max(node->stats, JM_JOB_MEMORY));
 }
 
+/* Without a cgroup's word, the most that the job can have had in tmpfs by any other figure. */
+static double most_unseen_bytes(const struct jm_summary *node)
+{
+    const struct jm_stat *stats = node->stats;
+    if (stats[JM_JOB_CGROUP_HELD_MEMORY].count > 0)
+        return 0;
+    if (stats[JM_NODE_TMPFS].count > 0)
+        return jm_stats_max(stats, JM_NODE_TMPFS);
+    return fmax(jm_stats_total(stats, JM_JOB_WRITE) - jm_stats_total(stats, JM_JOB_DISK_WRITE), 0);
+}
+
 /* Errs high, since mapped files cannot be told from shared memory: it is for asking for less. */
 double jm_needed_bytes(const struct jm_summary *node)
 {
-    return peak_bytes(node) + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
+    double held = fmax(peak_bytes(node), jm_stats_max(node->stats, JM_JOB_CGROUP_HELD_MEMORY));
+    return held + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
 }
 
 /* Errs low: it is for raising an alarm. */
@@ -39,14 +55,18 @@ static double unreclaimable_bytes(const struct jm_summary *node)
 
 bool jm_ran_out_of_memory(const struct jm_summary *node)
 {
-    return jm_present(node->oom_kill_ms) ||
+    return jm_present(node->oom_kill_ms) || jm_probably_ran_out_of_memory(node) ||
            (node->state.ended && node->state.end.reason == JM_END_OOM);
 }
 
 double jm_enough_bytes(const struct jm_summary *node)
 {
     double enough = HEADROOM * jm_needed_bytes(node);
-    if (jm_ran_out_of_memory(node))
+    /* What may not be there is a reason not to ask for less, but none to ask for more. */
+    double with_unseen = fmin(enough + most_unseen_bytes(node), host_limit_bytes(node));
+    if (with_unseen > enough)
+        enough = with_unseen;
+    if (jm_ran_out_of_memory(node) && !node->oom_step_limit_bytes)
         enough = fmax(enough, AFTER_KILL * host_limit_bytes(node));
     return ceil(enough / JM_GIB) * JM_GIB;
 }
@@ -70,7 +90,7 @@ static void describe_forecast(struct jm_result *result, const struct jm_summary 
 }
 
 static bool report_growth(const struct jm_facts *facts, const struct jm_summary *node,
-                          const struct jm_curve *curve, const char *memory, double limit_bytes,
+                          const struct jm_curve *curve, const char *memory, double limit_bytes, bool ran_out,
                           struct jm_result *result)
 {
     struct jm_growth growth;
@@ -91,8 +111,35 @@ static bool report_growth(const struct jm_facts *facts, const struct jm_summary 
     jm_add_evidence(result, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
                     jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
                     jm_duration_text(seconds).text, jm_bytes_text(growth.bytes_per_s * 3600).text);
-    describe_forecast(result, node, curve, left_s, limit_bytes);
+    if (ran_out)
+        jm_add_evidence(result, ", until it probably ran out.");
+    else
+        describe_forecast(result, node, curve, left_s, limit_bytes);
     result->impact_s = jm_facts_gpu_time_s(facts) * (soon ? 1 : DISTANT_IMPACT);
+    return true;
+}
+
+static bool failed_with_gpu_full(const struct jm_facts *facts, const struct jm_gpu_facts *gpu)
+{
+    bool failed = facts->end.reason == JM_END_EXIT ? facts->end.exit_code > 0
+                                                   : facts->end.signal == SIGABRT;
+    double end_s = (double)jm_summary_duration_ms(gpu->node) / 1000;
+    double lately_s = EXIT_AFTER_FAILURE_S + gpu->node->weight_ms / 1000;
+    return failed && gpu->fold->full_at_s > 0 && end_s - gpu->fold->full_at_s <= lately_s;
+}
+
+bool jm_rule_gpu_memory_full(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
+                             struct jm_result *result)
+{
+    if (!gpu->runs_work || !failed_with_gpu_full(facts, gpu))
+        return false;
+    jm_add_evidence(result, "held %s of its %s just before the job failed, so the job probably ran "
+                            "out of GPU memory.",
+                    jm_bytes_text(gpu->fold->memory.peak.bytes).text,
+                    jm_bytes_text(jm_facts_capacity_bytes(gpu)).text);
+    jm_set_advice(result, "If the job's own error says so, use a smaller batch with gradient "
+                          "accumulation, activation checkpointing, or a GPU with more memory.");
+    result->impact_s = jm_facts_gpu_time_s(facts) / 2;
     return true;
 }
 
@@ -101,7 +148,7 @@ bool jm_rule_gpu_memory_growth(const struct jm_facts *facts, const struct jm_gpu
 {
     if (!gpu->runs_work || jm_facts_is_shared(gpu) ||
         !report_growth(facts, gpu->node, &gpu->fold->memory, "memory use",
-                       jm_facts_capacity_bytes(gpu), result))
+                       jm_facts_capacity_bytes(gpu), failed_with_gpu_full(facts, gpu), result))
         return false;
     jm_set_advice(result,
                   "Look for tensors that are kept from step to step, such as a loss that is "
@@ -118,11 +165,20 @@ bool jm_rule_host_memory_growth(const struct jm_facts *facts, const struct jm_su
         limit_bytes = curve->peak.bytes + jm_stats_min(node->stats, JM_NODE_MEM_AVAILABLE);
     if (isnan(limit_bytes))
         limit_bytes = jm_stats_max(node->stats, JM_NODE_MEM_TOTAL);
-    if (!report_growth(facts, node, curve, "host memory", limit_bytes, result))
+    if (!report_growth(facts, node, curve, "host memory", limit_bytes, facts->end.reason == JM_END_OOM && jm_ran_out_of_memory(node), result))
         return false;
     jm_set_advice(result, "Look for a list or cache that grows with every step; comparing two heap "
                           "snapshots finds it (tracemalloc, memray, heaptrack).");
     return true;
+}
+
+static void blame_step_limit(const struct jm_facts *facts, const struct jm_summary *node,
+                             struct jm_result *result)
+{
+    jm_add_evidence(result, " in a step that had its own limit of %s, less than the job's.",
+                    jm_bytes_text((double)node->oom_step_limit_bytes).text);
+    jm_set_advice(result, "Raise or remove the step's limit%s, or load less at a time.",
+                  jm_in_brackets(facts->words->limit_step).text);
 }
 
 bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_summary *node,
@@ -132,8 +188,14 @@ bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_sum
     bool killed = jm_ran_out_of_memory(node);
     if (!killed && !(needed >= NEAR_LIMIT * limit_bytes))
         return false;
+    result->impact_s = jm_facts_gpu_time_s(facts) * (killed ? 2 : 0.5);
     if (killed)
-        jm_add_evidence(result, "had a process killed for lack of memory");
+        jm_add_evidence(result, "%shad a process killed for lack of memory",
+                        facts->end.is_guess ? "probably " : "");
+    if (killed && node->oom_step_limit_bytes) {
+        blame_step_limit(facts, node, result);
+        return true;
+    }
     if (needed / limit_bytes > 0)
         jm_add_evidence(result, "%s %s of its %s of memory (%s), not counting page cache",
                         killed ? ", and was seen to use" : "used", jm_bytes_text(needed).text,
@@ -144,6 +206,5 @@ bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_sum
     else
         jm_set_advice(result, "Ask for at least %s, or load less at a time.",
                       jm_bytes_text(jm_enough_bytes(node)).text);
-    result->impact_s = jm_facts_gpu_time_s(facts) * (killed ? 2 : 0.5);
     return true;
 }

@@ -59,7 +59,7 @@ jm_node_rule jm_rule_node_hardware_errors;
 jm_remark_rule jm_remark_power_cap;
 
 /* memory.c */
-jm_gpu_rule jm_rule_gpu_memory_growth;
+jm_gpu_rule jm_rule_gpu_memory_growth, jm_rule_gpu_memory_full;
 jm_node_rule jm_rule_host_memory_growth, jm_rule_near_memory_limit;
 double jm_needed_bytes(const struct jm_summary *node); /* at the peak; NAN when not known */
 double jm_enough_bytes(const struct jm_summary *node); /* with headroom, in whole GiB */

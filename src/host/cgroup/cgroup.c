@@ -185,6 +185,7 @@ static void lower(int64_t *limit, int64_t candidate)
 static void apply_limits_of(int folder_fd, struct jm_limits *limits)
 {
     lower(&limits->memory_bytes, read_limit(folder_fd, "memory.max", NULL));
+    lower(&limits->memory_bytes, read_limit(folder_fd, "memory.high", NULL));
     lower(&limits->memory_bytes, read_limit(folder_fd, "memory.limit_in_bytes", NULL));
     int64_t period_us;
     int64_t quota_us = read_limit(folder_fd, "cpu.max", &period_us);

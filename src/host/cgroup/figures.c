@@ -39,6 +39,20 @@ static int64_t parse_memory_in_use(const char *text, const char *key)
     return anonymous < 0 ? -1 : anonymous + JM_MAX(shared, 0);
 }
 
+/* Locked pages may be anonymous or shared ones too, so only those beyond all of these are added. */
+static int64_t parse_held_memory(const char *text, const char *key)
+{
+    static const char *const kernel_keys[] = {"kernel_stack ", "pagetables ", "percpu ",
+                                              "sock ",         "vmalloc ",    "slab_unreclaimable "};
+    int64_t held = parse_memory_in_use(text, key);
+    if (held < 0)
+        return -1;
+    held = JM_MAX(held, jm_number_after(text, "unevictable "));
+    for (size_t i = 0; i < JM_COUNT_OF(kernel_keys); i++)
+        held += JM_MAX(jm_number_after(text, kernel_keys[i]), 0);
+    return held;
+}
+
 /* The first row that a folder can answer gives the metric: v2's spelling, then v1's. */
 static const struct figure {
     enum jm_metric metric;
@@ -56,6 +70,10 @@ static const struct figure {
     {JM_JOB_CPU_SYSTEM, "cpuacct.stat", "system ", parse_ticks_as_ms, 1},
     {JM_JOB_MEMORY, "memory.stat", "anon ", parse_memory_in_use, 1024},
     {JM_JOB_MEMORY, "memory.stat", "total_rss ", parse_memory_in_use, 1024},
+    {JM_JOB_CGROUP_HELD_MEMORY, "memory.stat", "anon ", parse_held_memory, 1024},
+    {JM_JOB_CGROUP_HELD_MEMORY, "memory.stat", "total_rss ", parse_held_memory, 1024},
+    {JM_JOB_TMPFS, "memory.stat", "total_shmem ", parse_plain, 1024},
+    {JM_JOB_TMPFS, "memory.stat", "shmem ", parse_plain, 1024},
     {JM_JOB_SWAP, "memory.stat", "total_swap ", parse_plain, 1024},
     {JM_JOB_SWAP, "memory.swap.current", NULL, parse_plain, 1024},
     {JM_JOB_CGROUP_MEMORY, "memory.current", NULL, parse_plain, 1024},

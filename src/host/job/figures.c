@@ -128,6 +128,27 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
     }
     if (members->cgroup.count > 0 && jm_present(members->oom_kills))
         figures->sample.values[JM_JOB_OOM_KILLS] = members->oom_kills;
+    bool is_removed = !jm_present(figures->sample.values[JM_JOB_OOM_KILLS]);
+    if (is_removed && members->oom_watch.kills > 0)
+        set(figures, JM_JOB_OOM_KILLS, members->oom_watch.kills);
+}
+
+/*
+ * Files in tmpfs and the kernel's own memory are in no process's figures, but the limit counts them.
+ * A cgroup around a tree holds jobmeter too, so its figure is taken only where that hardly matters.
+ */
+static void add_memory_of_no_process(struct jm_job_figures *figures)
+{
+    enum {
+        LEAST_KIB = 48 * 1024
+    };
+    struct jm_value *values = figures->sample.values;
+    struct jm_value held = values[JM_JOB_CGROUP_HELD_MEMORY], own = values[JM_JOB_MEMORY];
+    bool holds_much_more = held.raw - own.raw >= JM_MAX(LEAST_KIB, own.raw / 20);
+    if (!jm_present(held) || !holds_much_more)
+        return;
+    values[JM_JOB_MEMORY] = held;
+    jm_memory_raise_peak(&figures->memory, held.raw, "cgroup");
 }
 
 static void take_memory(struct jm_job_figures *figures, const struct jm_members *members,
@@ -141,14 +162,17 @@ static void take_memory(struct jm_job_figures *figures, const struct jm_members 
         if (jm_present(values[JM_JOB_MEMORY]))
             jm_memory_raise_peak(memory, values[JM_JOB_MEMORY].raw, is_node ? "node" : "cgroup");
     } else {
+        struct jm_value held = values[JM_JOB_CGROUP_HELD_MEMORY];
+        memory->cgroup_kib = jm_present(held) ? held.raw : 0;
         jm_memory_update(memory, members->table, round->time_ms, round->pause_ns);
         /* They may all have ended while they were being swept. */
         if (jm_present(values[JM_JOB_RSS]) && memory->now_kib > 0)
             set(figures, JM_JOB_MEMORY, memory->now_kib);
     }
+    add_memory_of_no_process(figures);
     if (launch)
-        jm_memory_raise_peak(memory, launch->reaped_peak_rss_kib, "rss");
-    jm_memory_raise_peak(memory, members->adopted.peak_rss_kib, "rss");
+        jm_memory_note_peak_rss(memory, launch->reaped_peak_rss_kib);
+    jm_memory_note_peak_rss(memory, members->adopted.peak_rss_kib);
     if (memory->peak_kib > 0) {
         set(figures, JM_JOB_PEAK_MEMORY, memory->peak_kib);
         figures->peak_source = jm_memory_peak_source(memory);

@@ -1,4 +1,5 @@
 #include "host/job/members.h"
+#include "host/proc/relatives.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -7,8 +8,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_CPUS = 8192,
-    DEEPEST_ANCESTRY = 64
+    MOST_CPUS = 8192
 };
 
 static int refuse_pid(pid_t pid, const char *cause, struct jm_error *error)
@@ -68,7 +68,7 @@ static void open_tree(struct jm_members *members)
 int jm_members_open(struct jm_members *members, const struct jm_target *target,
                     struct jm_process_table *table, struct jm_error *error)
 {
-    *members = (struct jm_members){.target = *target, .table = table};
+    *members = (struct jm_members){.target = *target, .table = table, .oom_watch.fd = -1};
     members->limits.node_cpus = (int)JM_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0);
     jm_descendants_open(&members->descendants, table, target->kind == JM_TARGET_NODE);
     if (target->kind == JM_TARGET_PID && check_pid(&table->procfs, target->pid, error) != 0)
@@ -77,6 +77,7 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
         members->cgroup_is_target = true;
         if (jm_cgroup_open_path(&members->cgroup, JM_CGROUP_MOUNT, target->cgroup, error) != 0)
             return -1;
+        jm_oom_watch_open(&members->oom_watch, &members->cgroup);
     }
     if (target->pid)
         open_tree(members);
@@ -91,6 +92,7 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
 void jm_members_close(struct jm_members *members)
 {
     jm_descendants_close(&members->descendants);
+    jm_oom_watch_close(&members->oom_watch);
     jm_cgroup_close(&members->cgroup);
 }
 
@@ -100,6 +102,7 @@ void jm_members_assign_cgroup(struct jm_members *members, const struct jm_cgroup
     for (size_t i = 0; i < cgroup->count; i++)
         jm_cgroup_add_folder(&members->cgroup, cgroup->folders[i], ".");
     members->cgroup_is_assigned = true;
+    jm_oom_watch_open(&members->oom_watch, &members->cgroup);
     members->cgroup_is_target = members->target.job_id != NULL;
     jm_cgroup_limit(&members->cgroup, &members->limits);
 }
@@ -171,20 +174,12 @@ static bool is_bystander(const struct jm_members *members, pid_t pid)
 {
     const struct jm_procfs *procfs = &members->table->procfs;
     const struct jm_launch *launch = members->target.launch;
-    pid_t self = members->descendants.self;
+    pid_t self = members->descendants.self, top = launch ? launch->parent : members->target.pid;
     struct jm_proc_stat stat;
     if (!jm_procfs_stat(procfs, pid, &stat))
         return false;
-    if (pid == self || stat.parent == self)
-        return true;
-    pid_t ancestor = launch ? launch->parent : members->target.pid;
-    for (int depth = 0; ancestor != pid && depth < DEEPEST_ANCESTRY; depth++) {
-        struct jm_proc_stat above;
-        if (!jm_procfs_stat(procfs, ancestor, &above))
-            return false;
-        ancestor = above.parent;
-    }
-    return ancestor == pid && stat.threads == 1;
+    return pid == self || stat.parent == self || jm_is_in_pipeline(members->table, pid, top) ||
+           (stat.threads == 1 && jm_is_at_or_above(procfs, pid, top));
 }
 
 /* The job's own short processes may end while they are being looked up, so that is asked last. */
@@ -250,8 +245,10 @@ void jm_members_update(struct jm_members *members, int64_t time_ms)
         jm_descendants_find(&members->descendants);
     if (members->source)
         members->source->update(members->source, time_ms);
-    if (members->shares_allocation)
+    if (members->shares_allocation) {
         jm_cgroup_close(&members->cgroup);
+        jm_oom_watch_close(&members->oom_watch);
+    }
 }
 
 static bool is_another(pid_t pid, void *wanted)

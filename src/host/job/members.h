@@ -4,6 +4,7 @@
 
 #include "host/cgroup/cgroup.h"
 #include "host/proc/descendants.h"
+#include "host/cgroup/oom_watch.h"
 
 /* Finds the members that do not descend from the target, such as a scheduler's tasks. */
 struct jm_member_source {
@@ -32,6 +33,7 @@ struct jm_members {
     struct jm_member_source *source; /* may be NULL */
     struct jm_adopted_use adopted;
     struct jm_value oom_kills; /* present where the source counts them better than the cgroup */
+    struct jm_oom_watch oom_watch; /* only where the cgroup is the target, or was assigned */
     bool shares_allocation;    /* other work runs in the resources that the job was given */
     struct jm_limits limits;
     int64_t root_start_ticks;

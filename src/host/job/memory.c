@@ -13,6 +13,7 @@ enum {
     NS_PER_PROCESS = 20000,
     NOISE_DIVISOR = 50, /* a change of under 2% is not worth a sweep */
     NOISE_KIB = 1024,
+    MUCH_MAPPED_KIB = 64 * 1024, /* enough that a file which is mapped twice would matter */
     GROWING_PAUSE_MS = 400, /* so that short ticks do not spend the budget on the way up */
     LEAST_PAUSE_MS = 900,
     AGE_PER_PAUSE = 20 /* a job that is not growing is swept ever more rarely */
@@ -23,6 +24,7 @@ struct estimate {
     int64_t most_file_kib; /* of any one process */
     size_t processes;
     bool spread; /* else one process holds nearly all, and a sweep could not tell more */
+    bool maps_more; /* some process has mapped much since the last sweep */
 };
 
 /*
@@ -81,7 +83,7 @@ static int64_t share_of(const struct jm_host_process *process)
  * File pages and shared memory that a process has taken up since the sweep may be the same in every
  * process, or counted already. Only what one process has beyond all those counted is surely new.
  */
-static struct estimate estimate(const struct jm_process_table *table)
+static struct estimate estimate(const struct jm_memory *memory, const struct jm_process_table *table)
 {
     struct estimate sum = {0};
     int64_t new_file_kib = 0;
@@ -99,9 +101,13 @@ static struct estimate estimate(const struct jm_process_table *table)
         largest_kib = JM_MAX(largest_kib, jm_rss_kib(process->resident));
         sum.processes++;
     }
+    sum.maps_more = new_file_kib >= MUCH_MAPPED_KIB;
     new_file_kib = JM_MIN(new_file_kib, JM_MAX(sum.most_file_kib - counted_file_kib, 0));
-    sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib);
-    sum.spread = sum.rss_kib - largest_kib > largest_kib / NOISE_DIVISOR;
+    sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib - memory->repeated_kib);
+    if (memory->lacks_pss && memory->cgroup_kib > 0)
+        sum.kib = JM_MIN(sum.kib, memory->cgroup_kib);
+    sum.spread = sum.rss_kib - largest_kib > largest_kib / NOISE_DIVISOR || sum.maps_more ||
+                 memory->repeated_kib > 0;
     return sum;
 }
 
@@ -129,7 +135,7 @@ static bool sweep_is_due(struct jm_memory *memory, struct estimate now, int64_t 
     bool new_peak = now.kib > memory->peak_kib + noise_kib(memory->peak_kib);
     int64_t pause_ms =
         new_peak ? GROWING_PAUSE_MS : JM_MAX(time_ms / AGE_PER_PAUSE, LEAST_PAUSE_MS);
-    bool rested = time_ms - memory->swept_ms >= pause_ms || memory->spoiled;
+    bool rested = time_ms - memory->swept_ms >= pause_ms || memory->spoiled || now.maps_more;
     bool wanted = now.spread && memory->churn_kib > noise_kib(now.kib) && rested;
     bool affordable = memory->spent_ns + cost_ns <= ALLOWANCE_NS;
     /* Pages that forks have copied since the last sweep may have made a new peak. */
@@ -209,7 +215,7 @@ static bool continue_sweep(struct jm_memory *memory, struct jm_process_table *ta
  */
 static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *table, int64_t time_ms)
 {
-    bool whole = true;
+    int64_t unread_kib = 0;
     JM_FOR_EACH_PROCESS (process, table) {
         if (process->sweep == JM_SWEEP_NONE || process->gone)
             continue;
@@ -217,19 +223,28 @@ static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *tabl
             !process->hidden)
             process->resident = (struct jm_rss){0};
         bool read = process->sweep == JM_SWEEP_READ;
-        whole &= read || jm_rss_kib(process->resident) == 0;
-        process->basis = read ? process->swept : process->basis;
+        /* Too high a figure is safer than one that takes all of a fork's pages for its parent's. */
+        struct jm_memory_basis unshared = {process->resident.anon_kib, process->resident};
+        process->basis = read ? process->swept : unshared;
+        unread_kib += read ? 0 : jm_rss_kib(process->resident);
+        int64_t repeated_kib = JM_MIN(jm_rss_kib(process->basis.resident) - process->basis.share_kib,
+                                      process->basis.resident.file_kib);
+        if (read && repeated_kib >= MUCH_MAPPED_KIB)
+            memory->repeated_kib = JM_MAX(memory->repeated_kib, repeated_kib);
         process->pss_kib = read ? process->swept.share_kib : -1;
         process->unreported = true;
         process->sweep = JM_SWEEP_NONE;
     }
     memory->sweeping = memory->in_doubt = false;
     memory->swept_ms = time_ms;
-    return whole;
+    memory->lacks_pss = unread_kib > JM_MAX(memory->now_kib / 4, 16 * NOISE_KIB);
+    return unread_kib == 0;
 }
 
 void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *source)
 {
+    if (kib > memory->peak_kib + noise_kib(memory->peak_kib))
+        memory->peak_is_rss_sum = !source && memory->lacks_pss;
     memory->peak_kib = JM_MAX(memory->peak_kib, kib);
     if (!source)
         return;
@@ -240,8 +255,15 @@ void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *sou
     memory->measured_kib = JM_MAX(memory->measured_kib, kib);
 }
 
+void jm_memory_note_peak_rss(struct jm_memory *memory, int64_t kib)
+{
+    jm_memory_raise_peak(memory, kib - memory->repeated_kib, "rss");
+}
+
 const char *jm_memory_peak_source(const struct jm_memory *memory)
 {
+    if (memory->peak_is_rss_sum)
+        return "rss_sum";
     bool measured = memory->peak_kib <= memory->measured_kib + noise_kib(memory->measured_kib);
     return measured && !memory->in_doubt && memory->measured_by ? memory->measured_by : "estimate";
 }
@@ -261,7 +283,7 @@ static void catch_spikes(struct jm_memory *memory, struct jm_process_table *tabl
         process->share_kib = share_of(process);
         if (!process->peak_rose)
             continue;
-        jm_memory_raise_peak(memory, process->peak_rss_kib, "rss");
+        jm_memory_note_peak_rss(memory, process->peak_rss_kib);
         int64_t others_kib = JM_MIN(last_kib - last_share_kib, now.kib - process->share_kib);
         int64_t own_kib = JM_MIN(followed_share_kib(process), process->share_kib) +
                           process->spike_kib - (now.most_file_kib - process->resident.file_kib);
@@ -274,14 +296,16 @@ void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, 
                       int64_t pause_ns)
 {
     note_changes(memory, table);
-    struct estimate now = estimate(table);
+    struct estimate now = estimate(memory, table);
     const char *source = now.spread ? NULL : "rss";
     if (sweep_is_due(memory, now, time_ms) && !memory->sweeping)
         start_sweep(memory, table, now.rss_kib);
     if (memory->sweeping && continue_sweep(memory, table, pause_ns)) {
         source = finish_sweep(memory, table, time_ms) ? "pss" : source;
-        now = estimate(table);
+        now = estimate(memory, table);
     }
+    if (memory->lacks_pss && now.kib == memory->cgroup_kib)
+        source = "cgroup";
     int64_t last_kib = memory->now_kib;
     memory->now_kib = now.kib;
     memory->updated_ms = time_ms;

@@ -18,6 +18,10 @@ struct jm_memory {
     int64_t spent_ns;  /* on sweeps, less what the budget has paid back */
     int64_t updated_ms, swept_ms;
     int64_t sweep_ns, sweep_kib; /* the cost and size of the latest sweep */
+    int64_t cgroup_kib;          /* what the job's cgroup holds, where the caller knows it; else 0 */
+    int64_t repeated_kib;        /* the most by which one process's RSS counted pages again */
+    bool lacks_pss;              /* in the latest sweep, for a part of the job that matters */
+    bool peak_is_rss_sum;
     bool sweeping;
     bool spoiled;  /* the latest sweep may have missed a sharer, so another is due at once */
     bool in_doubt; /* a sweep is overdue */
@@ -29,6 +33,9 @@ void jm_memory_update(struct jm_memory *memory, struct jm_process_table *table, 
 
 /* Raises the peak to a size that the job has reached. `source` is NULL for an estimate. */
 void jm_memory_raise_peak(struct jm_memory *memory, int64_t kib, const char *source);
+
+/* Likewise, to what one process's highest resident size shows. */
+void jm_memory_note_peak_rss(struct jm_memory *memory, int64_t kib);
 
 /* How the peak is known: "estimate" unless a measurement came within 2% of it. */
 const char *jm_memory_peak_source(const struct jm_memory *memory);

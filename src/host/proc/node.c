@@ -87,6 +87,7 @@ static void sample_memory(const struct jm_node *node, struct jm_sample *sample)
     set(sample, JM_NODE_MEM_TOTAL, total_kib);
     set(sample, JM_NODE_MEM_USED, used_kib);
     set(sample, JM_NODE_MEM_AVAILABLE, jm_number_after(text, "MemAvailable:"));
+    set(sample, JM_NODE_TMPFS, jm_number_after(text, "Shmem:"));
     int64_t swap_free_kib = jm_number_after(text, "SwapFree:");
     if (swap_free_kib >= 0)
         set(sample, JM_NODE_SWAP_USED, jm_number_after(text, "SwapTotal:") - swap_free_kib);

@@ -1,27 +1,9 @@
 #include "host/proc/task_clock.h"
 
-#include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-
-int jm_task_clock_open(pid_t pid)
-{
-    /* Users are allowed no more than exclude_kernel, and this clock counts system time even so. */
-    struct perf_event_attr attributes = {.size = sizeof attributes,
-                                         .type = PERF_TYPE_SOFTWARE,
-                                         .config = PERF_COUNT_SW_TASK_CLOCK,
-                                         .disabled = 1,
-                                         .enable_on_exec = 1,
-                                         .inherit = 1,
-                                         .exclude_kernel = 1,
-                                         .exclude_hv = 1};
-    long fd = syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : (int)fd;
-}
 
 int64_t jm_task_clock_ns(int fd)
 {

@@ -161,6 +161,6 @@ int jm_log_reader_step(struct jm_log_reader *reader, struct jm_error *error)
 void jm_log_reader_finish(struct jm_log_reader *reader)
 {
     jm_log_warn_at_end(&reader->parser, &reader->ticks);
-    struct jm_end end = {reader->ticks.clock.time_ms, JM_END_UNKNOWN, JM_NONE, JM_NONE};
+    struct jm_end end = {reader->ticks.clock.time_ms, JM_END_UNKNOWN, JM_NONE, JM_NONE, false};
     jm_emit(reader->sink, JM_RECORD_END, &end);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <ctype.h>
 
 #include "base/array.h"
 #include "base/host_list.h"
@@ -24,6 +25,12 @@ const char *const jm_slurm_job_variables[] = {
     "SLURM_MEM_PER_CPU",
     "SLURM_MEM_PER_GPU",
     "SLURM_JOB_CPUS_PER_NODE",
+    "SLURM_GPUS_PER_NODE",
+    "SLURM_GPUS_PER_TASK",
+    "SLURM_TRES_PER_TASK",
+    "SLURM_NTASKS_PER_GPU",
+    "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID",
     NULL,
 };
 
@@ -103,6 +110,85 @@ static int64_t memory_mib(struct variables *variables, int cpus)
     return JM_MIN(for_cpus ? for_cpus : for_gpus, MOST_MIB);
 }
 
+/* "2", "a100:2" or "a100=2", up to a comma. */
+static struct jm_slurm_gpu_count parse_gpus(const char *text)
+{
+    struct jm_slurm_gpu_count gpus = {0};
+    size_t length = strcspn(text, ","), digits = length;
+    while (digits > 0 && isdigit((unsigned char)text[digits - 1]))
+        digits--;
+    bool has_type = digits > 1 && strchr(":=", text[digits - 1]);
+    if (has_type)
+        jm_text_format(gpus.type, sizeof gpus.type, "%.*s:", (int)digits - 1, text);
+    const char *number = text + digits;
+    int64_t count = has_type || digits == 0 ? jm_next_number(&number) : 0;
+    gpus.count = count > 0 && count <= JM_MAX_GPUS ? (int)count : 0;
+    return gpus;
+}
+
+/* From 23.11 on, only SLURM_TRES_PER_TASK has it: "cpu=4,gres/gpu:a100=2". */
+static struct jm_slurm_gpu_count gpus_per_task(struct variables *variables)
+{
+    const char *in_tres = strstr(text_of(variables, "SLURM_TRES_PER_TASK"), "gpu");
+    if (in_tres && in_tres[strlen("gpu")])
+        return parse_gpus(in_tres + strlen("gpu="));
+    return parse_gpus(text_of(variables, "SLURM_GPUS_PER_TASK"));
+}
+
+static struct jm_slurm_gpu_count gpus_for_tasks(struct variables *variables, int tasks)
+{
+    struct jm_slurm_gpu_count gpus = gpus_per_task(variables);
+    int tasks_per_gpu = (int)number_of(variables, "SLURM_NTASKS_PER_GPU", MOST_OF_ANYTHING);
+    gpus.count = tasks_per_gpu ? (tasks + tasks_per_gpu - 1) / tasks_per_gpu : gpus.count * tasks;
+    return gpus;
+}
+
+struct jm_slurm_gpu_count jm_slurm_gpus_for_tasks(int tasks)
+{
+    return gpus_for_tasks(&(struct variables){.pid = JM_THIS_PROCESS}, tasks);
+}
+
+static int gpus_on_node(struct variables *variables, int tasks)
+{
+    int count = gpus_for_tasks(variables, tasks).count;
+    if (count == 0)
+        count = parse_gpus(text_of(variables, "SLURM_GPUS_PER_NODE")).count;
+    return count ? count : (int)number_of(variables, "SLURM_GPUS_ON_NODE", JM_MAX_GPUS);
+}
+
+/* --gres leaves no variable, so it is what remains. */
+static void name_gpu_option(struct variables *variables, char *option, size_t size)
+{
+    struct jm_slurm_gpu_count gpus = gpus_per_task(variables);
+    if (*text_of(variables, "SLURM_NTASKS_PER_GPU"))
+        jm_text_copy(option, size, "--ntasks-per-gpu=");
+    else if (gpus.count)
+        jm_text_format(option, size, "--gpus-per-task=%s", gpus.type);
+    else if ((gpus = parse_gpus(text_of(variables, "SLURM_GPUS_PER_NODE"))).count)
+        jm_text_format(option, size, "--gpus-per-node=%s", gpus.type);
+    else if ((gpus = parse_gpus(text_of(variables, "SLURM_GPUS"))).count)
+        jm_text_format(option, size, "--gpus=%s", gpus.type);
+    else
+        jm_text_copy(option, size, "--gres=gpu:");
+}
+
+void jm_slurm_describe(const struct jm_procfs *procfs, pid_t pid, struct jm_scheduler_job *job)
+{
+    struct variables variables = {.procfs = procfs, .pid = pid};
+    char array[16], gpu_option[56];
+    if (job->step[0] == '-') /* the batch script, from 26.05 on */
+        job->step[0] = '\0';
+    JM_TEXT_SET(array, text_of(&variables, "SLURM_ARRAY_JOB_ID"));
+    if (*array)
+        jm_text_format(job->element, sizeof job->element, "%s_%s", array,
+                       text_of(&variables, "SLURM_ARRAY_TASK_ID"));
+    const char *memory = *text_of(&variables, "SLURM_MEM_PER_CPU")   ? " --mem-per-cpu"
+                         : *text_of(&variables, "SLURM_MEM_PER_GPU") ? " --mem-per-gpu" : "";
+    const char *cores = *text_of(&variables, "SLURM_CPUS_PER_GPU") ? " --cpus-per-gpu" : "";
+    name_gpu_option(&variables, gpu_option, sizeof gpu_option);
+    jm_text_format(job->request_forms, sizeof job->request_forms, "%s%s%s", gpu_option, memory, cores);
+}
+
 struct jm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_t pid)
 {
     struct variables variables = {.procfs = procfs, .pid = pid};
@@ -115,6 +201,10 @@ struct jm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_
         .start_unix_s = number_of(&variables, "SLURM_JOB_START_TIME", UINT32_MAX),
         .end_unix_s = number_of(&variables, "SLURM_JOB_END_TIME", UINT32_MAX),
     };
+    if (number_of(&variables, "SLURM_HET_SIZE", MOST_OF_ANYTHING) > 1)
+        allocation.not_covered = "this job is heterogeneous, and only one of its components is "
+                                 "recorded, so the figures are partial. Put 'jobmeter run --' in "
+                                 "each component of srun";
     if (!allocation.holds_node)
         return allocation;
     /* Within a step, the tasks are listed for the step's nodes alone. */
@@ -123,6 +213,7 @@ struct jm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_
                                          in_step.count ? in_step.index : in_job.index);
     allocation.cpus =
         jm_slurm_count_at(text_of(&variables, "SLURM_JOB_CPUS_PER_NODE"), in_job.index);
+    allocation.gpus = gpus_on_node(&variables, allocation.tasks);
     allocation.memory_bytes = memory_mib(&variables, allocation.cpus) << 20;
     return allocation;
 }

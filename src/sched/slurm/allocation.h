@@ -17,4 +17,14 @@ int jm_slurm_count_at(const char *counts, int64_t index);
 /* A variable of this process as a number; -1 if it is unset or is none. */
 int64_t jm_slurm_number(const char *name);
 
+struct jm_slurm_gpu_count {
+    int count;
+    char type[32]; /* with a colon after it; may be empty */
+};
+
+/* What that many of this process's job's tasks get. 0 unless the job asked for GPUs by the task. */
+struct jm_slurm_gpu_count jm_slurm_gpus_for_tasks(int tasks);
+
+void jm_slurm_describe(const struct jm_procfs *procfs, pid_t pid, struct jm_scheduler_job *job);
+
 #endif

@@ -70,7 +70,7 @@ void jm_slurm_cgroup_step(const char *membership, char *step, size_t size)
     copy_part(membership, STEP_PART, step, size);
 }
 
-int64_t jm_slurm_cgroup_step_cpu_ns(const struct jm_slurm_cgroup *cgroup, const char *step)
+static struct jm_cgroup open_step(const struct jm_slurm_cgroup *cgroup, const char *step)
 {
     char whole[64];
     char tasks[64];
@@ -81,6 +81,22 @@ int64_t jm_slurm_cgroup_step_cpu_ns(const struct jm_slurm_cgroup *cgroup, const 
     for (size_t i = 0; i < cgroup->figures.count; i++)
         if (!jm_cgroup_add_folder(&folders, cgroup->figures.folders[i], tasks))
             jm_cgroup_add_folder(&folders, cgroup->figures.folders[i], whole);
+    return folders;
+}
+
+int64_t jm_slurm_cgroup_step_limit(const struct jm_slurm_cgroup *cgroup, const char *step)
+{
+    struct jm_limits of_job = {0}, of_step = {0};
+    struct jm_cgroup folders = open_step(cgroup, step);
+    jm_cgroup_limit(&folders, &of_step);
+    jm_cgroup_limit(&cgroup->figures, &of_job);
+    jm_cgroup_close(&folders);
+    return of_step.memory_bytes != of_job.memory_bytes ? of_step.memory_bytes : 0;
+}
+
+int64_t jm_slurm_cgroup_step_cpu_ns(const struct jm_slurm_cgroup *cgroup, const char *step)
+{
+    struct jm_cgroup folders = open_step(cgroup, step);
     struct jm_cgroup_figures from_zero = {.started = true};
     struct jm_sample sample = {0};
     JM_FOR_EACH_METRIC (metric, JM_SCOPE_JOB)

@@ -32,4 +32,7 @@ int64_t jm_slurm_cgroup_step_cpu_ns(const struct jm_slurm_cgroup *cgroup, const 
  */
 int64_t jm_slurm_cgroup_v1_oom_kills(struct jm_slurm_cgroup *cgroup);
 
+/* The step's own limit on memory, in bytes, if it is below the job's. Otherwise 0. */
+int64_t jm_slurm_cgroup_step_limit(const struct jm_slurm_cgroup *cgroup, const char *step);
+
 #endif

@@ -42,6 +42,31 @@ static void ask_stepd(const struct jm_procfs *procfs, pid_t ancestor, struct ori
     }
 }
 
+struct neighbours {
+    const struct jm_procfs *procfs;
+    struct origin *origin;
+};
+
+static bool ask_neighbour(pid_t pid, void *context)
+{
+    const struct neighbours *neighbours = context;
+    struct origin theirs = {0};
+    ask_stepd(neighbours->procfs, pid, &theirs);
+    JM_TEXT_SET(neighbours->origin->job, theirs.job);
+    return !*theirs.job;
+}
+
+/* From 26.05 on a job's cgroup does not bear its id, but it holds the job's slurmstepds. */
+static void ask_cgroup_neighbours(const struct jm_procfs *procfs, const char *membership,
+                                  struct origin *origin)
+{
+    struct jm_slurm_cgroup cgroup = {0};
+    jm_slurm_cgroup_open(&cgroup, JM_CGROUP_MOUNT, membership);
+    if (cgroup.listing.count > 0)
+        jm_cgroup_list(cgroup.listing.folders[0], ask_neighbour, &(struct neighbours){procfs, origin});
+    jm_slurm_cgroup_close(&cgroup);
+}
+
 /* The environment is asked last, since it is inherited by whatever a job starts or submits. */
 static struct origin origin_of(const struct jm_procfs *procfs, pid_t pid, pid_t parent)
 {
@@ -54,6 +79,8 @@ static struct origin origin_of(const struct jm_procfs *procfs, pid_t pid, pid_t 
     jm_slurm_cgroup_job(membership, origin.job, sizeof origin.job);
     jm_slurm_cgroup_step(membership, origin.step, sizeof origin.step);
     origin.by_variables = !*origin.step;
+    if (!*origin.job && *origin.step)
+        ask_cgroup_neighbours(procfs, membership, &origin);
     if (!*origin.job)
         READ_VARIABLE("SLURM_JOB_ID", origin.job);
     if (*origin.job && !*origin.step && !READ_VARIABLE("SLURM_STEP_ID", origin.step) &&

@@ -26,7 +26,7 @@ static const char *const fixed_options[] = {
 };
 
 /* srun takes most of its options from variables too, and the job's would shape this step. */
-static const char *const dropped_prefixes[] = {"SLURM", "SRUN_", "PMI", "CUDA_VISIBLE_DEVICES="};
+static const char *const dropped_prefixes[] = {"SLURM", "SRUN_", "PMI", "PYXIS_", "_SLURM_SPANK_", "CUDA_VISIBLE_DEVICES="};
 static const char *const kept_prefixes[] = {
     "SLURM_CONF",          "SLURM_JWT=",         "SLURM_JOB_ID=",      "SLURM_CLUSTER_NAME=",
     "SLURM_JOB_NODELIST=", "SLURM_WORKING_CLUS", "SLURM_NODE_ALIASES", "SLURM_SACK_SOCKET=",
@@ -81,20 +81,24 @@ static bool overlap_holds_gpus(void)
  */
 static void add_gpus(struct words *argv, int nodes)
 {
-    const char *per_task = getenv("SLURM_GPUS_PER_TASK");
     const char *tasks = getenv("SLURM_TASKS_PER_NODE");
     if (overlap_holds_gpus()) {
         add(argv, "--gres=none");
-    } else if (per_task && tasks && !strchr(per_task, ',')) {
-        const char *count = strchr(per_task, ':') ? strchr(per_task, ':') + 1 : per_task;
-        int type_length = (int)(count - per_task);
-        int64_t each = jm_next_number(&count);
-        int64_t total = 0;
-        for (int node = 0; node < nodes && each <= JM_MAX_GPUS; node++)
-            total += each * jm_slurm_count_at(tasks, node);
-        if (total >= nodes)
-            add(argv, "--gpus=%.*s%" PRId64, type_length, per_task, total);
+        return;
     }
+    struct jm_slurm_gpu_count first = jm_slurm_gpus_for_tasks(tasks ? jm_slurm_count_at(tasks, 0) : 0);
+    int64_t total = 0;
+    bool is_even = true;
+    for (int node = 0; first.count > 0 && node < nodes; node++) {
+        int count = jm_slurm_gpus_for_tasks(jm_slurm_count_at(tasks, node)).count;
+        is_even &= count == first.count;
+        total += count;
+    }
+    /* A total may leave a node short, which its recorder then reports, but it is all there is. */
+    if (total > 0 && is_even)
+        add(argv, "--gres=gpu:%s%d", first.type, first.count);
+    else if (total >= nodes)
+        add(argv, "--gpus=%s%" PRId64, first.type, total);
 }
 
 static void add_srun(struct words *argv, int nodes)

@@ -1,8 +1,10 @@
 #include "sched/slurm/sharing.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "host/proc/relatives.h"
 
 /* The batch script, a `tee` or an `nvidia-smi -l` stay well below these. */
 #define LEAST_CPU_NS (200 * JM_NS_PER_MS)
@@ -16,8 +18,9 @@ enum {
 
 static const char *const helper_names[] = {"jobmeter", "jm-recorder", "gpu-worker", "srun"};
 
-static bool works(const struct jm_procfs *procfs, pid_t pid, bool on_gpu)
+static bool works(const struct jm_process_table *table, pid_t pid, pid_t command, bool on_gpu)
 {
+    const struct jm_procfs *procfs = &table->procfs;
     struct jm_proc_stat stat;
     clockid_t clock;
     char sizes[160];
@@ -33,17 +36,21 @@ static bool works(const struct jm_procfs *procfs, pid_t pid, bool on_gpu)
     jm_next_number(&at);
     bool uses_memory = jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib;
     bool uses_cpu = cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS);
+    /* A set-up script has used CPU before the command, and `tee` uses it for the command. */
+    if (uses_cpu && (jm_is_at_or_above(procfs, pid, command) || jm_is_in_pipeline(table, pid, command)))
+        uses_cpu = false;
     return age_ns >= LEAST_AGE_NS && (on_gpu || uses_cpu || uses_memory);
 }
 
 bool jm_slurm_others_work(const struct jm_slurm_processes *processes,
                           const struct jm_process_table *table)
 {
+    pid_t command = table->launch ? table->launch->parent : getpid();
     for (size_t i = 0; i < processes->list.count; i++) {
         const struct jm_slurm_process *entry = processes->list.items[i];
         const struct jm_host_process *member = jm_table_find(table, entry->pid);
         if (entry->in_job && !(member && member->in_job) &&
-            works(&table->procfs, entry->pid, member && member->on_gpu))
+            works(table, entry->pid, command, member && member->on_gpu))
             return true;
     }
     return false;

@@ -71,7 +71,8 @@ static void list_gpus(const struct jm_procfs *procfs, pid_t pid, char *list, siz
 {
     char step[16];
     jm_process_variable(procfs, pid, "SLURM_STEP_ID", step, sizeof step);
-    jm_process_variable(procfs, pid, *step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", list, size);
+    bool is_in_step = isdigit((unsigned char)*step);
+    jm_process_variable(procfs, pid, is_in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS", list, size);
 }
 
 static const struct jm_member_calls members = {
@@ -94,6 +95,7 @@ const struct jm_scheduler jm_slurm = {
                   .node_list = "SLURM_JOB_NODELIST",
                   .restart_count = "SLURM_RESTART_COUNT",
                   .node = "SLURMD_NODENAME"},
+    .describe = jm_slurm_describe,
     .is_job_id = is_job_id,
     .job_of_pid = jm_slurm_job_of_pid,
     .allocation = jm_slurm_allocation_of,

@@ -37,6 +37,13 @@ static int find_whole_job(struct jm_slurm_steps *slurm, struct jm_error *error)
     return 0;
 }
 
+static void note_step_limit(const struct jm_slurm_steps *slurm, const char *step)
+{
+    if (isdigit((unsigned char)*step))
+        slurm->job->members->limits.step_memory_bytes =
+            jm_slurm_cgroup_step_limit(&slurm->processes.cgroup, step);
+}
+
 int jm_slurm_steps_open(struct jm_tracked_job *job, struct jm_error *error)
 {
     const struct jm_process_table *table = job->members->table;
@@ -56,6 +63,11 @@ int jm_slurm_steps_open(struct jm_tracked_job *job, struct jm_error *error)
     /* The job's own folders hold all its steps, where a process's hold only one. */
     if (cgroup->figures.count > 0)
         jm_members_assign_cgroup(job->members, &cgroup->figures);
+    if (!job->whole) {
+        char own_step[16];
+        jm_slurm_own_step(own_step, sizeof own_step);
+        note_step_limit(slurm, own_step);
+    }
     return 0;
 }
 
@@ -170,6 +182,7 @@ static struct jm_slurm_step *open_step(struct jm_slurm_steps *slurm,
     if (step) {
         *step = (struct jm_slurm_step){.start_ms = start_ms, .cgroup_cpu_ns = -1};
         JM_TEXT_SET(step->id, entry->step);
+        note_step_limit(slurm, step->id);
     }
     return step;
 }

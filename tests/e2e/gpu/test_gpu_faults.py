@@ -200,7 +200,8 @@ def test_long_list_is_read_whole_whatever_size_the_driver_asks_for(tmp_path, gro
 
 def test_list_that_never_fits_costs_only_the_list(tmp_path):
     driver = FakeDriver(tmp_path, [h100(processes=[process(11)])],
-                        calls={"nvmlDeviceGetComputeRunningProcesses_v2": error(7)})
+                        calls={f"nvmlDeviceGetComputeRunningProcesses{version}": error(7)
+                               for version in ("", "_v2", "_v3")})
     with Worker(driver.env) as worker:
         reply = worker.tick()
     assert reply.processes == {} and reply.gpus[0]["power_w"] == 70

@@ -185,7 +185,7 @@ def test_the_cgroup_around_a_command_counts_only_if_nobody_else_is_in_it(tmp_pat
     (["-i", "inf"], 2, "'inf'"),
     (["-d", "-5"], 2, "'-5'"),
     (["--gpus", "0,,1"], 2, "'0,,1'"),
-    (["-o", "no/such/folder/file"], 1, "No such file"),
+    (["-o", "/dev/null/file"], 1, "Not a directory"),
     (["python"], 2, "jobmeter run"),
 ])
 def test_bad_input_gets_one_message_and_leaves_no_file(arguments, status, cause):

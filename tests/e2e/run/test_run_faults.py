@@ -25,11 +25,10 @@ def finish(run):
     return err
 
 
-@pytest.mark.parametrize("output, cause", [("/dev/full", "No space left"),
-                                           ("no/folder/job.jsonl", "No such file")])
-def test_an_unwritable_recording_is_one_warning_and_the_summary_is_still_true(output, cause):
-    result = jobmeter("run", "-i", "0.1", "-o", output, "sh", "-c", "sleep 0.4; exit 3", status=3)
-    assert result.stderr.count(cause) == 1
+def test_an_unwritable_recording_is_one_warning_and_the_summary_is_still_true():
+    result = jobmeter("run", "-i", "0.1", "-o", "/dev/full", "sh", "-c", "sleep 0.4; exit 3",
+                      status=3)
+    assert result.stderr.count("No space left") == 1
     assert "Exited with code 3" in result.stderr and "recorded in" not in result.stderr
 
 
@@ -72,15 +71,15 @@ def test_a_disk_that_hangs_holds_up_neither_the_job_nor_the_summary():
     assert result.stderr.count("does not answer") == 1 and "Exited with code 0" in result.stderr
 
 
-def test_a_recording_that_is_removed_comes_back_whole():
-    with running(*RUN, *JOB) as run:
+def test_a_recording_that_is_removed_is_saved_whole(tmp_path):
+    with running(*RUN, *JOB, env={"XDG_STATE_HOME": str(tmp_path)}) as run:
         wait_for_ticks("job.jsonl", 3)
         before = Path("job.jsonl").read_text()
         os.unlink("job.jsonl")
-        wait_for(Path("job.jsonl").exists, "the file to come back")
+        saved, = wait_for(lambda: list(tmp_path.glob("jobmeter/*")), "the file to be saved")
         finish(run)
-    assert Path("job.jsonl").read_text().startswith(before)
-    assert report("job.jsonl")["job"]["end"]["exit_code"] == 3
+    assert saved.read_text().startswith(before) and not Path("job.jsonl").exists()
+    assert report(saved)["job"]["end"]["exit_code"] == 3
 
 
 def test_a_killed_recorder_is_one_warning_and_signals_still_pass():

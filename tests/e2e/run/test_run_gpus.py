@@ -124,7 +124,8 @@ def test_a_driver_that_is_slower_than_the_interval_still_gives_readings(tmp_path
     driver = FakeDriver(tmp_path, [h100()], calls={"nvmlDeviceGetPowerUsage": delay(0.25)})
     result = jobmeter(*RUN, "-q", "--", *UNTIL_READ, env=driver.env)
     with_gpu = list(map(has_gpu, ticks("job.jsonl")))
-    assert result.stderr == "" and with_gpu.count(False) > with_gpu.count(True) >= 3
+    assert with_gpu.count(False) > with_gpu.count(True) >= 3
+    assert all("GPUs are read less often" in line for line in result.stderr.splitlines())
 
 
 def test_a_reading_that_misses_its_tick_is_not_passed_off_as_a_much_later_one(tmp_path):

@@ -1,0 +1,44 @@
+"""Limits and OOM kills on a real kernel with cgroup v2, in a QEMU guest."""
+import json
+import platform
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import JOBMETER, MIB, ROOT, jobmeter, report, require, require_program
+
+
+@pytest.fixture(scope="module")
+def share(tmp_path_factory):
+    require(platform.machine() == "x86_64", "the guest runs this machine's x86-64 programs")
+    require_program("qemu-system-x86_64")
+    folder = tmp_path_factory.mktemp("guest")
+    folder.chmod(0o777)
+    result = subprocess.run([ROOT / "tests" / "cgroup2-guest", "-s", folder, "--", "bash",
+                             Path(__file__).with_name("cgroup2_cases.sh"), JOBMETER],
+                            capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def test_files_in_tmpfs_count_and_are_named_apart(share):
+    assert 200 * MIB <= report(share / "tmpfs.jsonl")["memory"]["peak_bytes"] <= 230 * MIB
+    assert "200 MiB in tmpfs" in jobmeter("report", share / "tmpfs.jsonl").stdout
+
+
+def test_memory_high_is_a_limit(share):
+    assert " of 300 MiB" in jobmeter("report", share / "high.jsonl").stdout
+
+
+def test_a_pipeline_does_not_hide_an_oom_kill(share):
+    assert report(share / "piped.jsonl")["job"]["end"]["reason"] == "oom"
+
+
+def test_a_recorder_that_dies_with_the_job_leaves_a_probable_cause(share):
+    assert "Probably ran out of memory" in (share / "whole.txt").read_text()
+    assert json.loads((share / "whole.json").read_text())["job"]["running"] is False
+
+
+def test_a_kill_is_seen_though_the_cgroup_is_gone_by_the_next_tick(share):
+    assert report(share / "removed.jsonl")["job"]["end"]["reason"] == "oom"
