@@ -13,14 +13,14 @@ _jobmeter_describe() {
       ;;
     'jobmeter run')
       children=''
-      flags='--dcgm --gpus --interval --no-counters --output --profile --profile-duration --profile-interval --quiet --help --usage'
-      values=([--dcgm]='' [--gpus]='' [-i]='' [--interval]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='')
+      flags='--dcgm --gpus --hang-after --interval --no-counters --no-stacks --output --profile --profile-duration --profile-interval --quiet --help --usage'
+      values=([--dcgm]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='')
       arguments='command'
       ;;
     'jobmeter record')
       children=''
-      flags='--cgroup --dcgm --duration --gpus --interval --job --no-counters --output --pid --help --usage'
-      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [-i]='' [--interval]='' [--job]='' [-o]=-f [--output]=-f [--pid]='')
+      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --no-counters --no-stacks --output --pid --help --usage'
+      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [-o]=-f [--output]=-f [--pid]='')
       arguments='none'
       ;;
     'jobmeter report')

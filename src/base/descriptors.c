@@ -4,8 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 ssize_t jm_read_start(int fd, char *text, size_t size)
@@ -80,4 +83,38 @@ void jm_plug_closed_streams(void)
         fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     while (fd >= 0 && fd <= STDERR_FILENO);
     jm_close(&fd);
+}
+
+union descriptor_space {
+    struct cmsghdr aligned;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t jm_send_with_descriptor(int socket, const void *bytes, size_t length, int fd)
+{
+    union descriptor_space space = {.bytes = {0}};
+    struct iovec part = {(void *)(uintptr_t)bytes, length};
+    struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+    if (fd >= 0) {
+        message.msg_control = &space;
+        message.msg_controllen = sizeof space;
+        space.aligned.cmsg_len = CMSG_LEN(sizeof fd);
+        space.aligned.cmsg_level = SOL_SOCKET;
+        space.aligned.cmsg_type = SCM_RIGHTS;
+        memcpy(space.bytes + CMSG_LEN(0), &fd, sizeof fd);
+    }
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+ssize_t jm_receive_with_descriptor(int socket, void *bytes, size_t size, int *fd)
+{
+    union descriptor_space space = {.bytes = {0}};
+    struct iovec part = {bytes, size};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof space};
+    ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    *fd = -1;
+    if (length >= 0 && space.aligned.cmsg_type == SCM_RIGHTS)
+        memcpy(fd, space.bytes + CMSG_LEN(0), sizeof *fd);
+    return length;
 }

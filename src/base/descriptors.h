@@ -24,6 +24,11 @@ int jm_write_all(int fd, const void *bytes, size_t length);
 /* Closes an open descriptor and marks it as -1. */
 void jm_close(int *fd);
 
+/* As send, without blocking, over a Unix socket. A copy of `fd` goes along, unless it is -1. */
+ssize_t jm_send_with_descriptor(int socket, const void *bytes, size_t length, int fd);
+/* As recv, without blocking. `*fd` is the descriptor that came along, or -1. */
+ssize_t jm_receive_with_descriptor(int socket, void *bytes, size_t size, int *fd);
+
 /* Closes every descriptor from `first` up, apart from those in `kept`. */
 void jm_close_from(int first, const int *kept, size_t kept_count);
 

@@ -11,7 +11,9 @@ enum {
     KEY_CGROUP,
     KEY_GPUS,
     KEY_DCGM,
-    KEY_NO_COUNTERS
+    KEY_NO_COUNTERS,
+    KEY_NO_STACKS,
+    KEY_HANG_AFTER
 };
 
 static const struct argp_option target_options[] = {
@@ -99,6 +101,29 @@ static error_t parse_gpus(int key, char *text, struct argp_state *state)
 }
 
 const struct argp jm_gpu_argp = {.options = gpu_options, .parser = parse_gpus};
+
+static const struct argp_option stack_options[] = {
+    {"no-stacks", KEY_NO_STACKS, NULL, 0, "Do not read the stacks of Python processes", 0},
+    {"hang-after", KEY_HANG_AFTER, "SECONDS", 0,
+     "Time without progress that counts as a hang (default: 120 to warn, 600 to stop)", 0},
+    {0},
+};
+
+static error_t parse_stacks(int key, char *text, struct argp_state *state)
+{
+    struct jm_monitor_options *options = state->input;
+    if (key == ARGP_KEY_INIT)
+        options->stacks = true;
+    else if (key == KEY_NO_STACKS)
+        options->stacks = false;
+    else if (key == KEY_HANG_AFTER)
+        options->hang_after_ms = jm_cli_seconds(state, "--hang-after", text, 1, 1e7);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp jm_stacks_argp = {.options = stack_options, .parser = parse_stacks};
 
 static struct jm_monitor *_Atomic stopped_by_signal;
 

@@ -13,6 +13,7 @@
 extern const struct argp jm_target_argp;   /* --pid, --job, --cgroup */
 extern const struct argp jm_interval_argp; /* -i, --interval */
 extern const struct argp jm_gpu_argp;      /* --gpus, --dcgm, --no-counters */
+extern const struct argp jm_stacks_argp;   /* --no-stacks, --hang-after */
 
 /* In milliseconds, for a command whose -i has another default. */
 int64_t jm_cli_interval(struct argp_state *state, const char *text);

@@ -27,7 +27,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
-            &options->monitor;
+            state->child_inputs[3] = &options->monitor;
         return 0;
     case 'o':
         options->output = text;
@@ -43,8 +43,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {
-    {.argp = &jm_target_argp}, {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {0}};
+static const struct argp_child children[] = {{.argp = &jm_target_argp},
+                                             {.argp = &jm_interval_argp},
+                                             {.argp = &jm_gpu_argp},
+                                             {.argp = &jm_stacks_argp},
+                                             {0}};
 
 static const struct argp parser = {
     .options = option_list,

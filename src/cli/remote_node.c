@@ -26,7 +26,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct jm_remote_node_options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = &options->run.monitor;
+        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
+            &options->run.monitor;
         return 0;
     case 'o':
         options->run.output = text;
@@ -52,7 +53,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {
-    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {0}};
+    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &jm_stacks_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,

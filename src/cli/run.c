@@ -73,8 +73,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct jm_run_options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = &options->monitor;
-        state->child_inputs[2] = options;
+        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
+            &options->monitor;
+        state->child_inputs[3] = options;
         return 0;
     case 'o':
         if (names_a_descriptor(text))
@@ -96,8 +97,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {
-    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &profile_argp}, {0}};
+static const struct argp_child children[] = {{.argp = &jm_interval_argp},
+                                             {.argp = &jm_gpu_argp},
+                                             {.argp = &jm_stacks_argp},
+                                             {.argp = &profile_argp},
+                                             {0}};
 
 static const struct argp parser = {
     .options = option_list,

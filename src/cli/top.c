@@ -86,6 +86,7 @@ static int run(int argc, char **argv)
     struct top_options options = {.inputs.optional = true};
     jm_cli_parse(&parser, argc, argv, 0, &options);
     jm_raise_descriptor_limit();
+    options.monitor.stacks = true;
     struct jm_top_source source = {options.inputs.list, options.inputs.options, options.monitor};
     struct jm_terminal terminal;
     struct jm_error error;

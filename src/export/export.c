@@ -2,15 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <inttypes.h>
 
 #include "base/draft.h"
-#include "export/csv_output.h"
 #include "base/text.h"
+#include "export/csv_output.h"
 
 enum {
     WRITE_AT_BYTES = 1 << 16,
@@ -78,7 +78,8 @@ static int export_file(struct exporting *exporting, const char *path, struct jm_
     for (size_t i = 0; i < exporting->warnings.count; i++)
         exporting->console->warn("%s: %s", path, exporting->warnings.items[i].message);
     if (exporting->copy_of)
-        exporting->console->warn("%s is the same recording as %s, and is left out", path, exporting->copy_of);
+        exporting->console->warn("%s is the same recording as %s, and is left out", path,
+                                 exporting->copy_of);
     else if (output->rows == rows_before && !output->cause)
         exporting->console->warn("%s: it holds nothing for --format %s", path,
                                  output->layout->name);

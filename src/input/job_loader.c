@@ -79,7 +79,9 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         return -1;
     }
     jm_summary_finish(summary);
-    summary->recorder_is_gone = !summary->state.ended && jm_recorder_is_gone(&summary->state.header, summary->state.time_ms, summary->last_step_ms);
+    summary->recorder_is_gone =
+        !summary->state.ended &&
+        jm_recorder_is_gone(&summary->state.header, summary->state.time_ms, summary->last_step_ms);
     identify_by_header(stream, &summary->state.header);
     stream->summary = summary;
     return 0;

@@ -106,8 +106,13 @@ static void open_window(struct jm_window *window)
     for (size_t id = 0; id < state->gpus.count; id++)
         if (state->gpus.items[id].declared)
             jm_emit(window->out, JM_RECORD_GPU, &state->gpus.items[id].info);
-    for (size_t i = 0; i < state->processes.count; i++)
-        send_process(window, state->processes.items[i]->info);
+    for (size_t i = 0; i < state->processes.count; i++) {
+        const struct jm_process_state *process = state->processes.items[i];
+        send_process(window, process->info);
+        if (process->python)
+            jm_emit(window->out, JM_RECORD_PYTHON, process->python);
+    }
+    jm_call_tree_emit(&state->calls, window->out);
     jm_backlog_send(&window->backlog, &window->sink);
 }
 
@@ -152,6 +157,8 @@ static void send_process_samples(struct jm_window *window)
         const struct jm_process_state *process = window->state.processes.items[i];
         if (jm_rebase_process(&window->rebase, process->info.id, &window->sample))
             jm_emit(window->out, JM_RECORD_SAMPLE, &window->sample);
+        if (process->stacks.count > 0 && window->phase == INSIDE)
+            jm_emit(window->out, JM_RECORD_STACKS, &process->stacks);
         if (process->ended && window->phase == INSIDE)
             send_process_end(window, process->info.id, window->time_ms);
     }
@@ -297,6 +304,7 @@ static bool window_carry_event(struct jm_window *window, const struct jm_record 
 #define ROW(type, name, body, policy) [JM_RECORD_##type] = window_##policy,
 static window_policy *const policies[] = {[JM_RECORD_TICK] = window_use_state,
                                           [JM_RECORD_SAMPLE] = window_use_state,
+                                          [JM_RECORD_STACKS] = window_use_state,
                                           [JM_RECORD_TICK_END] = window_finish_tick,
                                           JM_OBJECT_RECORDS(ROW)};
 #undef ROW

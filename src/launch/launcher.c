@@ -9,15 +9,17 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "host/proc/task_clock.h"
+#include "host/proc/yama.h"
 #include "launch/foreground.h"
+#include "launch/memory_opener.h"
 #include "launch/reap.h"
 #include "launch/signals.h"
 
@@ -95,22 +97,23 @@ static int start_job(struct jm_parent *parent, const struct jm_launch_plan *plan
 
 /* It closes the job's descriptors, so that a hung recorder cannot keep the job's pipes open. */
 static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
-                                      const struct jm_parent *parent, int link_fd)
+                                      const struct jm_parent *parent, int link_fd, int opener_fd)
 {
-    const int kept[] = {link_fd, parent->launch->task_clock_fd, plan->recorder_fd};
+    const int kept[] = {link_fd, opener_fd, parent->launch->task_clock_fd, plan->recorder_fd};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
     jm_plug_closed_streams();
     /* `pkill jobmeter` must not look like a signal to the whole process group. */
     prctl(PR_SET_NAME, "jm-recorder");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     struct jm_parent_link parent_link = {
-        .launch = parent->launch, .job = parent->job, .fd = link_fd};
+        .launch = parent->launch, .job = parent->job, .fd = link_fd, .opener_fd = opener_fd};
     plan->record(&parent_link, plan->context);
     jm_link_send(link_fd, &(struct jm_link_message){.kind = JM_LINK_DONE});
     _exit(0);
 }
 
-static void start_recorder(struct jm_parent *parent, const struct jm_launch_plan *plan)
+static void start_recorder(struct jm_parent *parent, const struct jm_launch_plan *plan,
+                           int opener_fd)
 {
     int link[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) != 0 ||
@@ -120,7 +123,7 @@ static void start_recorder(struct jm_parent *parent, const struct jm_launch_plan
         return;
     }
     if (parent->recorder == 0)
-        become_recorder(plan, parent, link[1]);
+        become_recorder(plan, parent, link[1], opener_fd);
     parent->link_fd = link[0];
     fcntl(parent->link_fd, F_SETFL, O_NONBLOCK);
 }
@@ -180,16 +183,22 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
     }
     jm_parent_init(&parent, launch);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    bool needs_opener = plan->opens_memory && jm_ptrace_scope() == JM_PTRACE_ANCESTORS;
     jm_note_inherited_usage(launch);
     note_pipes(launch);
     int failure = start_job(&parent, plan, &inheritance, error);
     if (failure)
         return failure;
-    start_recorder(&parent, plan);
+    int opener[] = {-1, -1};
+    if (needs_opener)
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, opener);
+    start_recorder(&parent, plan, opener[1]);
     parent.terminal_fd = jm_foreground_open();
     /* When the job closes a pipe, the other end must notice. */
-    const int kept[] = {STDERR_FILENO, parent.link_fd, parent.terminal_fd};
+    const int kept[] = {STDERR_FILENO, parent.link_fd, parent.terminal_fd, opener[0]};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
+    if (opener[0] >= 0)
+        jm_memory_opener_start(opener[0]);
     wait_for_job(&parent);
     jm_parent_finish(&parent);
     *wait_status = launch->wait_status;

@@ -29,7 +29,7 @@ struct jm_link_message {
     enum jm_link_kind kind;
     int signal;
     pid_t sender;
-    int patience_us; /* how long to wait for the same signal */
+    int patience_us;               /* how long to wait for the same signal */
     char text[JM_LINK_TEXT_BYTES]; /* ended by NUL, and sent only that far */
 };
 

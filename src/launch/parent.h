@@ -17,8 +17,10 @@ struct jm_parent {
     bool recorder_done;
     uint64_t counted_pending; /* signals pending at the recorder that have served as an answer */
     struct {
- int signal; int64_t time_ns; } last_direct; /* the latest signal, if it came to us alone */
-    int64_t job_end_ns;       /* 0 while it runs */
+        int signal;
+        int64_t time_ns;
+    } last_direct;      /* the latest signal, if it came to us alone */
+    int64_t job_end_ns; /* 0 while it runs */
 };
 
 void jm_parent_init(struct jm_parent *parent, struct jm_launch *launch);

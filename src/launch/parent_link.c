@@ -11,7 +11,6 @@
 #include "host/proc/proc_text.h"
 #include "launch/link.h"
 
-
 enum {
     STOPPED_POLL_MS = 100,
     MAX_SIGNAL_EVENTS = 100

@@ -11,6 +11,7 @@ struct jm_parent_link {
     struct jm_launch *launch;
     pid_t job;
     int fd;
+    int opener_fd; /* the socket of the parent's launch/memory_opener.h, or -1 */
     struct jm_monitor *monitor;
     int signals_recorded;
 };

@@ -30,8 +30,8 @@ static uint64_t pending_at_recorder(const struct jm_parent *parent)
 }
 
 /*
- * How long the recorder waits for its own copy. Schedulers and timeout(1) end a job one process at a
- * time. But signals that come meanwhile merge into one, so other kinds and repeats get less time.
+ * How long the recorder waits for its own copy. Schedulers and timeout(1) end a job one process at
+ * a time. But signals that come meanwhile merge into one, so other kinds and repeats get less time.
  */
 static int patience_us(const struct jm_parent *parent, const siginfo_t *info)
 {
@@ -58,9 +58,11 @@ static bool recorder_got_it_too(struct jm_parent *parent, const siginfo_t *info)
     uint64_t pending = pending_at_recorder(parent);
     parent->counted_pending &= pending;
     uint64_t newly_pending = pending & ~parent->counted_pending & bit_of(info->si_signo);
-    jm_link_send(parent->link_fd, &(struct jm_link_message){.kind = JM_LINK_SIGNAL,
-                                                            .signal = info->si_signo,
-                                                            .sender = info->si_pid, .patience_us = patience_us(parent, info)});
+    jm_link_send(parent->link_fd,
+                 &(struct jm_link_message){.kind = JM_LINK_SIGNAL,
+                                           .signal = info->si_signo,
+                                           .sender = info->si_pid,
+                                           .patience_us = patience_us(parent, info)});
     while (parent->link_fd >= 0) {
         struct pollfd link = {.fd = parent->link_fd, .events = POLLIN};
         struct timespec timeout = jm_timespec_until(deadline_ns);
@@ -126,7 +128,8 @@ void jm_forward_signal(struct jm_parent *parent, const siginfo_t *info)
     if (job_got_it || is_from_job)
         return;
     /* Without jobmeter, job control would reach all of a group that the job has made. */
-    bool is_job_control = is_from_terminal(info) || (to_group && (info->si_signo == SIGCONT || getpgrp() == getpid()));
+    bool is_job_control = is_from_terminal(info) ||
+                          (to_group && (info->si_signo == SIGCONT || getpgrp() == getpid()));
     pid_t target = is_job_control && job_group == parent->job ? -job_group : parent->job;
     if (info->si_code == SI_QUEUE && target > 0)
         sigqueue(target, info->si_signo, info->si_value);

@@ -177,10 +177,11 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
                                    "Highest cgroup_memory_bytes in the cgroup's life"},
     [JM_JOB_OOM_KILLS] = {"oom_kills", &count, JM_COUNTER, JM_COST_TICK,
                           "Processes of the cgroup killed for lack of memory"},
-    [JM_JOB_CGROUP_HELD_MEMORY] = {"cgroup_held_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
-                          "What the cgroup's limit counts and the kernel cannot give back"},
+    [JM_JOB_CGROUP_HELD_MEMORY] =
+        {"cgroup_held_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
+         "What the cgroup's limit counts and the kernel cannot give back"},
     [JM_JOB_TMPFS] = {"tmpfs_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
-                          "The cgroup's files in tmpfs, such as /dev/shm, and shared memory"},
+                      "The cgroup's files in tmpfs, such as /dev/shm, and shared memory"},
 
     [JM_NODE_CPU_TIME] = {"cpu_time_s", &seconds, JM_COUNTER, JM_COST_TICK,
                           "Busy time of all cores"},
@@ -198,7 +199,8 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
                                  "Time in which a task waited for memory"},
     [JM_NODE_SWAP_USED] = {"swap_used_bytes", &bytes, JM_GAUGE, JM_COST_TICK, "Swap in use"},
     [JM_NODE_MEM_TOTAL] = {"mem_total_bytes", &bytes, JM_GAUGE, JM_COST_TICK, "Memory installed"},
-    [JM_NODE_TMPFS] = {"tmpfs_bytes", &bytes, JM_GAUGE, JM_COST_TICK, "Files in tmpfs, and shared memory"},
+    [JM_NODE_TMPFS] = {"tmpfs_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
+                       "Files in tmpfs, and shared memory"},
 };
 
 const struct jm_scope_info jm_scopes[JM_SCOPE_COUNT] = {

@@ -16,6 +16,7 @@ size_t jm_record_body_size(enum jm_record_type type)
 #define ROW(type, name, body, window) [JM_RECORD_##type] = sizeof(struct jm_##body),
     static const size_t sizes[] = {[JM_RECORD_TICK] = sizeof(int64_t),
                                    [JM_RECORD_SAMPLE] = sizeof(struct jm_sample),
+                                   [JM_RECORD_STACKS] = sizeof(struct jm_stacks),
                                    [JM_RECORD_TICK_END] = 0,
                                    JM_OBJECT_RECORDS(ROW)};
 #undef ROW
@@ -44,7 +45,8 @@ bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b)
     return a->nodes == b->nodes && a->node_cpus == b->node_cpus && a->tasks == b->tasks &&
            a->millicpus == b->millicpus && a->memory_bytes == b->memory_bytes &&
            a->deadline_ms == b->deadline_ms && a->time_limit_s == b->time_limit_s &&
-           a->step_memory_bytes == b->step_memory_bytes && a->shared == b->shared && a->requested == b->requested;
+           a->step_memory_bytes == b->step_memory_bytes && a->shared == b->shared &&
+           a->requested == b->requested;
 }
 
 /* At a sample each tick, the processes would be most of a long recording. */

@@ -22,7 +22,9 @@ enum {
     JM_MAX_GPUS = 1024,            /* on one node, MIG instances included */
     JM_MAX_LIVE_PROCESSES = 65536, /* on one node at one time */
     JM_MAX_ARGUMENT_BYTES = 8192,
-    JM_PROCESS_PAUSE_MS = 10000 /* the least of jm_process_pause_ms */
+    JM_MAX_STACK_FRAMES = 1 << 17, /* in one stream; also the limit of functions */
+    JM_MAX_STACK_SAMPLES = 32,     /* of one process in one tick */
+    JM_PROCESS_PAUSE_MS = 10000    /* the least of jm_process_pause_ms */
 };
 
 #define JM_MAX_TIME_MS (INT64_C(20) * 366 * 24 * 3600 * 1000)
@@ -102,6 +104,7 @@ struct jm_header {
     int utc_offset_s;
     int64_t interval_ms;   /* the first interval; 0 when unknown */
     bool interval_assumed; /* a log without a clock: durations and energy rest on a guess */
+    int64_t hang_after_ms; /* how long without progress the user calls a hang; 0 if not given */
     struct jm_value first_cpu_permille; /* of a core, up to the first tick, where a log tells */
     struct jm_arguments command;
     struct jm_scheduler_job job;
@@ -113,14 +116,14 @@ struct jm_header {
 struct jm_limits {
     int nodes; /* how many streams the job has come to have, where the header could not know */
     int node_cpus;
-    int tasks;            /* that the scheduler was asked to place on this node */
-    int64_t millicpus;    /* by affinity, quota or allocation, whichever is least */
-    int64_t memory_bytes; /* by cgroup or allocation */
-    int64_t deadline_ms;  /* when the time limit falls */
-    int64_t time_limit_s; /* as it was requested */
+    int tasks;                 /* that the scheduler was asked to place on this node */
+    int64_t millicpus;         /* by affinity, quota or allocation, whichever is least */
+    int64_t memory_bytes;      /* by cgroup or allocation */
+    int64_t deadline_ms;       /* when the time limit falls */
+    int64_t time_limit_s;      /* as it was requested */
     int64_t step_memory_bytes; /* the latest step's own limit, if that is below the job's */
     bool shared;               /* other work ran in the allocation */
-    bool requested;       /* the job asked a scheduler for these, and is all that uses them */
+    bool requested;            /* the job asked a scheduler for these, and is all that uses them */
 };
 
 struct jm_gpu {
@@ -191,7 +194,8 @@ static inline bool jm_is_parting_peak(const struct jm_value *values)
 #define JM_EVENT_COUNTERS "counters"       /* why GPM or DCGM is not, or no longer, in use */
 #define JM_EVENT_HOST_GAP "host_gap"       /* some processes could not be read */
 #define JM_EVENT_MISSED_TICKS "missed_ticks"
-#define JM_EVENT_UNSEEN_GPUS "unseen_gpus" /* the job has more on this node than can be read */
+#define JM_EVENT_STACKS_GAP "stacks_gap"       /* the stack reader hung or crashed */
+#define JM_EVENT_UNSEEN_GPUS "unseen_gpus"     /* the job has more on this node than can be read */
 #define JM_EVENT_DROPPED_TICKS "dropped_ticks" /* sampled, but the disk did not take them */
 #define JM_EVENT_CLOCK_JUMP "clock_jump"
 #define JM_EVENT_SIGNAL "signal"   /* `code` reached the job through jobmeter */
@@ -219,6 +223,40 @@ struct jm_kernel {
     int64_t time_ns;
     int64_t calls;
     char name[256];
+};
+
+/* A Python function. */
+struct jm_code {
+    int id; /* from 1 */
+    char file[256];
+    char function[96];
+};
+
+/* One call in a tree of calls, so that a frame's id stands for the whole stack down to it. */
+struct jm_stack_frame {
+    int id;     /* from 1, and above its parent's */
+    int parent; /* 0 for an outermost frame */
+    int code;
+    int line;
+};
+
+/* A process that runs Python. */
+struct jm_python {
+    int process;
+    char version[16];
+    int rank;          /* as its launcher numbered it, or JM_NONE */
+    bool distributed;  /* its launcher set it up to work in step with other ranks */
+    char problem[200]; /* why its stacks cannot be read, or empty */
+};
+
+/* Where the main thread of a process was, at moments spread over the time since the last tick. */
+struct jm_stacks {
+    int process;
+    int cpu_pct;  /* of a core, used by the process meanwhile; JM_NONE when unknown */
+    bool helper;  /* it does not drive a GPU, and is only looked at now and then */
+    bool blocked; /* the thread sleeps on a lock or a disk, and did not move */
+    int count;
+    int frames[JM_MAX_STACK_SAMPLES]; /* in order of time; 0 for a stack that was unreadable */
 };
 
 enum jm_end_reason {
@@ -258,15 +296,19 @@ struct jm_end {
     ROW(MISSING,     "missing",     note,        carry_note)    \
     ROW(SOURCE,      "source",      note,        carry_note)    \
     ROW(KERNEL,      "kernel",      kernel,      pass_inside)   \
+    ROW(CODE,        "code",        code,        pass_inside)   \
+    ROW(FRAME,       "frame",       stack_frame, pass_inside)   \
+    ROW(PYTHON,      "python",      python,      pass_inside)   \
     ROW(END,         "end",         end,         shift_end)
 
-/* The last three make up a tick, and are written as rows of numbers rather than as objects. */
+/* The last four make up a tick, and are written as rows of numbers rather than as objects. */
 enum jm_record_type {
 #define JM_ROW(type, name, body, window) JM_RECORD_##type,
     JM_OBJECT_RECORDS(JM_ROW)
 #undef JM_ROW
     JM_RECORD_TICK,
     JM_RECORD_SAMPLE,
+    JM_RECORD_STACKS,
     JM_RECORD_TICK_END
 };
 
@@ -279,6 +321,12 @@ union jm_object_body {
 /* clang-format on */
 
 size_t jm_record_body_size(enum jm_record_type type);
+
+/* Whether it means something only between a TICK and its TICK_END. */
+static inline bool jm_is_in_tick(enum jm_record_type type)
+{
+    return type == JM_RECORD_SAMPLE || type == JM_RECORD_STACKS;
+}
 
 /* What a record points to is lent for the length of the call that delivers it. */
 struct jm_record {
@@ -293,9 +341,13 @@ struct jm_record {
         const struct jm_event *event;
         const struct jm_note *note; /* MISSING and SOURCE */
         const struct jm_kernel *kernel;
+        const struct jm_code *code;
+        const struct jm_stack_frame *frame;
+        const struct jm_python *python;
         const struct jm_end *end;
         const int64_t *time_ms; /* TICK; never less than the last */
         const struct jm_sample *sample;
+        const struct jm_stacks *stacks;
     };
 };
 

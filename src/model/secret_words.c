@@ -31,9 +31,10 @@ static const char harmless_last_words[] =
     "file path dir folder name type len length size count limit budget id ids level";
 
 static const char *const token_prefixes[] = {
-    "hf_",   "sk-",   "sk_",    "ghp_",  "gho_",  "ghs_",  "ghu_",  "ghr_", "github_pat_", "glpat-",
-    "xoxb-", "xoxp-", "xoxa-",  "AKIA",  "ASIA",  "AIza",  "ya29.", "eyJ",  "pypi-",       "npm_",
-    "gsk_",  "r8_",   "nvapi-", "wandb_v1_", "dckr_pat_", "xai-",  "pplx-", "api_org_"};
+    "hf_",  "sk-",         "sk_",       "ghp_",      "gho_",  "ghs_",  "ghu_",
+    "ghr_", "github_pat_", "glpat-",    "xoxb-",     "xoxp-", "xoxa-", "AKIA",
+    "ASIA", "AIza",        "ya29.",     "eyJ",       "pypi-", "npm_",  "gsk_",
+    "r8_",  "nvapi-",      "wandb_v1_", "dckr_pat_", "xai-",  "pplx-", "api_org_"};
 
 static bool is_one_of(char character, const char *set)
 {
@@ -90,7 +91,8 @@ bool jm_ends_like_secret_name(struct jm_word name)
         if (!is_one_of(name.start[at], LOWER UPPER))
             continue;
         letters[--first] = name.start[at];
-        if (jm_word_is_in((struct jm_word){letters + first, sizeof letters - first}, secret_endings))
+        if (jm_word_is_in((struct jm_word){letters + first, sizeof letters - first},
+                          secret_endings))
             return true;
     }
     return jm_word_is_in(take_last_word(&name), last_words);

@@ -113,7 +113,8 @@ static const char *find_secret(struct jm_word name, const struct jm_masking *mas
     /* In a shell, "NAME= command" sets nothing. */
     const char *value = *end == '=' ? mark + 1 : skip_blanks(mark + 1);
     struct jm_word scheme = jm_word_at(value);
-    if (jm_word_is_in(scheme, "bearer basic token apikey key digest") && value[scheme.length] == ' ')
+    if (jm_word_is_in(scheme, "bearer basic token apikey key digest") &&
+        value[scheme.length] == ' ')
         value = skip_blanks(value + scheme.length);
     return strchr(BLANKS, *value) ? NULL : secret_in(value, kind);
 }

@@ -19,8 +19,8 @@ struct jm_masking {
 };
 
 /*
- * As jm_arguments_add, with "***" for what is a secret by its name, its place or its shape. In doubt
- * it masks. An argument may be a whole shell script.
+ * As jm_arguments_add, with "***" for what is a secret by its name, its place or its shape. In
+ * doubt it masks. An argument may be a whole shell script.
  */
 void jm_arguments_add_masked(struct jm_arguments *arguments, const char *argument,
                              struct jm_masking *masking);

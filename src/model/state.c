@@ -60,15 +60,42 @@ static void end_process(struct jm_state *state, int id)
         process->ended = true;
 }
 
+static void declare_python(struct jm_state *state, const struct jm_python *python)
+{
+    struct jm_process_state *process = jm_state_process(state, python->process);
+    if (!process)
+        return;
+    if (!process->python)
+        process->python = malloc(sizeof *python);
+    if (process->python)
+        *process->python = *python;
+    else
+        state->out_of_room = true;
+}
+
+static void apply_stacks(struct jm_state *state, const struct jm_stacks *stacks)
+{
+    struct jm_process_state *process = jm_state_process(state, stacks->process);
+    if (process)
+        process->stacks = *stacks;
+}
+
+static void free_process(struct jm_process_state *process)
+{
+    free(process->python);
+    free(process);
+}
+
 static void age_processes(struct jm_state *state)
 {
     size_t kept = 0;
     for (size_t i = 0; i < state->processes.count; i++) {
         struct jm_process_state *process = state->processes.items[i];
         process->sampled = false;
+        process->stacks.count = 0;
         if (process->ended) {
             jm_map_remove(&state->processes_by_id, process->info.id);
-            free(process);
+            free_process(process);
         } else {
             state->processes.items[kept++] = process;
         }
@@ -186,6 +213,18 @@ void jm_state_apply(struct jm_state *state, const struct jm_record *record)
     case JM_RECORD_PROCESS_END:
         end_process(state, record->process_end->id);
         break;
+    case JM_RECORD_CODE:
+        state->out_of_room |= !jm_call_tree_add_code(&state->calls, record->code);
+        break;
+    case JM_RECORD_FRAME:
+        state->out_of_room |= !jm_call_tree_add_frame(&state->calls, record->frame);
+        break;
+    case JM_RECORD_PYTHON:
+        declare_python(state, record->python);
+        break;
+    case JM_RECORD_STACKS:
+        apply_stacks(state, record->stacks);
+        break;
     case JM_RECORD_END:
         state->end = *record->end;
         state->ended = true;
@@ -218,10 +257,11 @@ void jm_state_free(struct jm_state *state)
     for (size_t i = 0; i < state->gpus.count; i++)
         free(state->gpus.items[i].users.items);
     for (size_t i = 0; i < state->processes.count; i++)
-        free(state->processes.items[i]);
+        free_process(state->processes.items[i]);
     free(state->gpus.items);
     free(state->processes.items);
     jm_map_free(&state->processes_by_id);
+    jm_call_tree_free(&state->calls);
 }
 
 bool jm_reading_number(const struct jm_reading *readings, enum jm_metric metric, double *number)

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "model/call_tree.h"
 #include "model/record.h"
 
 /* One metric of one entity. */
@@ -28,6 +29,8 @@ struct jm_process_state {
     struct jm_reading readings[JM_PROCESS_METRICS_END]; /* of its last sample */
     bool sampled;                                       /* in this tick */
     bool ended;                                         /* it goes when the next tick starts */
+    struct jm_python *python;                           /* NULL unless it runs Python */
+    struct jm_stacks stacks; /* of this tick; their count is 0 if there are none */
 };
 
 struct jm_gpu_user {
@@ -56,6 +59,7 @@ struct jm_state {
     JM_ARRAY(struct jm_gpu_state) gpus;          /* indexed by id */
     JM_ARRAY(struct jm_process_state *) processes;
     struct jm_map processes_by_id;
+    struct jm_call_tree calls;
     bool out_of_room; /* memory ran out, or a limit in record.h was passed */
 };
 

@@ -80,21 +80,10 @@ bool jm_gpu_reply_restart(struct jm_gpu_reply_reader *reader)
 bool jm_gpu_reply_read(struct jm_gpu_reply_reader *reader, char *text, size_t length,
                        int64_t time_ms, bool with_samples)
 {
-    struct jm_error error;
-    bool understood = true;
     reader->time_ms = time_ms;
     reader->with_samples = with_samples;
     memset(reader->read, 0, sizeof reader->read);
-    const char *end = text + length;
-    while (understood && text < end) {
-        char *newline = memchr(text, '\n', (size_t)(end - text));
-        if (!newline)
-            break;
-        *newline = '\0';
-        understood = jm_decoder_line(reader->decoder, text, (size_t)(newline - text), &error) == 0;
-        text = newline + 1;
-    }
-    jm_decoder_end_tick(reader->decoder);
+    bool understood = jm_decoder_reply(reader->decoder, text, length);
     jm_job_gpus_declare(&reader->gpus, reader->out);
     jm_gpu_pids_end_absent(reader->pids, reader->read, time_ms);
     return understood;

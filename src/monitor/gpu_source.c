@@ -190,9 +190,10 @@ void jm_gpu_source_expect(struct jm_gpu_source *source, int count, int64_t time_
     if (seen >= count)
         return;
     char message[128];
-    jm_text_format(message, sizeof message,
-                   "only %d of the job's %d GPUs on this node can be read, so GPU figures are partial",
-                   seen, count);
+    jm_text_format(
+        message, sizeof message,
+        "only %d of the job's %d GPUs on this node can be read, so GPU figures are partial", seen,
+        count);
     jm_emit_event(source->reader.out, time_ms, JM_EVENT_UNSEEN_GPUS, JM_NONE, JM_NONE, message);
 }
 

@@ -12,7 +12,7 @@ struct jm_gpu_source {
     bool retry_driver;    /* keep starting workers, even if the node seems to have no driver */
     bool in_gap;          /* readings are missing, and an event has said so */
     bool delivered;       /* some reply has come in time */
-    bool counted; /* the GPUs have been compared with the job's count */
+    bool counted;         /* the GPUs have been compared with the job's count */
     int64_t last_took_ns; /* how long the latest reply took, unless it was a worker's first */
     int slow_replies;     /* in a row, that took longer than the interval */
 };

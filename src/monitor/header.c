@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "sched/table.h"
 #include "host/proc/recorder_id.h"
+#include "sched/table.h"
 
 /* The process whose variables are the target's; JM_NONE for a node or a cgroup, which have none. */
 static pid_t environment_of(const struct jm_target *target)

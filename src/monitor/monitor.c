@@ -15,6 +15,7 @@
 #include "monitor/header.h"
 #include "monitor/mailbox.h"
 #include "monitor/self_watch.h"
+#include "monitor/stack_source.h"
 #include "monitor/ticks.h"
 #include "sched/table.h"
 #include "sched/tracked_job.h"
@@ -23,7 +24,8 @@ enum {
     OLDEST_READING_MS = 1000,
     LOOK_FOR_END_MS = 1000, /* between ticks that are further apart */
     EARLY_TICK_MS = 200,
-    MOST_POLLED = 17, /* descriptors: the monitor's own three, and one for each hook */
+    STACKS_PATIENCE_MS = 50,
+    MOST_POLLED = 18, /* descriptors: the monitor's own four, and one for each hook */
     AWAIT_DRIVER_MS = 8000
 };
 
@@ -43,6 +45,7 @@ struct jm_monitor {
     struct jm_host_sampler host;
     struct jm_tracked_job job;
     struct jm_gpu_source gpus;
+    struct jm_stack_source stacks;
 };
 
 bool jm_is_gpu_list(const char *list)
@@ -123,6 +126,9 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
     if (monitor->job.whole)
         jm_header_describe_whole_job(&monitor->header, &monitor->job);
     set_up_gpus(monitor);
+    monitor->header.hang_after_ms = options->hang_after_ms;
+    jm_stack_source_init(&monitor->stacks, options->stacks, options->target.kind == JM_TARGET_NODE,
+                         sink);
     return monitor;
 }
 
@@ -131,6 +137,7 @@ void jm_monitor_close(struct jm_monitor *monitor)
     if (!monitor)
         return;
     jm_gpu_source_free(&monitor->gpus);
+    jm_stack_source_free(&monitor->stacks);
     jm_tracked_job_close(&monitor->job);
     jm_host_close(&monitor->host);
     jm_mailbox_close(&monitor->mailbox);
@@ -190,6 +197,12 @@ void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *d
     monitor->gpus.reader.gpus.changed = true;
 }
 
+void jm_monitor_add_memory_opener(struct jm_monitor *monitor, int socket)
+{
+    if (socket >= 0)
+        jm_stack_source_add_opener(&monitor->stacks, socket);
+}
+
 void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
                          const struct jm_tree_totals *totals, int64_t time_ms)
 {
@@ -220,8 +233,9 @@ static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, bool b
     struct jm_oom_watch *oom_watch = &monitor->host.members.oom_watch;
     struct pollfd sources[MOST_POLLED] = {{.fd = monitor->gpus.worker.fd, .events = POLLIN},
                                           {.fd = monitor->mailbox.fd, .events = POLLIN},
-                                          {.fd = oom_watch->fd, .events = POLLPRI}};
-    size_t count = 3;
+                                          {.fd = oom_watch->fd, .events = POLLPRI},
+                                          {.fd = monitor->stacks.worker.fd, .events = POLLIN}};
+    size_t count = 4;
     if (between_ticks) {
         const struct jm_poll_hook *hook = monitor->hooks;
         sources[count++] = (struct pollfd){.fd = monitor->job.deadline_query.fd, .events = POLLIN};
@@ -238,11 +252,13 @@ static void listen_until(struct jm_monitor *monitor, int64_t deadline_ns, bool b
         jm_mailbox_deliver(&monitor->mailbox, now_ms(monitor), monitor->sink);
     if (sources[2].revents)
         jm_oom_watch_read(oom_watch);
+    if (sources[3].revents)
+        jm_worker_receive(&monitor->stacks.worker);
 }
 
-static void await_gpus(struct jm_monitor *monitor, int64_t patience_ns, bool even_if_stopped)
+static void await_reply(struct jm_monitor *monitor, const struct jm_worker *worker,
+                        int64_t patience_ns, bool even_if_stopped)
 {
-    const struct jm_worker *worker = &monitor->gpus.worker;
     int64_t deadline_ns = worker->asked_ns + patience_ns;
     /* Reading the host may have used up the time, with the reply long since there. */
     for (bool in_time = true; in_time && worker->fd >= 0 && worker->asked_ns;) {
@@ -273,16 +289,20 @@ static bool tick(struct jm_monitor *monitor)
 {
     bool last = is_over(monitor);
     monitor->time_ms = last ? time_of_tick(monitor) : now_ms(monitor);
-    int64_t interval_ns =
-        jm_interval_at(monitor->options.interval_ms, monitor->time_ms) * JM_NS_PER_MS;
+    int64_t interval_ms = jm_interval_at(monitor->options.interval_ms, monitor->time_ms);
+    int64_t interval_ns = interval_ms * JM_NS_PER_MS;
     if (monitor->ticks > 0)
         monitor->self.missed_ticks += JM_MAX(monitor->time_ms - monitor->due_ms, 0) /
                                       jm_interval_at(monitor->options.interval_ms, monitor->due_ms);
     jm_gpu_source_ask(&monitor->gpus, interval_ns);
+    jm_stack_source_ask(&monitor->stacks, monitor->time_ms, interval_ms);
     jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
     last |= monitor->host.members.ended;
-    await_gpus(monitor, jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
-    jm_self_watch_add_cost(&monitor->self, &monitor->host.table, &monitor->gpus.worker,
+    await_reply(monitor, &monitor->gpus.worker,
+                jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
+    await_reply(monitor, &monitor->stacks.worker, STACKS_PATIENCE_MS * JM_NS_PER_MS, last);
+    const struct jm_worker *workers[] = {&monitor->gpus.worker, &monitor->stacks.worker, NULL};
+    jm_self_watch_add_cost(&monitor->self, &monitor->host.table, workers,
                            &monitor->host.job.sample);
 
     jm_emit(monitor->sink, JM_RECORD_TICK, &monitor->time_ms);
@@ -296,8 +316,12 @@ static bool tick(struct jm_monitor *monitor)
     if (monitor->ticks == 0 && monitor->job.allocation.not_covered)
         jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
                       monitor->job.allocation.not_covered);
+    jm_stack_source_emit(&monitor->stacks, monitor->time_ms);
     jm_host_emit(&monitor->host, monitor->time_ms, last);
     jm_emit(monitor->sink, JM_RECORD_TICK_END, NULL);
+    if (!last)
+        jm_stack_source_watch(&monitor->stacks, &monitor->host.table, monitor->time_ms,
+                              interval_ms);
     monitor->ticks++;
     return last;
 }
@@ -380,7 +404,7 @@ static struct jm_end describe_end(const struct jm_monitor *monitor)
 static void await_driver(struct jm_monitor *monitor)
 {
     jm_gpu_source_ask(&monitor->gpus, AWAIT_DRIVER_MS * JM_NS_PER_MS);
-    await_gpus(monitor, AWAIT_DRIVER_MS * JM_NS_PER_MS, false);
+    await_reply(monitor, &monitor->gpus.worker, AWAIT_DRIVER_MS * JM_NS_PER_MS, false);
     int64_t waited_ns = jm_monotonic_ns() - monitor->start_ns;
     monitor->start_ns += waited_ns;
     monitor->host.table.start_boot_ns += waited_ns;
@@ -403,7 +427,9 @@ void jm_monitor_run(struct jm_monitor *monitor)
     jm_mailbox_deliver(&monitor->mailbox, monitor->time_ms, monitor->sink);
     struct jm_end end = describe_end(monitor);
     jm_emit(monitor->sink, JM_RECORD_END, &end);
+    jm_worker_disconnect(&monitor->stacks.worker);
     jm_worker_stop(&monitor->gpus.worker);
+    jm_worker_stop(&monitor->stacks.worker);
     jm_line_close(&monitor->job.deadline_query);
 }
 

@@ -64,6 +64,8 @@ void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid);
 /* Adds the tree below `parent` to the job, and its GPUs, named as in CUDA_VISIBLE_DEVICES. */
 void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *devices);
 
+/* Takes over the socket of a launch/memory_opener.h, unless it is -1. */
+void jm_monitor_add_memory_opener(struct jm_monitor *monitor, int socket);
 /* That tree has ended, and `parent` is still there. `totals` is NULL if they are not known. */
 void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
                          const struct jm_tree_totals *totals, int64_t time_ms);

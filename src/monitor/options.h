@@ -12,6 +12,8 @@ struct jm_monitor_options {
     const char *gpus;        /* indices and UUIDs with commas between; the others are not read */
     const char *dcgm;        /* an address, "embedded" or "off"; NULL tries the local engine */
     bool no_counters;        /* leave GPM and DCGM alone */
+    bool stacks;             /* sample the stacks of Python processes */
+    int64_t hang_after_ms;   /* for the header */
     bool processes_by_tick;  /* sample changed processes on every tick, as a live view wants */
     bool await_driver;       /* hold the first tick, for a few seconds at most, until GPUs answer */
     bool early_tick;         /* add a tick soon after the first, so that rates are known at once */

@@ -12,7 +12,8 @@ static void warn_of_disk(struct jm_recording *recording, const struct jm_writer_
     const char *why_moved = status->file.why_moved.message;
     if (strcmp(why_moved, recording->told_move.message) != 0) {
         char message[sizeof recording->told_move.message + PATH_MAX + 32];
-        jm_text_format(message, sizeof message, "%s; the recording is in %s", why_moved, status->file.path);
+        jm_text_format(message, sizeof message, "%s; the recording is in %s", why_moved,
+                       status->file.path);
         recording->warn(recording->context, message);
         recording->told_move = status->file.why_moved;
     }
@@ -71,7 +72,9 @@ static void name_job(char *name, size_t size, const struct jm_header *header, pi
 int jm_recording_start(struct jm_recording *recording, const char *pattern,
                        const struct jm_header *header, pid_t pid, struct jm_error *error)
 {
-    struct jm_output_name name = {.pattern = pattern, .one_per_node = header->node_count > 1, .may_go_elsewhere = recording->may_go_elsewhere};
+    struct jm_output_name name = {.pattern = pattern,
+                                  .one_per_node = header->node_count > 1,
+                                  .may_go_elsewhere = recording->may_go_elsewhere};
     name_job(name.job, sizeof name.job, header, pid);
     JM_TEXT_SET(name.node, header->node);
     recording->writer = jm_writer_open(&name);

@@ -23,16 +23,19 @@ static int64_t rss_kib_of(const struct jm_procfs *procfs, pid_t pid)
 }
 
 void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process_table *table,
-                            const struct jm_worker *worker, struct jm_sample *job)
+                            const struct jm_worker *const *workers, struct jm_sample *job)
 {
-    int64_t cpu_ns = jm_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + jm_worker_cpu_ns(worker);
+    int64_t cpu_ns = jm_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    for (size_t i = 0; workers[i]; i++)
+        cpu_ns += jm_worker_cpu_ns(workers[i]);
     if (table->launcher)
         cpu_ns += table->launcher->account.own[JM_TALLY_CPU_NS];
     bool due = watch->cost_readings == 0 || watch->cost_readings % MEMORY_EVERY_TICKS == 1;
     int64_t own_kib = due ? rss_kib_of(&table->procfs, getpid()) : 0;
+    for (size_t i = 0; own_kib > 0 && workers[i]; i++)
+        own_kib += rss_kib_of(&table->procfs, workers[i]->child.pid);
     if (own_kib > 0)
-        watch->memory = jm_value_raw(JM_JOB_MONITOR_MEMORY,
-                                     own_kib + rss_kib_of(&table->procfs, worker->child.pid));
+        watch->memory = jm_value_raw(JM_JOB_MONITOR_MEMORY, own_kib);
     watch->cost_readings++;
     job->values[JM_JOB_MONITOR_CPU_TIME] =
         jm_value_raw(JM_JOB_MONITOR_CPU_TIME, cpu_ns / JM_NS_PER_MS);

@@ -14,9 +14,10 @@ struct jm_self_watch {
     struct jm_value memory;
 };
 
-/* Puts the CPU time and memory of jobmeter's processes into the job's sample. */
+/* Puts the CPU time and memory of jobmeter's processes into the job's sample. NULL ends the
+ * workers. */
 void jm_self_watch_add_cost(struct jm_self_watch *watch, const struct jm_process_table *table,
-                            const struct jm_worker *worker, struct jm_sample *job);
+                            const struct jm_worker *const *workers, struct jm_sample *job);
 
 /* Within a tick. `start_ns` and `start_unix_ms` are time 0 on the two clocks. */
 void jm_self_watch_report_clock_jump(struct jm_self_watch *watch, struct jm_sink *sink,

@@ -116,6 +116,13 @@ void jm_worker_ask(struct jm_worker *worker, const char *request)
     worker->asked_ns = jm_monotonic_ns();
 }
 
+void jm_worker_tell(struct jm_worker *worker, const char *line, int fd)
+{
+    size_t length = strlen(line);
+    if (worker->fd >= 0 && jm_send_with_descriptor(worker->fd, line, length, fd) != (ssize_t)length)
+        jm_worker_disconnect(worker);
+}
+
 void jm_worker_receive(struct jm_worker *worker)
 {
     char chunk[16384];

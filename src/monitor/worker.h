@@ -64,6 +64,8 @@ bool jm_worker_start_if_due(struct jm_worker *worker);
 
 /* Does nothing while a request is unanswered or a reply unused. */
 void jm_worker_ask(struct jm_worker *worker, const char *request);
+/* Sends a line that gets no reply, and with it `fd` unless that is -1. Disconnects on failure. */
+void jm_worker_tell(struct jm_worker *worker, const char *line, int fd);
 
 static inline bool jm_worker_is_busy(const struct jm_worker *worker)
 {

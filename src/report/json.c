@@ -48,7 +48,9 @@ static json_t *job_json(const struct jm_job *job)
     jm_job_visit_missing_nodes(job, add_name, missing);
     return JM_JSON_OBJECT(
         {"command", command}, {"origin", jm_json_text(header->origin)},
-        {"slurm_job_id", jm_json_text(header->job.id)}, {"slurm_array_element", jm_json_text(header->job.element)}, {"running", json_boolean(jm_job_may_be_running(job))}, {"nodes", names},
+        {"slurm_job_id", jm_json_text(header->job.id)},
+        {"slurm_array_element", jm_json_text(header->job.element)},
+        {"running", json_boolean(jm_job_may_be_running(job))}, {"nodes", names},
         {"expected_nodes", json_integer((json_int_t)jm_job_expected_nodes(job))},
         {"missing_nodes", missing}, {"start", jm_json_timestamp(earliest_header(job), 0)},
         {"duration_s", jm_json_number(jm_job_duration_s(job))},

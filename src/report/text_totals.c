@@ -135,7 +135,8 @@ static void write_memory(struct jm_page *page, const struct jm_job *job)
     jm_page_write(page, JM_PLAIN, job->node_count > 1 ? ", the nodes' peaks summed" : " at peak");
     double tmpfs = jm_job_max(job, JM_JOB_TMPFS);
     if (tmpfs > 0 && tmpfs >= peak.value / 20)
-        jm_page_write(page, JM_PLAIN, ", with %s in tmpfs or shared memory", jm_bytes_text(tmpfs).text);
+        jm_page_write(page, JM_PLAIN, ", with %s in tmpfs or shared memory",
+                      jm_bytes_text(tmpfs).text);
     if (swap > 0)
         jm_page_write(page, JM_PLAIN, ", %s in swap", jm_bytes_text(swap).text);
     end_with(page, job, peak.source, &job->nodes[0]->memory);

@@ -118,7 +118,8 @@ struct jm_phrase jm_job_title(const struct jm_job *job)
 struct jm_phrase jm_job_id_text(const struct jm_job *job)
 {
     const struct jm_scheduler_job *known = &jm_job_header(job)->job;
-    const char *id = *known->element ? known->element : known->id, *title = jm_job_words(job)->title;
+    const char *id = *known->element ? known->element : known->id,
+               *title = jm_job_words(job)->title;
     if (!*id)
         return (struct jm_phrase){""};
     return title ? jm_phrase("%s job %s", title, id) : jm_phrase("job %s", id);
@@ -153,7 +154,8 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
     if (jm_job_header(job)->lacks.end)
         return jm_phrase("The log ends");
     if (jm_job_may_be_running(job))
-        return jm_phrase("Still running%s", *jm_job_header(job)->recorder ? "" : " (or killed without notice)");
+        return jm_phrase("Still running%s",
+                         *jm_job_header(job)->recorder ? "" : " (or killed without notice)");
     if (end.reason == JM_END_UNKNOWN && !jm_job_has_end(job))
         return jm_phrase("Killed without notice");
     if (end.is_guess)

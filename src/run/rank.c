@@ -101,7 +101,8 @@ static void tell_of_start(const struct rank *rank)
     JM_TEXT_SET(news.devices, devices ? devices : "");
     memcpy(news.other_children, rank->parent_link->launch->other_children,
            sizeof news.other_children);
-    tell(rank, &news);
+    jm_send_with_descriptor(rank->fd, &news, sizeof news, rank->parent_link->opener_fd);
+    jm_close(&rank->parent_link->opener_fd);
 }
 
 static void tell_of_end(const struct rank *rank)

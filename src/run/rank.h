@@ -10,7 +10,7 @@
 #include "sched/scheduler.h"
 
 enum jm_rank_news_kind {
-    JM_RANK_STARTED,
+    JM_RANK_STARTED, /* may come with the socket of a launch/memory_opener.h */
     JM_RANK_SIGNALLED,
     JM_RANK_ENDED
 };

@@ -74,7 +74,9 @@ static void hear_rank(struct jm_ranks *ranks, struct jm_joined_rank *rank, int64
 {
     while (!rank->ended) {
         struct jm_rank_news news;
-        ssize_t length = recv(rank->fd, &news, sizeof news, MSG_DONTWAIT);
+        int opener;
+        ssize_t length = jm_receive_with_descriptor(rank->fd, &news, sizeof news, &opener);
+        jm_monitor_add_memory_opener(ranks->monitor, opener);
         if (length < 0 && errno == EAGAIN)
             return;
         if (length != sizeof news)

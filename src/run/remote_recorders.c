@@ -47,11 +47,12 @@ static int launch(struct jm_remote_recorders *remote)
     const struct jm_tracked_job *job = remote->job;
     char program[PATH_MAX] = "";
     char nodes[16];
-    char interval[32];
+    char interval[32], hang_after[32];
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return errno;
     snprintf(nodes, sizeof nodes, "%d", remote->wanted + 1);
     snprintf(interval, sizeof interval, "%.3f", (double)options->monitor.interval_ms / 1000);
+    snprintf(hang_after, sizeof hang_after, "%.3f", (double)options->monitor.hang_after_ms / 1000);
     const struct {
         const char *name, *value;
     } flags[] = {
@@ -62,8 +63,9 @@ static int launch(struct jm_remote_recorders *remote)
         {"--interval", options->monitor.interval_ms ? interval : NULL},
         {"--gpus", options->monitor.gpus},
         {"--dcgm", options->monitor.dcgm},
+        {"--hang-after", options->monitor.hang_after_ms ? hang_after : NULL},
     };
-    const char *command[2 * JM_COUNT_OF(flags) + 4] = {program, JM_REMOTE_COMMAND};
+    const char *command[2 * JM_COUNT_OF(flags) + 5] = {program, JM_REMOTE_COMMAND};
     size_t count = 2;
     for (size_t i = 0; i < JM_COUNT_OF(flags); i++) {
         if (flags[i].value) {
@@ -72,7 +74,9 @@ static int launch(struct jm_remote_recorders *remote)
         }
     }
     if (options->monitor.no_counters)
-        command[count] = "--no-counters";
+        command[count++] = "--no-counters";
+    if (!options->monitor.stacks)
+        command[count] = "--no-stacks";
     return job->scheduler->remote->start(job, command, &remote->launcher);
 }
 

@@ -21,6 +21,7 @@ static void record(struct jm_parent_link *parent_link, void *options)
     if (!jm_run_recorder_open(&recorder, options, target, write_through_parent, parent_link) ||
         !jm_run_recorder_start(&recorder, parent_link->launch->parent))
         return;
+    jm_monitor_add_memory_opener(recorder.monitor, parent_link->opener_fd);
     if (!jm_parent_link_start(parent_link, recorder.monitor)) {
         jm_run_recorder_say(&recorder, "out of threads; the job runs unrecorded");
         return;
@@ -35,8 +36,11 @@ int jm_run(struct jm_run_options *options, void (*warn)(const char *format, ...)
            int *wait_status, struct jm_error *error)
 {
     struct jm_nsys_launch nsys = {0};
-    struct jm_launch_plan plan = {
-        .argv = options->command, .recorder_fd = -1, .record = record, .context = options};
+    struct jm_launch_plan plan = {.argv = options->command,
+                                  .recorder_fd = -1,
+                                  .opens_memory = options->monitor.stacks,
+                                  .record = record,
+                                  .context = options};
     if (options->wants_profile && jm_nsys_launch(&nsys, plan.argv, error) == 0) {
         options->profile.launch = &nsys;
         plan.environment = nsys.environment.items;

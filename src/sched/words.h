@@ -31,7 +31,8 @@ struct jm_scheduler_words {
     /* Requests in a job script: what starts such a line, and the option that follows. Both or
      * neither. The option is left empty if the job's form cannot express it. */
     const char *directive;
-    void (*write_request)(char *option, size_t size, enum jm_resource resource, const struct jm_advised *advised);
+    void (*write_request)(char *option, size_t size, enum jm_resource resource,
+                          const struct jm_advised *advised);
 };
 
 #endif

@@ -241,6 +241,40 @@ static bool read_sample(struct jm_decoder *decoder, enum jm_scope scope, const s
     return true;
 }
 
+static bool add_stack_cell(struct jm_stacks *stacks, int64_t cell)
+{
+    bool is_repeat = cell < 0;
+    if (cell >= JM_MAX_STACK_FRAMES || cell < -JM_MAX_STACK_SAMPLES ||
+        (is_repeat && stacks->count == 0))
+        return false;
+    int frame = is_repeat ? stacks->frames[stacks->count - 1] : (int)cell;
+    int count = stacks->count + (is_repeat ? (int)-cell : 1);
+    if (count > JM_MAX_STACK_SAMPLES)
+        return false;
+    while (stacks->count < count)
+        stacks->frames[stacks->count++] = frame;
+    return true;
+}
+
+static bool read_stacks(struct jm_decoder *decoder, const struct jm_row *row)
+{
+    if (row->count <= JM_STACKS_FIRST_FRAME_CELL)
+        return false;
+    int64_t process = row->cells[0], cpu_pct = row->cells[1], flags = row->cells[2];
+    if (process < 0 || process > INT32_MAX || cpu_pct < JM_NONE || cpu_pct > INT32_MAX)
+        return false;
+    struct jm_stacks stacks = {.process = (int)process,
+                               .cpu_pct = (int)cpu_pct,
+                               .helper = flags & JM_STACKS_HELPER,
+                               .blocked = flags & JM_STACKS_BLOCKED};
+    for (size_t i = JM_STACKS_FIRST_FRAME_CELL; i < row->count; i++)
+        if (!add_stack_cell(&stacks, row->cells[i]))
+            return false;
+    if (decoder->in_tick)
+        jm_emit(decoder->sink, JM_RECORD_STACKS, &stacks);
+    return true;
+}
+
 static bool is_json_list(const char *line, size_t length)
 {
     json_t *value = json_loadb(line, length, 0, NULL);
@@ -259,6 +293,8 @@ static bool read_row(struct jm_decoder *decoder, const char *line, size_t length
     for (enum jm_scope scope = 0; row->tag && scope < JM_SCOPE_COUNT; scope++)
         if (decoder->row_types[scope].tag == row->tag)
             return scanned && read_sample(decoder, scope, row);
+    if (row->tag == JM_STACKS_TAG)
+        return scanned && read_stacks(decoder, row);
     return scanned || is_json_list(line, length);
 }
 
@@ -283,6 +319,20 @@ int jm_decoder_line(struct jm_decoder *decoder, const char *line, size_t length,
                                      : read_header(decoder, object, error);
     json_decref(object);
     return result;
+}
+
+bool jm_decoder_reply(struct jm_decoder *decoder, char *text, size_t length)
+{
+    struct jm_error error;
+    bool understood = true;
+    const char *end = text + length;
+    for (char *newline; understood && (newline = memchr(text, '\n', (size_t)(end - text)));) {
+        *newline = '\0';
+        understood = jm_decoder_line(decoder, text, (size_t)(newline - text), &error) == 0;
+        text = newline + 1;
+    }
+    jm_decoder_end_tick(decoder);
+    return understood;
 }
 
 void jm_decoder_finish(struct jm_decoder *decoder, bool torn)

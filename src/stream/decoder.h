@@ -22,6 +22,8 @@ void jm_decoder_close(struct jm_decoder *decoder);
 int jm_decoder_line(struct jm_decoder *decoder, const char *line, size_t length,
                     struct jm_error *error);
 
+/* Takes a worker's reply: whole lines, which it overwrites. Ends the tick. False on a failure. */
+bool jm_decoder_reply(struct jm_decoder *decoder, char *text, size_t length);
 /* Ends the tick in hand. In a recording only the next tick, or the lack of more lines, does so. */
 void jm_decoder_end_tick(struct jm_decoder *decoder);
 

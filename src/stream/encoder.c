@@ -125,11 +125,30 @@ static void encode_sample(struct jm_encoder *encoder, const struct jm_sample *sa
     jm_buffer_add(out, "]\n", 2);
 }
 
+static void encode_stacks(const struct jm_stacks *stacks, struct jm_buffer *out)
+{
+    start_row(out, JM_STACKS_TAG);
+    add_cell(out, stacks->process);
+    add_cell(out, stacks->cpu_pct);
+    add_cell(out,
+             (stacks->helper ? JM_STACKS_HELPER : 0) | (stacks->blocked ? JM_STACKS_BLOCKED : 0));
+    for (int first = 0, end = 0; first < stacks->count; first = end) {
+        while (end < stacks->count && stacks->frames[end] == stacks->frames[first])
+            end++;
+        add_cell(out, stacks->frames[first]);
+        if (end - first > 1)
+            add_cell(out, -(end - first - 1));
+    }
+    jm_buffer_add(out, "]\n", 2);
+}
+
 static void encode_line(struct jm_encoder *encoder, const struct jm_record *record,
                         struct jm_buffer *out)
 {
     if (record->type == JM_RECORD_SAMPLE) {
         encode_sample(encoder, record->sample, out);
+    } else if (record->type == JM_RECORD_STACKS) {
+        encode_stacks(record->stacks, out);
     } else if (record->type == JM_RECORD_TICK) {
         start_row(out, JM_TICK_TAG);
         add_cell(out, *record->time_ms);

@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <stdlib.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/folders.h"
 #include "base/text.h"
-#include "base/array.h"
 
 enum {
     MOST_SIBLINGS = 100000
@@ -151,7 +151,8 @@ void jm_output_name_by_node(const struct jm_output_name *name, struct jm_output_
     struct jm_buffer suffix = {0};
     struct jm_output_file named = {.fd = -1};
     struct stat status;
-    if (!file->regular || *file->why_moved.message || !name->pattern || !*name->pattern || strstr(name->pattern, "%N"))
+    if (!file->regular || *file->why_moved.message || !name->pattern || !*name->pattern ||
+        strstr(name->pattern, "%N"))
         return;
     expand(&path, name->pattern, name);
     expand(&suffix, "-%N", name);
@@ -192,7 +193,8 @@ bool jm_output_rescue(const struct jm_output_name *name, struct jm_output_file *
     struct jm_output_file saved = {.fd = -1};
     if (status.st_nlink > 0 || !create_elsewhere(name, &saved))
         return was_cut;
-    bool whole = copy_into(saved.fd, file->fd, status.st_size) && dup3(saved.fd, file->fd, O_CLOEXEC) >= 0;
+    bool whole =
+        copy_into(saved.fd, file->fd, status.st_size) && dup3(saved.fd, file->fd, O_CLOEXEC) >= 0;
     close(saved.fd);
     if (!whole) {
         unlink(saved.path);

@@ -11,20 +11,20 @@
 #define JM_DEFAULT_OUTPUT "jobmeter-%j-%N.jsonl"
 
 struct jm_output_name {
-    const char *pattern; /* NULL, or a folder, for the default name; "-" for standard output */
-    char job[48];        /* what %j becomes */
-    char node[80];       /* what %N becomes */
-    bool one_per_node;   /* a pattern without %N then gets the node's name added */
+    const char *pattern;   /* NULL, or a folder, for the default name; "-" for standard output */
+    char job[48];          /* what %j becomes */
+    char node[80];         /* what %N becomes */
+    bool one_per_node;     /* a pattern without %N then gets the node's name added */
     bool may_go_elsewhere; /* if the place asked for cannot be used */
 };
 
 struct jm_output_file {
     int fd;
     char path[PATH_MAX];
-    bool renamed; /* the name was taken, and this is a numbered sibling */
-    bool regular; /* not a pipe or a device */
+    bool renamed;              /* the name was taken, and this is a numbered sibling */
+    bool regular;              /* not a pipe or a device */
     struct jm_error why_moved; /* why it is not where it was asked for; else empty */
-    int64_t size;                /* when it was last looked at */
+    int64_t size;              /* when it was last looked at */
 };
 
 int jm_output_create(const struct jm_output_name *name, struct jm_output_file *file,

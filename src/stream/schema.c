@@ -61,6 +61,7 @@ static const struct field header_fields[] = {
     {NUMBER(utc_offset_s, 0, -86400, 86400)},
     {NUMBER(interval_ms, 0, 0, JM_MAX_TIME_MS)},
     {FLAG(interval_assumed)},
+    {NUMBER(hang_after_ms, 0, 0, JM_MAX_TIME_MS)},
     {AT("command", command, FIELD_ARGUMENTS)},
     {AT("scheduler", job.scheduler, FIELD_TEXT)},
     {AT("slurm_job_id", job.id, FIELD_TEXT)},
@@ -162,6 +163,36 @@ static const struct field kernel_fields[] = {
     {NUMBER(time_ns, REQUIRED, 0, LARGE)},
     {NUMBER(calls, REQUIRED, 0, LARGE)},
     {TEXT(name)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_code
+static const struct field code_fields[] = {
+    {NUMBER(id, REQUIRED, 1, JM_MAX_STACK_FRAMES - 1)},
+    {TEXT(file)},
+    {TEXT(function)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_stack_frame
+static const struct field stack_frame_fields[] = {
+    {NUMBER(id, REQUIRED, 1, JM_MAX_STACK_FRAMES - 1)},
+    {NUMBER(parent, 0, 0, JM_MAX_STACK_FRAMES - 1)},
+    {NUMBER(code, REQUIRED, 1, JM_MAX_STACK_FRAMES - 1)},
+    {NUMBER(line, 0, 0, INT_MAX)},
+    {0},
+};
+#undef BODY
+
+#define BODY struct jm_python
+static const struct field python_fields[] = {
+    {NUMBER(process, REQUIRED, 0, INT_MAX)},
+    {TEXT(version)},
+    {NUMBER(rank, JM_NONE, JM_NONE, INT_MAX)},
+    {FLAG(distributed)},
+    {TEXT(problem)},
     {0},
 };
 #undef BODY

@@ -244,7 +244,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         writer->dropped_ticks += writer->dropping_tick;
     } else if (record->type == JM_RECORD_TICK_END) {
         writer->in_tick = false;
-    } else if (record->type != JM_RECORD_SAMPLE || !writer->dropping_tick) {
+    } else if (!jm_is_in_tick(record->type) || !writer->dropping_tick) {
         writer->dropped_records += !add_line(writer, record);
     }
     if (!writer->in_tick)
@@ -297,7 +297,8 @@ bool jm_writer_in_trouble(struct jm_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
     bool stalled = writer->backlog > 0 && jm_monotonic_ns() - writer->waiting_ns > STALLED_AFTER_NS;
-    bool trouble = writer->status.trouble.message[0] || writer->status.file.why_moved.message[0] || stalled || writer->lost_records;
+    bool trouble = writer->status.trouble.message[0] || writer->status.file.why_moved.message[0] ||
+                   stalled || writer->lost_records;
     pthread_mutex_unlock(&writer->lock);
     return trouble;
 }

@@ -38,8 +38,8 @@ static struct jm_summary *fold(const struct story *story)
     if (story->reason >= 0)
         jm_emit(sink, JM_RECORD_END,
                 &(struct jm_end){story->last_tick * INT64_C(1000),
-                                 (enum jm_end_reason)story->reason, story->exit_code,
-                                 story->signal, false});
+                                 (enum jm_end_reason)story->reason, story->exit_code, story->signal,
+                                 false});
     return summary;
 }
 

@@ -289,7 +289,8 @@ static void test_failure_with_a_full_gpu_is_probably_for_lack_of_its_memory(void
         scene_open(scene, (struct stage){.gpus = 1});
         ACT(scene, 100, TRAINING, {JM_GPU_MEM_USED, 79 * GIB}, {JM_GPU_MEM_FREE, GIB});
         scene_exit(scene, exit_code);
-        const struct jm_finding *found = expect_findings(scene, exit_code ? "near_memory_limit" : "");
+        const struct jm_finding *found =
+            expect_findings(scene, exit_code ? "near_memory_limit" : "");
         if (exit_code)
             assert_says(found->evidence, "probably ran out of GPU memory");
     }

@@ -49,7 +49,8 @@ static const struct jm_rule rules[JM_RULE_COUNT] = {
                                .of_gpu = jm_rule_gpu_memory_growth,
                                .of_node = jm_rule_host_memory_growth},
     [JM_RULE_NEAR_MEMORY_LIMIT] = {"near_memory_limit", "Memory at its limit",
-                                   .of_gpu = jm_rule_gpu_memory_full, .of_node = jm_rule_near_memory_limit},
+                                   .of_gpu = jm_rule_gpu_memory_full,
+                                   .of_node = jm_rule_near_memory_limit},
     [JM_RULE_OVER_REQUESTED_CPU] = {"over_requested_cpu", "More cores than needed",
                                     .of_job = jm_rule_over_requested_cpu,
                                     .unless = JM_RULE_BIT(JM_RULE_CPU_BOUND) |

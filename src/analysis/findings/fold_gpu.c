@@ -192,7 +192,8 @@ static void fold_memory(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu
     double usable_bytes = jm_known_or(used_bytes + jm_tick_gauge(gpu->readings, JM_GPU_MEM_FREE),
                                       (double)gpu->info.memory_bytes);
     /* One leap is a pool that is reserved at the start, which says nothing of the next tick. */
-    double rise_bytes = fmin(used_bytes - fold->last_used_bytes, LARGEST_STEADY_RISE * usable_bytes);
+    double rise_bytes =
+        fmin(used_bytes - fold->last_used_bytes, LARGEST_STEADY_RISE * usable_bytes);
     if (usable_bytes > 0 && used_bytes + fmax(rise_bytes, 0) >= FULL_MEMORY * usable_bytes)
         fold->full_at_s = time_s;
     fold->last_used_bytes = used_bytes;

@@ -1,6 +1,6 @@
 /* Memory that grows, or comes near its limit. */
-#include "analysis/findings/rules.h"
 #include "analysis/ending.h"
+#include "analysis/findings/rules.h"
 #include <signal.h>
 
 static const double NEAR_LIMIT = 0.9, HEADROOM = 1.2;
@@ -90,8 +90,8 @@ static void describe_forecast(struct jm_result *result, const struct jm_summary 
 }
 
 static bool report_growth(const struct jm_facts *facts, const struct jm_summary *node,
-                          const struct jm_curve *curve, const char *memory, double limit_bytes, bool ran_out,
-                          struct jm_result *result)
+                          const struct jm_curve *curve, const char *memory, double limit_bytes,
+                          bool ran_out, struct jm_result *result)
 {
     struct jm_growth growth;
     if (!jm_curve_growth(curve, &growth))
@@ -121,8 +121,8 @@ static bool report_growth(const struct jm_facts *facts, const struct jm_summary 
 
 static bool failed_with_gpu_full(const struct jm_facts *facts, const struct jm_gpu_facts *gpu)
 {
-    bool failed = facts->end.reason == JM_END_EXIT ? facts->end.exit_code > 0
-                                                   : facts->end.signal == SIGABRT;
+    bool failed =
+        facts->end.reason == JM_END_EXIT ? facts->end.exit_code > 0 : facts->end.signal == SIGABRT;
     double end_s = (double)jm_summary_duration_ms(gpu->node) / 1000;
     double lately_s = EXIT_AFTER_FAILURE_S + gpu->node->weight_ms / 1000;
     return failed && gpu->fold->full_at_s > 0 && end_s - gpu->fold->full_at_s <= lately_s;
@@ -133,8 +133,9 @@ bool jm_rule_gpu_memory_full(const struct jm_facts *facts, const struct jm_gpu_f
 {
     if (!gpu->runs_work || !failed_with_gpu_full(facts, gpu))
         return false;
-    jm_add_evidence(result, "held %s of its %s just before the job failed, so the job probably ran "
-                            "out of GPU memory.",
+    jm_add_evidence(result,
+                    "held %s of its %s just before the job failed, so the job probably ran "
+                    "out of GPU memory.",
                     jm_bytes_text(gpu->fold->memory.peak.bytes).text,
                     jm_bytes_text(jm_facts_capacity_bytes(gpu)).text);
     jm_set_advice(result, "If the job's own error says so, use a smaller batch with gradient "
@@ -165,7 +166,8 @@ bool jm_rule_host_memory_growth(const struct jm_facts *facts, const struct jm_su
         limit_bytes = curve->peak.bytes + jm_stats_min(node->stats, JM_NODE_MEM_AVAILABLE);
     if (isnan(limit_bytes))
         limit_bytes = jm_stats_max(node->stats, JM_NODE_MEM_TOTAL);
-    if (!report_growth(facts, node, curve, "host memory", limit_bytes, facts->end.reason == JM_END_OOM && jm_ran_out_of_memory(node), result))
+    if (!report_growth(facts, node, curve, "host memory", limit_bytes,
+                       facts->end.reason == JM_END_OOM && jm_ran_out_of_memory(node), result))
         return false;
     jm_set_advice(result, "Look for a list or cache that grows with every step; comparing two heap "
                           "snapshots finds it (tracemalloc, memray, heaptrack).");

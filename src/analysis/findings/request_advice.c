@@ -112,8 +112,8 @@ static void advise_memory(struct advice *advice)
         jm_append(line.reason, sizeof line.reason, "%s ran out; the need is not known",
                   jm_bytes_text(bytes->asked).text);
     else
-        jm_append(line.reason, sizeof line.reason, "peak %s of %s",
-                  jm_bytes_text(bytes->used).text, jm_bytes_text(bytes->asked).text);
+        jm_append(line.reason, sizeof line.reason, "peak %s of %s", jm_bytes_text(bytes->used).text,
+                  jm_bytes_text(bytes->asked).text);
     add_line(advice, JM_RESOURCE_BYTES_PER_NODE, &amounts, line);
 }
 
@@ -148,7 +148,8 @@ static const char *why_withheld(const struct jm_job *job)
         if (limits->shared)
             return "No advice on requests or memory limits: other work ran in the same allocation.";
         if (!limits->requested)
-            return limits->tasks ? "No advice on requests: only a part of the job was recorded." : "";
+            return limits->tasks ? "No advice on requests: only a part of the job was recorded."
+                                 : "";
     }
     return NULL;
 }
@@ -164,10 +165,11 @@ void jm_advise_requests(const struct jm_facts *facts, struct jm_diagnosis *diagn
     }
     diagnosis->directive = facts->words->directive;
     diagnosis->request_caveat = facts->requests.caveat;
-    struct advice advice = {facts, diagnosis, .amounts = {.cores = facts->requests.cores.asked,
-                                              .tasks = facts->requests.tasks,
-                                              .nodes = (int)facts->job->node_count,
-                                              .forms = jm_job_header(facts->job)->job.request_forms}};
+    struct advice advice = {facts, diagnosis,
+                            .amounts = {.cores = facts->requests.cores.asked,
+                                        .tasks = facts->requests.tasks,
+                                        .nodes = (int)facts->job->node_count,
+                                        .forms = jm_job_header(facts->job)->job.request_forms}};
     advise_gpus(&advice);
     advise_cores(&advice);
     advise_memory(&advice);

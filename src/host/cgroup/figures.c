@@ -42,8 +42,8 @@ static int64_t parse_memory_in_use(const char *text, const char *key)
 /* Locked pages may be anonymous or shared ones too, so only those beyond all of these are added. */
 static int64_t parse_held_memory(const char *text, const char *key)
 {
-    static const char *const kernel_keys[] = {"kernel_stack ", "pagetables ", "percpu ",
-                                              "sock ",         "vmalloc ",    "slab_unreclaimable "};
+    static const char *const kernel_keys[] = {
+        "kernel_stack ", "pagetables ", "percpu ", "sock ", "vmalloc ", "slab_unreclaimable "};
     int64_t held = parse_memory_in_use(text, key);
     if (held < 0)
         return -1;

@@ -20,7 +20,8 @@ void jm_oom_watch_open(struct jm_oom_watch *watch, const struct jm_cgroup *cgrou
 void jm_oom_watch_read(struct jm_oom_watch *watch)
 {
     char text[512] = "";
-    int64_t kills = pread(watch->fd, text, sizeof text - 1, 0) > 0 ? jm_number_after(text, "oom_kill ") : -1;
+    int64_t kills =
+        pread(watch->fd, text, sizeof text - 1, 0) > 0 ? jm_number_after(text, "oom_kill ") : -1;
     if (kills >= 0)
         watch->kills = kills - watch->at_start;
     else

@@ -1,6 +1,6 @@
 /*
- * Counts a v2 cgroup's OOM kills as they happen. The kill that ends a job is followed at once by the
- * removal of its cgroup, so the next tick would be too late to read it.
+ * Counts a v2 cgroup's OOM kills as they happen. The kill that ends a job is followed at once by
+ * the removal of its cgroup, so the next tick would be too late to read it.
  */
 #ifndef JM_HOST_CGROUP_OOM_WATCH_H
 #define JM_HOST_CGROUP_OOM_WATCH_H

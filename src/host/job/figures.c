@@ -134,8 +134,9 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
 }
 
 /*
- * Files in tmpfs and the kernel's own memory are in no process's figures, but the limit counts them.
- * A cgroup around a tree holds jobmeter too, so its figure is taken only where that hardly matters.
+ * Files in tmpfs and the kernel's own memory are in no process's figures, but the limit counts
+ * them. A cgroup around a tree holds jobmeter too, so its figure is taken only where that hardly
+ * matters.
  */
 static void add_memory_of_no_process(struct jm_job_figures *figures)
 {

@@ -3,8 +3,8 @@
 #define JM_HOST_JOB_MEMBERS_H
 
 #include "host/cgroup/cgroup.h"
-#include "host/proc/descendants.h"
 #include "host/cgroup/oom_watch.h"
+#include "host/proc/descendants.h"
 
 /* Finds the members that do not descend from the target, such as a scheduler's tasks. */
 struct jm_member_source {
@@ -32,9 +32,9 @@ struct jm_members {
     bool cgroup_is_assigned; /* it was given as the job's, so it is not searched for strangers */
     struct jm_member_source *source; /* may be NULL */
     struct jm_adopted_use adopted;
-    struct jm_value oom_kills; /* present where the source counts them better than the cgroup */
+    struct jm_value oom_kills;     /* present where the source counts them better than the cgroup */
     struct jm_oom_watch oom_watch; /* only where the cgroup is the target, or was assigned */
-    bool shares_allocation;    /* other work runs in the resources that the job was given */
+    bool shares_allocation;        /* other work runs in the resources that the job was given */
     struct jm_limits limits;
     int64_t root_start_ticks;
     bool ended;

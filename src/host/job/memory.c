@@ -14,7 +14,7 @@ enum {
     NOISE_DIVISOR = 50, /* a change of under 2% is not worth a sweep */
     NOISE_KIB = 1024,
     MUCH_MAPPED_KIB = 64 * 1024, /* enough that a file which is mapped twice would matter */
-    GROWING_PAUSE_MS = 400, /* so that short ticks do not spend the budget on the way up */
+    GROWING_PAUSE_MS = 400,      /* so that short ticks do not spend the budget on the way up */
     LEAST_PAUSE_MS = 900,
     AGE_PER_PAUSE = 20 /* a job that is not growing is swept ever more rarely */
 };
@@ -23,7 +23,7 @@ struct estimate {
     int64_t kib, rss_kib;
     int64_t most_file_kib; /* of any one process */
     size_t processes;
-    bool spread; /* else one process holds nearly all, and a sweep could not tell more */
+    bool spread;    /* else one process holds nearly all, and a sweep could not tell more */
     bool maps_more; /* some process has mapped much since the last sweep */
 };
 
@@ -83,7 +83,8 @@ static int64_t share_of(const struct jm_host_process *process)
  * File pages and shared memory that a process has taken up since the sweep may be the same in every
  * process, or counted already. Only what one process has beyond all those counted is surely new.
  */
-static struct estimate estimate(const struct jm_memory *memory, const struct jm_process_table *table)
+static struct estimate estimate(const struct jm_memory *memory,
+                                const struct jm_process_table *table)
 {
     struct estimate sum = {0};
     int64_t new_file_kib = 0;
@@ -103,7 +104,8 @@ static struct estimate estimate(const struct jm_memory *memory, const struct jm_
     }
     sum.maps_more = new_file_kib >= MUCH_MAPPED_KIB;
     new_file_kib = JM_MIN(new_file_kib, JM_MAX(sum.most_file_kib - counted_file_kib, 0));
-    sum.kib = JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib - memory->repeated_kib);
+    sum.kib =
+        JM_MAX(JM_MIN(sum.kib + new_file_kib, sum.rss_kib), largest_kib - memory->repeated_kib);
     if (memory->lacks_pss && memory->cgroup_kib > 0)
         sum.kib = JM_MIN(sum.kib, memory->cgroup_kib);
     sum.spread = sum.rss_kib - largest_kib > largest_kib / NOISE_DIVISOR || sum.maps_more ||
@@ -227,8 +229,9 @@ static bool finish_sweep(struct jm_memory *memory, struct jm_process_table *tabl
         struct jm_memory_basis unshared = {process->resident.anon_kib, process->resident};
         process->basis = read ? process->swept : unshared;
         unread_kib += read ? 0 : jm_rss_kib(process->resident);
-        int64_t repeated_kib = JM_MIN(jm_rss_kib(process->basis.resident) - process->basis.share_kib,
-                                      process->basis.resident.file_kib);
+        int64_t repeated_kib =
+            JM_MIN(jm_rss_kib(process->basis.resident) - process->basis.share_kib,
+                   process->basis.resident.file_kib);
         if (read && repeated_kib >= MUCH_MAPPED_KIB)
             memory->repeated_kib = JM_MAX(memory->repeated_kib, repeated_kib);
         process->pss_kib = read ? process->swept.share_kib : -1;

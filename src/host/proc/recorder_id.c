@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/text.h"
 #include "host/proc/proc_text.h"
 #include "host/proc/procfs.h"
-#include "base/array.h"
 
 enum {
     SILENCE_MS = 10 * 60 * 1000, /* well above NFS's caching and the differences between clocks */

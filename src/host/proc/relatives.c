@@ -23,7 +23,8 @@ bool jm_is_at_or_above(const struct jm_procfs *procfs, pid_t pid, pid_t command)
     return command == pid;
 }
 
-/* The pipe's number, or 0 for anything else. Only the link is read, since a file's disk may hang. */
+/* The pipe's number, or 0 for anything else. Only the link is read, since a file's disk may hang.
+ */
 static unsigned long pipe_at(const struct jm_procfs *procfs, pid_t pid, int fd)
 {
     char path[48], link[48] = "";
@@ -51,7 +52,9 @@ bool jm_is_in_pipeline(const struct jm_process_table *table, pid_t pid, pid_t co
     if (!reads || reads == input)
         return false;
     /* A later stage has the same shell as the command, and a pipe of its own to read. */
-    bool is_later_stage = output && output != pipe_at(procfs, parent_of(procfs, command), STDOUT_FILENO) &&
+    bool is_later_stage = output &&
+                          output != pipe_at(procfs, parent_of(procfs, command), STDOUT_FILENO) &&
                           parent_of(procfs, pid) == parent_of(procfs, command);
-    return reads == output || reads == pipe_of_command(table, command, STDERR_FILENO) || is_later_stage;
+    return reads == output || reads == pipe_of_command(table, command, STDERR_FILENO) ||
+           is_later_stage;
 }

@@ -1,4 +1,5 @@
-/* Processes that stand beside a command because of how it was started, and are no work of their own. */
+/* Processes that stand beside a command because of how it was started, and are no work of their
+ * own. */
 #ifndef JM_HOST_PROC_RELATIVES_H
 #define JM_HOST_PROC_RELATIVES_H
 

@@ -1,8 +1,8 @@
 #include "sched/slurm/allocation.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ctype.h>
 
 #include "base/array.h"
 #include "base/host_list.h"
@@ -183,10 +183,12 @@ void jm_slurm_describe(const struct jm_procfs *procfs, pid_t pid, struct jm_sche
         jm_text_format(job->element, sizeof job->element, "%s_%s", array,
                        text_of(&variables, "SLURM_ARRAY_TASK_ID"));
     const char *memory = *text_of(&variables, "SLURM_MEM_PER_CPU")   ? " --mem-per-cpu"
-                         : *text_of(&variables, "SLURM_MEM_PER_GPU") ? " --mem-per-gpu" : "";
+                         : *text_of(&variables, "SLURM_MEM_PER_GPU") ? " --mem-per-gpu"
+                                                                     : "";
     const char *cores = *text_of(&variables, "SLURM_CPUS_PER_GPU") ? " --cpus-per-gpu" : "";
     name_gpu_option(&variables, gpu_option, sizeof gpu_option);
-    jm_text_format(job->request_forms, sizeof job->request_forms, "%s%s%s", gpu_option, memory, cores);
+    jm_text_format(job->request_forms, sizeof job->request_forms, "%s%s%s", gpu_option, memory,
+                   cores);
 }
 
 struct jm_allocation jm_slurm_allocation_of(const struct jm_procfs *procfs, pid_t pid)

@@ -63,7 +63,8 @@ static void ask_cgroup_neighbours(const struct jm_procfs *procfs, const char *me
     struct jm_slurm_cgroup cgroup = {0};
     jm_slurm_cgroup_open(&cgroup, JM_CGROUP_MOUNT, membership);
     if (cgroup.listing.count > 0)
-        jm_cgroup_list(cgroup.listing.folders[0], ask_neighbour, &(struct neighbours){procfs, origin});
+        jm_cgroup_list(cgroup.listing.folders[0], ask_neighbour,
+                       &(struct neighbours){procfs, origin});
     jm_slurm_cgroup_close(&cgroup);
 }
 

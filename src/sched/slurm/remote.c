@@ -26,7 +26,8 @@ static const char *const fixed_options[] = {
 };
 
 /* srun takes most of its options from variables too, and the job's would shape this step. */
-static const char *const dropped_prefixes[] = {"SLURM", "SRUN_", "PMI", "PYXIS_", "_SLURM_SPANK_", "CUDA_VISIBLE_DEVICES="};
+static const char *const dropped_prefixes[] = {"SLURM",  "SRUN_",         "PMI",
+                                               "PYXIS_", "_SLURM_SPANK_", "CUDA_VISIBLE_DEVICES="};
 static const char *const kept_prefixes[] = {
     "SLURM_CONF",          "SLURM_JWT=",         "SLURM_JOB_ID=",      "SLURM_CLUSTER_NAME=",
     "SLURM_JOB_NODELIST=", "SLURM_WORKING_CLUS", "SLURM_NODE_ALIASES", "SLURM_SACK_SOCKET=",
@@ -86,7 +87,8 @@ static void add_gpus(struct words *argv, int nodes)
         add(argv, "--gres=none");
         return;
     }
-    struct jm_slurm_gpu_count first = jm_slurm_gpus_for_tasks(tasks ? jm_slurm_count_at(tasks, 0) : 0);
+    struct jm_slurm_gpu_count first =
+        jm_slurm_gpus_for_tasks(tasks ? jm_slurm_count_at(tasks, 0) : 0);
     int64_t total = 0;
     bool is_even = true;
     for (int node = 0; first.count > 0 && node < nodes; node++) {

@@ -16,7 +16,8 @@ enum {
 /* A step of the target's own may be this old before word of it arrives from another node. */
 #define LEAST_AGE_NS JM_NS_PER_S
 
-static const char *const helper_names[] = {"jobmeter", "jm-recorder", "gpu-worker", "srun"};
+static const char *const helper_names[] = {"jobmeter", "jm-recorder", "gpu-worker", "stack-worker",
+                                           "srun"};
 
 static bool works(const struct jm_process_table *table, pid_t pid, pid_t command, bool on_gpu)
 {
@@ -37,7 +38,8 @@ static bool works(const struct jm_process_table *table, pid_t pid, pid_t command
     bool uses_memory = jm_next_number(&at) >= LEAST_RSS_KIB / procfs->page_kib;
     bool uses_cpu = cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS);
     /* A set-up script has used CPU before the command, and `tee` uses it for the command. */
-    if (uses_cpu && (jm_is_at_or_above(procfs, pid, command) || jm_is_in_pipeline(table, pid, command)))
+    if (uses_cpu &&
+        (jm_is_at_or_above(procfs, pid, command) || jm_is_in_pipeline(table, pid, command)))
         uses_cpu = false;
     return age_ns >= LEAST_AGE_NS && (on_gpu || uses_cpu || uses_memory);
 }

@@ -34,7 +34,8 @@ static void write_gpus(char *option, size_t size, const struct jm_advised *advis
     if (jm_text_starts_with(form, "--gpus-per-task="))
         count /= advised->tasks;
     /* The form comes from a file, and the line goes into a script. */
-    size_t length = strspn(form, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=:.");
+    size_t length =
+        strspn(form, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=:.");
     if (jm_text_starts_with(form, "--g") && count == floor(count))
         jm_text_format(option, size, "%.*s%.0f", (int)length, form, count);
 }
@@ -57,7 +58,8 @@ static void write_time(char *option, size_t size, double seconds)
         jm_text_format(option, size, "--time=%02lld:%02lld:00", hours, minutes % 60);
 }
 
-static void write_request(char *option, size_t size, enum jm_resource resource, const struct jm_advised *advised)
+static void write_request(char *option, size_t size, enum jm_resource resource,
+                          const struct jm_advised *advised)
 {
     switch (resource) {
     case JM_RESOURCE_GPUS_PER_NODE:

@@ -1,0 +1,59 @@
+/* What a Python function tells of the work in hand, judged by its file and its name. */
+#ifndef JM_MODEL_ACTIVITY_H
+#define JM_MODEL_ACTIVITY_H
+
+#include "model/record.h"
+
+enum jm_activity {
+    JM_ACTIVITY_OTHER,
+    JM_ACTIVITY_DATA,
+    JM_ACTIVITY_CHECKPOINT,
+    JM_ACTIVITY_LOAD,
+    JM_ACTIVITY_IMPORT,
+    JM_ACTIVITY_DOWNLOAD,
+    JM_ACTIVITY_COMPILE,
+    JM_ACTIVITY_COLLECTIVE,
+    JM_ACTIVITY_LOGGING,
+    JM_ACTIVITY_SERVING,
+    JM_ACTIVITY_DEBUGGER,
+    JM_ACTIVITY_COUNT
+};
+
+struct jm_activity_info {
+    const char *id;    /* in JSON */
+    const char *label; /* for people */
+};
+
+extern const struct jm_activity_info jm_activities[JM_ACTIVITY_COUNT];
+
+/* Details of a stack. Each holds from the function that shows it down to the innermost. */
+enum jm_trait {
+    JM_WAITS_FOR_WORKERS = 1 << 0,
+    JM_FETCHES_DATA = 1 << 1,
+    JM_RESTARTS_WORKERS = 1 << 2,
+    JM_IN_COLLECTIVE = 1 << 3,
+    JM_IN_BACKWARD = 1 << 4,
+    JM_IS_LOADER_WORKER = 1 << 5,
+    JM_IS_LAUNCHER = 1 << 6,
+    JM_WAITS_FOR_POOL = 1 << 7,
+    JM_WAITS_FOR_THREAD = 1 << 8,
+    JM_HANDLES_REQUEST = 1 << 9,
+    JM_STARTS_AFRESH = 1 << 10 /* the frames above are those of the process that forked it */
+};
+
+enum jm_code_origin {
+    JM_CODE_STANDARD, /* the standard library, generated code, and the scripts that pip writes */
+    JM_CODE_PACKAGE,
+    JM_CODE_COMMAND_LINE, /* "<string>", which is also the file of much generated code */
+    JM_CODE_USER
+};
+
+struct jm_code_meaning {
+    enum jm_code_origin origin;
+    enum jm_activity activity;
+    unsigned traits;
+};
+
+struct jm_code_meaning jm_code_meaning(const struct jm_code *code);
+
+#endif

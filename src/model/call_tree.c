@@ -1,0 +1,117 @@
+#include "model/call_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static const struct jm_tree_code *code_with_id(const struct jm_call_tree *tree, int id)
+{
+    bool is_known = id > 0 && (size_t)id < tree->codes.count && tree->codes.items[id].file;
+    return is_known ? &tree->codes.items[id] : NULL;
+}
+
+const struct jm_tree_frame *jm_tree_frame(const struct jm_call_tree *tree, int id)
+{
+    bool is_known = id > 0 && (size_t)id < tree->frames.count && tree->frames.items[id].info.id;
+    return is_known ? &tree->frames.items[id] : NULL;
+}
+
+const struct jm_tree_code *jm_tree_code_of(const struct jm_call_tree *tree,
+                                           const struct jm_tree_frame *frame)
+{
+    return &tree->codes.items[frame->info.code];
+}
+
+bool jm_call_tree_add_code(struct jm_call_tree *tree, const struct jm_code *code)
+{
+    if (code_with_id(tree, code->id))
+        return true;
+    struct jm_tree_code added = {strdup(code->file), strdup(code->function), jm_code_meaning(code)};
+    if (!added.file || !added.function || !JM_ARRAY_EXTEND(&tree->codes, (size_t)code->id + 1)) {
+        free(added.file);
+        free(added.function);
+        return false;
+    }
+    tree->codes.items[code->id] = added;
+    return true;
+}
+
+/*
+ * The outermost activity wins: torch.load inside a dataset is data loading. But a script may do all
+ * its work inside an import or an event loop, so those two give way to whatever they call.
+ */
+static enum jm_activity activity_after(enum jm_activity outer, const struct jm_code_meaning *code)
+{
+    bool gives_way = outer == JM_ACTIVITY_IMPORT || outer == JM_ACTIVITY_SERVING;
+    bool is_work = code->origin == JM_CODE_USER || (code->traits & JM_HANDLES_REQUEST);
+    if (code->activity == JM_ACTIVITY_OTHER)
+        return gives_way && is_work ? JM_ACTIVITY_OTHER : outer;
+    bool overrides = code->activity == JM_ACTIVITY_DEBUGGER ||
+                     (code->activity == JM_ACTIVITY_DOWNLOAD && outer == JM_ACTIVITY_LOAD);
+    return outer == JM_ACTIVITY_OTHER || gives_way || overrides ? code->activity : outer;
+}
+
+/* `frame` starts with its parent's meaning. */
+static void add_meaning(struct jm_tree_frame *frame, const struct jm_code_meaning *code)
+{
+    if (code->traits & JM_STARTS_AFRESH)
+        *frame = (struct jm_tree_frame){.info = frame->info, .depth = frame->depth};
+    frame->activity = activity_after(frame->activity, code);
+    frame->traits |= code->traits;
+
+    /* With `python -c`, and only then, the code that has no file is the user's. */
+    if (frame->depth == 1)
+        frame->in_command_line = code->origin == JM_CODE_COMMAND_LINE;
+    bool is_users = code->origin == JM_CODE_USER ||
+                    (code->origin == JM_CODE_COMMAND_LINE && frame->in_command_line);
+    bool is_best_so_far = code->origin == JM_CODE_PACKAGE && !frame->has_user_code &&
+                          (frame->activity == JM_ACTIVITY_OTHER || !frame->place);
+    if (is_users || is_best_so_far)
+        frame->place = frame->info.id;
+    frame->has_user_code |= is_users;
+}
+
+bool jm_call_tree_add_frame(struct jm_call_tree *tree, const struct jm_stack_frame *frame)
+{
+    const struct jm_tree_frame *parent = jm_tree_frame(tree, frame->parent);
+    const struct jm_tree_code *code = code_with_id(tree, frame->code);
+    struct jm_tree_frame added = parent ? *parent : (struct jm_tree_frame){0};
+    if (!code || (frame->parent && !parent) || frame->parent >= frame->id ||
+        added.depth == JM_MAX_TREE_DEPTH || jm_tree_frame(tree, frame->id))
+        return true;
+    added.info = *frame;
+    added.depth++;
+    add_meaning(&added, &code->meaning);
+    if (!JM_ARRAY_EXTEND(&tree->frames, (size_t)frame->id + 1))
+        return false;
+    tree->frames.items[frame->id] = added;
+    return true;
+}
+
+void jm_call_tree_emit(const struct jm_call_tree *tree, struct jm_sink *sink)
+{
+    for (int id = 1; (size_t)id < tree->codes.count; id++) {
+        const struct jm_tree_code *known = code_with_id(tree, id);
+        if (!known)
+            continue;
+        struct jm_code code = {.id = id};
+        JM_TEXT_SET(code.file, known->file);
+        JM_TEXT_SET(code.function, known->function);
+        jm_emit(sink, JM_RECORD_CODE, &code);
+    }
+    for (int id = 1; (size_t)id < tree->frames.count; id++)
+        if (jm_tree_frame(tree, id))
+            jm_emit(sink, JM_RECORD_FRAME, &tree->frames.items[id].info);
+}
+
+void jm_call_tree_free(struct jm_call_tree *tree)
+{
+    for (size_t i = 0; i < tree->codes.count; i++) {
+        free(tree->codes.items[i].file);
+        free(tree->codes.items[i].function);
+    }
+    free(tree->codes.items);
+    free(tree->frames.items);
+    *tree = (struct jm_call_tree){0};
+}

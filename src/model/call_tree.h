@@ -1,0 +1,45 @@
+/* The functions and frames of one stream, and what each stack means. It starts as all zeros. */
+#ifndef JM_MODEL_CALL_TREE_H
+#define JM_MODEL_CALL_TREE_H
+
+#include "base/array.h"
+#include "model/activity.h"
+
+struct jm_tree_code {
+    char *file, *function; /* NULL for an id that was never declared */
+    struct jm_code_meaning meaning;
+};
+
+/* A frame, with the meaning of the whole stack that ends in it. */
+struct jm_tree_frame {
+    struct jm_stack_frame info; /* its id is 0 if it was never declared */
+    enum jm_activity activity;
+    unsigned traits;
+    int place; /* the frame to show: the user's innermost, else a package's; or 0 */
+    bool has_user_code, in_command_line;
+    int depth;
+};
+
+struct jm_call_tree {
+    JM_ARRAY(struct jm_tree_code) codes;   /* indexed by id */
+    JM_ARRAY(struct jm_tree_frame) frames; /* likewise */
+};
+
+enum {
+    JM_MAX_TREE_DEPTH = 512
+};
+
+/* False when memory ran out. A second declaration, or a frame with an unknown part, is ignored. */
+bool jm_call_tree_add_code(struct jm_call_tree *tree, const struct jm_code *code);
+bool jm_call_tree_add_frame(struct jm_call_tree *tree, const struct jm_stack_frame *frame);
+
+/* NULL for 0 and for an id that was never declared. */
+const struct jm_tree_frame *jm_tree_frame(const struct jm_call_tree *tree, int id);
+const struct jm_tree_code *jm_tree_code_of(const struct jm_call_tree *tree,
+                                           const struct jm_tree_frame *frame);
+
+/* Declares all of it again, for a stream that starts late. */
+void jm_call_tree_emit(const struct jm_call_tree *tree, struct jm_sink *sink);
+void jm_call_tree_free(struct jm_call_tree *tree);
+
+#endif

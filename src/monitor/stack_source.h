@@ -1,0 +1,37 @@
+/* The recorder's side of the stack worker: it says whom to watch, and passes on what was read. */
+#ifndef JM_MONITOR_STACK_SOURCE_H
+#define JM_MONITOR_STACK_SOURCE_H
+
+#include "host/proc/process_table.h"
+#include "monitor/worker.h"
+#include "stream/decoder.h"
+
+struct jm_stack_source {
+    bool enabled;
+    bool gpu_processes_only;
+    struct jm_worker worker;
+    struct jm_decoder *decoder;
+    struct jm_sink sink; /* takes the decoder's records */
+    struct jm_sink *out;
+    JM_ARRAY(int) openers;       /* sockets of launch/memory_opener.h */
+    struct jm_buffer watch_list; /* as the worker was last told */
+    int64_t ask_until_ms;        /* without a Python process, the worker is soon left alone */
+    bool has_python;
+    bool asked_in_this_tick, told_of_failure;
+    int last_code, last_frame;
+};
+
+void jm_stack_source_init(struct jm_stack_source *source, bool enabled, bool gpu_processes_only,
+                          struct jm_sink *out);
+/* Takes over the socket. */
+void jm_stack_source_add_opener(struct jm_stack_source *source, int socket);
+
+/* In each tick: ask at its start, emit before the processes' ends are sent, and watch after it. */
+void jm_stack_source_ask(struct jm_stack_source *source, int64_t time_ms, int64_t interval_ms);
+void jm_stack_source_emit(struct jm_stack_source *source, int64_t time_ms);
+void jm_stack_source_watch(struct jm_stack_source *source, const struct jm_process_table *table,
+                           int64_t time_ms, int64_t interval_ms);
+
+void jm_stack_source_free(struct jm_stack_source *source);
+
+#endif

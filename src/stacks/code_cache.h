@@ -1,0 +1,34 @@
+/*
+ * Reads code objects: a function's name, its file and its line table. These are all that jobmeter
+ * reads of a job. It starts as all zeros.
+ */
+#ifndef JM_STACKS_CODE_CACHE_H
+#define JM_STACKS_CODE_CACHE_H
+
+#include "base/map.h"
+
+#include "model/activity.h"
+#include "stacks/interpreter.h"
+#include "stacks/line_table.h"
+
+struct jm_code_object {
+    struct jm_code names; /* its id is 0 until the frame tree has given it one */
+    struct jm_code_meaning meaning;
+    struct jm_line_table lines;
+    uint64_t file_address, name_address, lines_address;
+};
+
+struct jm_code_cache {
+    struct jm_map by_address;
+    JM_ARRAY(struct jm_code_object *) objects;
+    size_t bytes;
+};
+
+/* NULL unless a valid code object is at that address now. It lasts until the cache is cleared. */
+struct jm_code_object *jm_code_at(struct jm_code_cache *cache,
+                                  const struct jm_interpreter *interpreter,
+                                  struct jm_memory *memory, uint64_t address);
+bool jm_code_cache_is_full(const struct jm_code_cache *cache);
+void jm_code_cache_clear(struct jm_code_cache *cache);
+
+#endif

@@ -1,0 +1,101 @@
+#include "stacks/frame_ids.h"
+
+#include <string.h>
+
+/* These bound what stacks add to a recording, whatever the job does. */
+enum {
+    FULL_DETAIL_FRAMES = 30000,
+    MAX_FRAMES = 60000,
+    MAX_CODES = 10000,
+    LINE_BITS = 28,
+    ID_BITS = 17
+};
+
+static int id_at(const struct jm_map *map, int64_t key)
+{
+    return (int)(intptr_t)jm_map_get(map, key);
+}
+
+static bool put_id(struct jm_map *map, int64_t key, int id)
+{
+    return jm_map_put(map, key, (void *)(intptr_t)id);
+}
+
+/* FNV-1a, with the NUL, so that two texts can follow each other. */
+static uint64_t add_to_hash(uint64_t hash, const char *text)
+{
+    for (size_t i = 0, length = strlen(text); i <= length; i++)
+        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static int code_id(struct jm_frame_ids *ids, struct jm_code *code)
+{
+    if (code->id)
+        return code->id;
+    int64_t key =
+        (int64_t)add_to_hash(add_to_hash(UINT64_C(0xcbf29ce484222325), code->file), code->function);
+    code->id = id_at(&ids->codes_by_hash, key);
+    if (code->id || ids->last_code >= MAX_CODES)
+        return code->id;
+
+    code->id = ++ids->last_code;
+    if (!jm_call_tree_add_code(&ids->tree, code) || !put_id(&ids->codes_by_hash, key, code->id))
+        return code->id = 0;
+    jm_emit(ids->sink, JM_RECORD_CODE, code);
+    return code->id;
+}
+
+static int64_t key_of(int parent, int code, int line)
+{
+    return ((int64_t)parent << ID_BITS | code) << LINE_BITS | (line & ((1 << LINE_BITS) - 1));
+}
+
+static int frame_id(struct jm_frame_ids *ids, int parent, const struct jm_call *call)
+{
+    int code = code_id(ids, &call->code->names);
+    int64_t key = key_of(parent, code, call->line);
+    int id = id_at(&ids->frames_by_key, key);
+    if (id || !code || ids->last_frame >= MAX_FRAMES)
+        return id;
+
+    struct jm_stack_frame frame = {++ids->last_frame, parent, code, call->line};
+    if (!jm_call_tree_add_frame(&ids->tree, &frame) || !put_id(&ids->frames_by_key, key, frame.id))
+        return 0;
+    jm_emit(ids->sink, JM_RECORD_FRAME, &frame);
+    return frame.id;
+}
+
+/* Hardly two stacks inside an import or a compiler are alike, and no user would change them. */
+static bool is_worth_keeping(const struct jm_frame_ids *ids, const struct jm_tree_frame *parent,
+                             const struct jm_code_meaning *code)
+{
+    enum jm_activity outer = parent ? parent->activity : JM_ACTIVITY_OTHER;
+    bool adds_meaning =
+        code->traits || (code->activity != JM_ACTIVITY_OTHER && code->activity != outer);
+    if (!parent || adds_meaning || code->origin == JM_CODE_USER)
+        return true;
+    return outer != JM_ACTIVITY_IMPORT && outer != JM_ACTIVITY_COMPILE &&
+           ids->last_frame < FULL_DETAIL_FRAMES;
+}
+
+int jm_frame_id_of(struct jm_frame_ids *ids, int parent, const struct jm_walk *walk)
+{
+    int id = parent;
+    for (size_t i = walk->depth; i-- > 0;) {
+        const struct jm_call *call = &walk->calls[i];
+        if (!is_worth_keeping(ids, jm_tree_frame(&ids->tree, id), &call->code->meaning))
+            continue;
+        id = frame_id(ids, id, call);
+        if (!id)
+            return 0;
+    }
+    return id;
+}
+
+void jm_frame_ids_free(struct jm_frame_ids *ids)
+{
+    jm_call_tree_free(&ids->tree);
+    jm_map_free(&ids->codes_by_hash);
+    jm_map_free(&ids->frames_by_key);
+}

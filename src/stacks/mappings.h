@@ -1,0 +1,23 @@
+/* What /proc/PID/maps tells of a process: where Python may be, and where devices are. */
+#ifndef JM_STACKS_MAPPINGS_H
+#define JM_STACKS_MAPPINGS_H
+
+#include <stdio.h>
+
+#include "stacks/memory.h"
+
+enum {
+    JM_MAX_MODULES = 4
+};
+
+struct jm_modules {
+    uint64_t starts[JM_MAX_MODULES]; /* of the executable, and of each libpython */
+    size_t count;
+    bool named_python; /* only for messages: an interpreter may have any name */
+};
+
+/* Also replaces memory->devices. False when memory ran out, so that the list is not whole. */
+bool jm_mappings_read(FILE *maps, const char *executable, struct jm_modules *modules,
+                      struct jm_memory *memory);
+
+#endif

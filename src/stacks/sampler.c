@@ -1,0 +1,190 @@
+#include "stacks/sampler.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define SHORTEST_SLOT_NS (50 * JM_NS_PER_MS)
+
+enum {
+    SLOTS_PER_TICK = 10,
+    SLOTS_PER_HELPER_SAMPLE = 3,
+    MAX_ON_GPUS = 64,
+    MAX_OFF_GPUS = 12
+};
+
+int jm_stack_sampler_open(struct jm_stack_sampler *sampler, struct jm_sink *sink,
+                          struct jm_error *error)
+{
+    *sampler = (struct jm_stack_sampler){.context.ids.sink = sink};
+    jm_access_init(&sampler->context.access);
+    srand48(getpid() ^ jm_monotonic_ns());
+    return jm_procfs_open(&sampler->context.procfs, "/proc", error);
+}
+
+static bool is_below(const struct jm_watched *process, const struct jm_watched *ancestor)
+{
+    const struct jm_watched *above = process->parent;
+    while (above && above != ancestor)
+        above = above->parent;
+    return above != NULL;
+}
+
+static bool is_helper(const struct jm_watched *process)
+{
+    if (process->latest_traits & (JM_IS_LOADER_WORKER | JM_IS_LAUNCHER))
+        return true;
+    return !process->entry.on_gpu && (process->above_gpu_process || process->below_gpu_process);
+}
+
+static void assign_roles(struct jm_stack_sampler *sampler)
+{
+    int on_gpus = 0, off_gpus = 0;
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        if (process->state == JM_WATCH_GIVEN_UP)
+            continue;
+        process->stacks.helper =
+            is_helper(process) ||
+            (process->entry.on_gpu ? ++on_gpus > MAX_ON_GPUS : ++off_gpus > MAX_OFF_GPUS);
+    }
+}
+
+/* To the helper that has waited longest: of those below `ancestor`, or of all if that is NULL. */
+static void give_turn(struct jm_stack_sampler *sampler, const struct jm_watched *ancestor)
+{
+    struct jm_watched *next = NULL;
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        bool is_candidate = process->stacks.helper && process->state != JM_WATCH_GIVEN_UP &&
+                            (!ancestor || is_below(process, ancestor));
+        if (is_candidate && (!next || process->last_turn < next->last_turn))
+            next = process;
+    }
+    if (next)
+        next->last_turn = sampler->ticks + 1;
+}
+
+static void schedule(struct jm_stack_sampler *sampler)
+{
+    bool has_work = false;
+    for (size_t i = 0; i < sampler->processes.count; i++)
+        has_work |= sampler->processes.items[i]->state != JM_WATCH_GIVEN_UP;
+    int64_t offset_ns = (int64_t)(drand48() * (double)sampler->slot_ns);
+    /* Without a tick for this long, nobody is asking. */
+    bool is_wanted = sampler->slot < JM_MAX_STACK_SAMPLES;
+    sampler->due_ns = has_work && is_wanted ? sampler->slot_start_ns + offset_ns : 0;
+}
+
+static void start_slots(struct jm_stack_sampler *sampler, int64_t interval_ms)
+{
+    sampler->slot_ns = JM_MAX(interval_ms * JM_NS_PER_MS / SLOTS_PER_TICK, SHORTEST_SLOT_NS);
+    sampler->slot_start_ns = jm_monotonic_ns();
+    sampler->slot = 0;
+    schedule(sampler);
+}
+
+static struct jm_watched *with_id(const struct jm_stack_sampler *sampler, int id)
+{
+    for (size_t i = 0; i < sampler->processes.count; i++)
+        if (sampler->processes.items[i]->entry.id == id)
+            return sampler->processes.items[i];
+    return NULL;
+}
+
+static void take_entry(struct jm_stack_sampler *sampler, const struct jm_watch_entry *entry)
+{
+    struct jm_watched *process = with_id(sampler, entry->id);
+    if (process) {
+        jm_watched_update(process, entry);
+    } else if ((process = jm_watched_open(entry))) {
+        struct jm_watched **slot = JM_ARRAY_PUSH(&sampler->processes);
+        if (!slot) {
+            jm_watched_close(process);
+            return;
+        }
+        *slot = process;
+    }
+    if (process)
+        process->listed = true;
+}
+
+static void drop_unlisted(struct jm_stack_sampler *sampler)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        if (process->listed)
+            sampler->processes.items[kept++] = process;
+        else
+            jm_watched_close(process);
+    }
+    sampler->processes.count = kept;
+}
+
+/* Only an earlier process counts as a parent, so the links can form no cycle. */
+static void link_relatives(struct jm_stack_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        process->parent = NULL;
+        process->listed = process->above_gpu_process = false;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (sampler->processes.items[earlier]->entry.pid == process->entry.parent_pid)
+                process->parent = sampler->processes.items[earlier];
+        const struct jm_watched *parent = process->parent;
+        process->below_gpu_process = parent && (parent->entry.on_gpu || parent->below_gpu_process);
+        for (struct jm_watched *above = process->parent; above; above = above->parent)
+            above->above_gpu_process |= process->entry.on_gpu;
+    }
+}
+
+void jm_stack_sampler_watch(struct jm_stack_sampler *sampler, const struct jm_watch_entry *entries,
+                            size_t count, int64_t interval_ms)
+{
+    for (size_t i = 0; i < count; i++)
+        take_entry(sampler, &entries[i]);
+    drop_unlisted(sampler);
+    link_relatives(sampler);
+    assign_roles(sampler);
+    if (!sampler->due_ns)
+        start_slots(sampler, interval_ms);
+}
+
+void jm_stack_sampler_tick(struct jm_stack_sampler *sampler, int64_t next_interval_ms)
+{
+    struct jm_sink *sink = sampler->context.ids.sink;
+    sampler->ticks++;
+    assign_roles(sampler);
+    jm_emit(sink, JM_RECORD_TICK, &(int64_t){0});
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        bool waits_for_helpers = process->tick_traits & (JM_WAITS_FOR_WORKERS | JM_WAITS_FOR_POOL);
+        if (waits_for_helpers && !process->stacks.helper)
+            give_turn(sampler, process);
+        jm_watched_end_tick(process, &sampler->context);
+    }
+    jm_emit(sink, JM_RECORD_TICK_END, NULL);
+    give_turn(sampler, NULL);
+    start_slots(sampler, next_interval_ms);
+}
+
+void jm_stack_sampler_sample(struct jm_stack_sampler *sampler)
+{
+    bool is_helpers_slot = sampler->slot % SLOTS_PER_HELPER_SAMPLE == 0;
+    for (size_t i = 0; i < sampler->processes.count; i++) {
+        struct jm_watched *process = sampler->processes.items[i];
+        bool has_turn = process->last_turn > sampler->ticks;
+        if (process->stacks.helper && !(has_turn && is_helpers_slot))
+            continue;
+        jm_watched_prepare(process, &sampler->context);
+        jm_watched_sample(process, &sampler->context);
+    }
+    assign_roles(sampler);
+    /* Slots that went by during a slow read are skipped, not made up for. */
+    int64_t slots_passed = (jm_monotonic_ns() - sampler->slot_start_ns) / sampler->slot_ns;
+    sampler->slot_start_ns += JM_MAX(slots_passed, 1) * sampler->slot_ns;
+    sampler->slot++;
+    schedule(sampler);
+}

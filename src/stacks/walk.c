@@ -1,0 +1,137 @@
+#include "stacks/walk.h"
+
+#include <string.h>
+
+enum {
+    TRIES = 3,
+    MAX_FRAMES = 4096,
+    OWNED_BY_GENERATOR = 1,
+    FIRST_OWNER_IN_C = 3 /* from 3.12, each entry from C adds a frame that runs no Python */
+};
+
+struct raw_frame {
+    uint64_t code;
+    int64_t offset; /* in the bytecode */
+};
+
+struct raw_stack {
+    struct raw_frame frames[MAX_FRAMES];
+    size_t count;
+};
+
+static struct raw_frame raw_frame_of(const struct jm_python_layout *layout,
+                                     const unsigned char *bytes)
+{
+    /* From 3.14 the lowest bit of the pointer is a tag. */
+    uint64_t code = jm_u64_at(bytes, layout->frame_code) & ~UINT64_C(1);
+    if (layout->frame_owner) {
+        uint64_t instruction = jm_u64_at(bytes, layout->frame_instruction);
+        return (struct raw_frame){code, (int64_t)(instruction - code - layout->code_bytecode)};
+    }
+    int64_t index = jm_i32_at(bytes, layout->frame_instruction);
+    return (struct raw_frame){code, layout->line_format == JM_LINES_PAIRS ? index * 2 : index};
+}
+
+/* A generator that yields during the walk loses the link to its caller, and cuts the chain. */
+static bool can_be_outermost(const struct jm_python_layout *layout, int owner)
+{
+    return layout->minor >= 12 ? owner >= FIRST_OWNER_IN_C : owner != OWNED_BY_GENERATOR;
+}
+
+/* The frames are read first, and fast, since they change. Code objects seldom do. */
+static bool read_frames(struct jm_stack_reader *reader, uint64_t thread, struct raw_stack *stack)
+{
+    const struct jm_python_layout *layout = reader->interpreter.layout;
+    struct jm_memory *memory = &reader->memory;
+    uint64_t frame;
+    if (!jm_memory_read(memory, thread + layout->thread_frame, &frame, sizeof frame) ||
+        (layout->cframe_frame >= 0 &&
+         !jm_memory_read(memory, frame + (size_t)layout->cframe_frame, &frame, sizeof frame)))
+        return false;
+
+    struct jm_page_cache pages;
+    pages.pages_read = 0;
+    stack->count = 0;
+    size_t size = JM_MAX(layout->frame_instruction + sizeof frame, layout->frame_owner + 1);
+    for (int visited = 0; frame; visited++) {
+        unsigned char bytes[JM_PY_FRAME_BYTES];
+        /* Before 3.11 frames lie apart on the heap, and whole pages would save nothing. */
+        bool is_read = layout->frame_owner
+                           ? jm_memory_read_cached(memory, &pages, frame, bytes, size)
+                           : jm_memory_read(memory, frame, bytes, size);
+        if (!is_read || visited == MAX_FRAMES)
+            return false;
+        int owner = layout->frame_owner ? bytes[layout->frame_owner] : 0;
+        if (owner < FIRST_OWNER_IN_C)
+            stack->frames[stack->count++] = raw_frame_of(layout, bytes);
+        frame = jm_u64_at(bytes, layout->frame_previous);
+        if (!frame && !can_be_outermost(layout, owner))
+            return false;
+    }
+    return true;
+}
+
+/* From 3.13, a constructor that has warmed up runs below a frame of the interpreter's own. */
+static bool is_constructor_shim(const struct jm_code *code)
+{
+    return strcmp(code->file, "__init__") == 0 && strcmp(code->function, "__init__") == 0;
+}
+
+static bool name_frames(struct jm_stack_reader *reader, const struct raw_stack *stack,
+                        struct jm_walk *walk)
+{
+    const size_t half = JM_MAX_STACK_DEPTH / 2;
+    struct jm_code_object *code = NULL;
+    uint64_t code_address = 0;
+    walk->depth = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct raw_frame *frame = &stack->frames[i];
+        if (i >= half && stack->count - i > half)
+            continue;
+        if (!code || frame->code != code_address)
+            code = jm_code_at(&reader->codes, &reader->interpreter, &reader->memory, frame->code);
+        code_address = frame->code;
+        if (!code)
+            return false;
+        if (is_constructor_shim(&code->names))
+            continue;
+        const int64_t before_the_start = -2;
+        int line = jm_line_at(&code->lines, frame->offset);
+        if (line == JM_PAST_THE_CODE || frame->offset < before_the_start)
+            return false;
+        walk->calls[walk->depth++] = (struct jm_call){code, line};
+    }
+    return true;
+}
+
+bool jm_walk_thread(struct jm_stack_reader *reader, uint64_t thread, struct jm_walk *walk)
+{
+    struct raw_stack stack;
+    for (int attempt = 0; attempt < TRIES && !reader->memory.replaced; attempt++) {
+        if (jm_code_cache_is_full(&reader->codes))
+            jm_code_cache_clear(&reader->codes);
+        if (read_frames(reader, thread, &stack) && name_frames(reader, &stack, walk))
+            return true;
+    }
+    return false;
+}
+
+bool jm_walk_main_thread(struct jm_stack_reader *reader, struct jm_walk *walk)
+{
+    if (!reader->main_thread) {
+        uint64_t threads[JM_MAX_THREADS];
+        size_t count = jm_interpreter_threads(&reader->interpreter, &reader->memory, threads);
+        reader->main_thread = count ? threads[count - 1] : 0;
+    }
+    bool is_read = reader->main_thread && jm_walk_thread(reader, reader->main_thread, walk);
+    if (!is_read || walk->depth == 0)
+        reader->main_thread = 0;
+    return is_read;
+}
+
+void jm_stack_reader_close(struct jm_stack_reader *reader)
+{
+    jm_code_cache_clear(&reader->codes);
+    jm_memory_close(&reader->memory);
+    reader->main_thread = 0;
+}
