@@ -13,14 +13,14 @@ _jobmeter_describe() {
       ;;
     'jobmeter run')
       children=''
-      flags='--dcgm --gpus --hang-after --interval --no-counters --no-stacks --output --profile --profile-duration --profile-interval --quiet --help --usage'
-      values=([--dcgm]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='')
+      flags='--dcgm --gpus --hang-after --interval --no-counters --no-stacks --on-finding --output --profile --profile-duration --profile-interval --quiet --stop-on --help --usage'
+      values=([--dcgm]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--on-finding]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='' [--stop-on]='')
       arguments='command'
       ;;
     'jobmeter record')
       children=''
-      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --no-counters --no-stacks --output --pid --help --usage'
-      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [-o]=-f [--output]=-f [--pid]='')
+      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --no-counters --no-stacks --on-finding --output --pid --help --usage'
+      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [--on-finding]='' [-o]=-f [--output]=-f [--pid]='')
       arguments='none'
       ;;
     'jobmeter report')
@@ -38,7 +38,7 @@ _jobmeter_describe() {
     'jobmeter export')
       children=''
       flags='--columns --format --from --interval --output --to --help --usage'
-      values=([--columns]='' [--format]='-W csv,resource-csv,gpu-csv' [--from]='' [--interval]='' [-o]=-f [--output]=-f [--to]='')
+      values=([--columns]='' [--format]='' [--from]='' [--interval]='' [-o]=-f [--output]=-f [--to]='')
       arguments='files'
       ;;
     'jobmeter compare')

@@ -109,7 +109,8 @@ static bool was_cancelled(const struct jm_summary *node, const struct jm_end *en
     (void)end;
     const struct jm_limits *limits = &node->state.limits;
     int64_t warning_ms = limits->time_limit_s * 1000 / 50;
-    return *node->state.header.job.id && limits->deadline_ms != 0 && was_terminated(node) &&
+    return !jm_summary_event(node, JM_EVENT_STOPPED) && *node->state.header.job.id &&
+           limits->deadline_ms != 0 && was_terminated(node) &&
            node->terminated_ms.raw < limits->deadline_ms - warning_ms;
 }
 
@@ -156,4 +157,22 @@ bool jm_job_may_be_running(const struct jm_job *job)
         any_recorder_left |= !job->nodes[i]->recorder_is_gone;
     return any_recorder_left && !jm_job_has_end(job) && !jm_job_header(job)->lacks.end &&
            jm_job_end(job).reason == JM_END_UNKNOWN;
+}
+
+bool jm_job_was_stopped_on_finding(const struct jm_job *job)
+{
+    for (size_t i = 0; i < job->node_count; i++)
+        if (jm_summary_event(job->nodes[i], JM_EVENT_STOPPED))
+            return true;
+    return false;
+}
+
+bool jm_job_failed(const struct jm_job *job)
+{
+    struct jm_end end = jm_job_end(job);
+    if (jm_job_was_stopped_on_finding(job))
+        return true;
+    if (end.reason == JM_END_EXIT)
+        return end.exit_code > 0;
+    return end.reason != JM_END_UNKNOWN && end.reason != JM_END_STOPPED;
 }

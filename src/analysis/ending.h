@@ -15,4 +15,10 @@ bool jm_job_may_be_running(const struct jm_job *job);
 /* Whether the recording broke off with the job's memory at its limit, or about to reach it. */
 bool jm_probably_ran_out_of_memory(const struct jm_summary *node);
 
+/* Whether jobmeter ended it, as --stop-on asked. */
+bool jm_job_was_stopped_on_finding(const struct jm_job *job);
+
+/* Whether it is known not to have ended well. */
+bool jm_job_failed(const struct jm_job *job);
+
 #endif

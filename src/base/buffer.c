@@ -83,3 +83,11 @@ void jm_buffer_free(struct jm_buffer *buffer)
     free(buffer->bytes);
     *buffer = (struct jm_buffer){0};
 }
+
+size_t jm_buffer_count_texts(const struct jm_buffer *buffer)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < buffer->length; at++)
+        count += buffer->bytes[at] == '\0';
+    return count;
+}

@@ -27,4 +27,7 @@ bool jm_buffer_move(struct jm_buffer *to, struct jm_buffer *from);
 
 void jm_buffer_free(struct jm_buffer *buffer);
 
+/* In a buffer of texts that are each followed by a NUL, how many there are. */
+size_t jm_buffer_count_texts(const struct jm_buffer *buffer);
+
 #endif

@@ -100,3 +100,19 @@ bool jm_text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
+
+void jm_append_list(char *text, size_t size, const char *format, va_list arguments)
+{
+    char more[1024];
+    (void)vsnprintf(more, sizeof more, format, arguments);
+    size_t length = strlen(text);
+    jm_text_printable(text + length, size - length, more);
+}
+
+void jm_append(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    jm_append_list(text, size, format, arguments);
+    va_end(arguments);
+}

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdarg.h>
 
 #include "base/error.h"
 
@@ -15,6 +16,10 @@ void jm_text_printable(char *out, size_t size, const char *text);
 
 /* As snprintf, then as jm_text_copy. */
 void jm_text_format(char *out, size_t size, const char *format, ...) JM_PRINTF(3);
+
+/* Appends to a text of `size` bytes, as jm_text_printable would, cutting what does not fit. */
+void jm_append(char *text, size_t size, const char *format, ...) JM_PRINTF(3);
+__attribute__((format(printf, 3, 0))) void jm_append_list(char *text, size_t size, const char *format, va_list arguments);
 
 #define JM_TEXT_SET(field, text) jm_text_copy((field), sizeof(field), (text))
 

@@ -14,10 +14,12 @@ struct export_options {
     struct jm_export_request request;
 };
 
-static const struct jm_csv_layout *const layouts[] = {&jm_tidy_csv, &jm_resource_csv, &jm_gpu_csv};
+static const struct jm_csv_layout *const layouts[] = {&jm_tidy_csv, &jm_resource_csv, &jm_gpu_csv,
+                                                      &jm_folded_stacks};
 
 static const struct argp_option option_list[] = {
-    {"format", OPTION_FORMAT, "csv|resource-csv|gpu-csv", 0, "The layout (default: csv)", 0},
+    {"format", OPTION_FORMAT, "csv|resource-csv|gpu-csv|folded", 0,
+ "The layout (default: csv); folded is Python stacks for a flame graph", 0},
     {"output", 'o', "FILE", 0, "Write here, not to standard output", 0},
     {0},
 };
@@ -27,7 +29,8 @@ static const struct jm_csv_layout *find_layout(const struct argp_state *state, c
     for (size_t i = 0; i < JM_COUNT_OF(layouts); i++)
         if (strcmp(layouts[i]->name, name) == 0)
             return layouts[i];
-    jm_cli_usage_error(state, "--format takes csv, resource-csv or gpu-csv, not '%s'", name);
+    jm_cli_usage_error(state, "--format takes csv, resource-csv, gpu-csv or folded, not '%s'",
+                       name);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)

@@ -113,7 +113,7 @@ static error_t parse_stacks(int key, char *text, struct argp_state *state)
 {
     struct jm_monitor_options *options = state->input;
     if (key == ARGP_KEY_INIT)
-        options->stacks = true;
+        options->stacks = options->network = true;
     else if (key == KEY_NO_STACKS)
         options->stacks = false;
     else if (key == KEY_HANG_AFTER)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "cli/commands.h"
+#include "cli/finding_options.h"
 #include "cli/monitor_options.h"
 #include "monitor/recording.h"
 
@@ -12,6 +13,7 @@
 
 struct options {
     struct jm_monitor_options monitor;
+    struct jm_alert_options alerts;
     const char *output;
 };
 
@@ -28,6 +30,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
             state->child_inputs[3] = &options->monitor;
+        state->child_inputs[4] = &options->alerts;
         return 0;
     case 'o':
         options->output = text;
@@ -43,11 +46,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {{.argp = &jm_target_argp},
-                                             {.argp = &jm_interval_argp},
-                                             {.argp = &jm_gpu_argp},
-                                             {.argp = &jm_stacks_argp},
-                                             {0}};
+static const struct argp_child children[] = {
+    {.argp = &jm_target_argp}, {.argp = &jm_interval_argp},   {.argp = &jm_gpu_argp},
+    {.argp = &jm_stacks_argp}, {.argp = &jm_on_finding_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,
@@ -64,17 +65,38 @@ static void warn(void *context, const char *message)
     jm_cli_say("%s", message);
 }
 
-static int record(struct jm_monitor *monitor, struct jm_recording *recording, const char *output)
+static void watch(struct jm_monitor *monitor, struct jm_recording *recording,
+                  const struct options *options)
+{
+    /* A whole node is no job, so its idle GPUs are nothing to warn of. */
+    bool is_job = options->monitor.target.kind != JM_TARGET_NODE;
+    struct jm_alerts alerts = {.options = options->alerts,
+                               .monitor = monitor,
+                               .summary =
+                                   is_job || options->alerts.command ? jm_summary_open() : NULL,
+                               .writer = recording->writer,
+                               .say = warn};
+    recording->also = alerts.summary ? &alerts.summary->sink : NULL;
+    jm_alerts_open(&alerts);
+    jm_cli_run_monitor(monitor);
+    jm_alerts_close(&alerts, NULL);
+    recording->also = NULL;
+    jm_summary_close(alerts.summary);
+}
+
+static int record(struct jm_monitor *monitor, struct jm_recording *recording,
+                  const struct options *options)
 {
     struct jm_error error;
     struct jm_writer_status status;
-    if (jm_recording_start(recording, output, jm_monitor_header(monitor), getpid(), &error) != 0)
+    if (jm_recording_start(recording, options->output, jm_monitor_header(monitor), getpid(),
+                           &error) != 0)
         return jm_cli_fail(&error);
     jm_writer_await(recording->writer, jm_monotonic_ns() + DISK_PATIENCE_NS, &status);
     if (status.phase == JM_WRITER_OPEN) {
         jm_cli_say("recording to %s%s", status.file.path,
                    status.file.renamed ? JM_RENAMED_NOTE : "");
-        jm_cli_run_monitor(monitor);
+        watch(monitor, recording, options);
     }
     int64_t patience_ns = status.phase == JM_WRITER_OPEN ? DISK_PATIENCE_NS : 0;
     return jm_recording_finish(recording, patience_ns, &status) ? JM_EXIT_OK : JM_EXIT_FAILED;
@@ -97,7 +119,7 @@ static int run(int argc, char **argv)
     if (!monitor)
         return jm_cli_fail(&error);
     recording.stop_without_reader = monitor;
-    int status = record(monitor, &recording, options.output);
+    int status = record(monitor, &recording, &options);
     jm_monitor_close(monitor);
     return status;
 }

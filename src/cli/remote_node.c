@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/finding_options.h"
 #include "cli/monitor_options.h"
 #include "run/remote_node.h"
 #include "run/remote_recorders.h"
@@ -28,6 +29,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
             &options->run.monitor;
+        state->child_inputs[3] = state->child_inputs[4] = &options->run.alerts;
         return 0;
     case 'o':
         options->run.output = text;
@@ -53,7 +55,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {
-    {.argp = &jm_interval_argp}, {.argp = &jm_gpu_argp}, {.argp = &jm_stacks_argp}, {0}};
+    {.argp = &jm_interval_argp},   {.argp = &jm_gpu_argp},     {.argp = &jm_stacks_argp},
+    {.argp = &jm_on_finding_argp}, {.argp = &jm_stop_on_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/findings.h"
 #include "cli/commands.h"
+#include "cli/finding_options.h"
 #include "cli/input_options.h"
 #include "cli/terminal.h"
 #include "report/html/html.h"
@@ -26,7 +27,7 @@ struct report {
     bool json;
     const char *html;
     int pid;
-    uint64_t fail_on, found; /* sets of findings, by their number */
+    jm_rule_set fail_on, found;
 
     struct jm_job_loader loader;
     struct jm_text_options text;
@@ -42,37 +43,6 @@ static const struct argp_option option_list[] = {
     {"fail-on", OPTION_FAIL_ON, "ID,...", 0, "Exit with 3 if any of these findings is made", 0},
     {0},
 };
-
-/* 0 where no finding has that id. */
-static uint64_t finding_bit(const char *id)
-{
-    for (size_t i = 0; jm_finding_id(i); i++)
-        if (strcmp(jm_finding_id(i), id) == 0)
-            return UINT64_C(1) << i;
-    return 0;
-}
-
-static struct jm_phrase ids_of(uint64_t findings)
-{
-    struct jm_phrase ids = {""};
-    for (size_t i = 0; jm_finding_id(i); i++)
-        if (findings >> i & 1)
-            jm_phrase_add(&ids, ", ", "%s", jm_finding_id(i));
-    return ids;
-}
-
-static uint64_t parse_findings(const struct argp_state *state, char *list)
-{
-    uint64_t findings = 0;
-    for (const char *id; (id = strsep(&list, ","));) {
-        id += strspn(id, " ");
-        if (!finding_bit(id))
-            jm_cli_usage_error(state, "--fail-on: '%s' is not a finding; these are: %s", id,
-                               ids_of(UINT64_MAX).text);
-        findings |= finding_bit(id);
-    }
-    return findings;
-}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -96,7 +66,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         report->pid = (int)jm_cli_integer(state, "--pid", text, 1, INT_MAX);
         return 0;
     case OPTION_FAIL_ON:
-        report->fail_on |= parse_findings(state, text);
+        report->fail_on |= jm_cli_findings(state, "--fail-on", text);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -131,7 +101,7 @@ static bool note_findings(struct report *report, const struct jm_job *job)
     struct jm_diagnosis diagnosis;
     bool diagnosed = jm_diagnose(job, &diagnosis);
     for (size_t i = 0; i < diagnosis.findings.count; i++)
-        report->found |= finding_bit(diagnosis.findings.items[i].id) & report->fail_on;
+        report->found |= JM_RULE_BIT(diagnosis.findings.items[i].rule) & report->fail_on;
     jm_diagnosis_free(&diagnosis);
     return diagnosed;
 }
@@ -184,7 +154,7 @@ static int conclude(const struct report *report)
     if (!report->found)
         return JM_EXIT_OK;
     fflush(stdout);
-    jm_cli_say("--fail-on: found %s", ids_of(report->found).text);
+    jm_cli_say("--fail-on: found %s", jm_finding_ids(report->found, ", ").text);
     return EXIT_FOUND;
 }
 

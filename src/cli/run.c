@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/finding_options.h"
 #include "cli/monitor_options.h"
 #include "cli/terminal.h"
 #include "run/run.h"
@@ -75,7 +76,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] =
             &options->monitor;
-        state->child_inputs[3] = options;
+        state->child_inputs[3] = state->child_inputs[4] = &options->alerts;
+        state->child_inputs[5] = options;
         return 0;
     case 'o':
         if (names_a_descriptor(text))
@@ -100,6 +102,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp_child children[] = {{.argp = &jm_interval_argp},
                                              {.argp = &jm_gpu_argp},
                                              {.argp = &jm_stacks_argp},
+                                             {.argp = &jm_on_finding_argp},
+                                             {.argp = &jm_stop_on_argp},
                                              {.argp = &profile_argp},
                                              {0}};
 
@@ -109,8 +113,8 @@ static const struct argp parser = {
     .children = children,
     .args_doc = "-- COMMAND [ARGUMENT...]",
     .doc = "Run a command as ever, record it, and then print a summary on stderr.\v"
-           "The exit status is the command's; 125 if jobmeter could not start it, 126 if it "
-           "cannot be run, 127 if it was not found.",
+           "The exit status is the command's; 124 if --stop-on ended it, 125 if jobmeter could not "
+           "start it, 126 if it cannot be run, 127 if it was not found.",
 };
 
 static int run(int argc, char **argv)

@@ -20,9 +20,18 @@ size_t jm_csv_output_add(struct jm_csv_output *output, const struct jm_record *r
     jm_state_apply(&output->state, record);
     if (record->type != JM_RECORD_TICK_END || output->cause)
         return 0;
-    size_t rows = output->layout->add_tick(&output->text, &output->state, output->input);
+    const struct jm_csv_layout *layout = output->layout;
+    size_t rows = layout->sum_tick ? layout->sum_tick(&output->totals, &output->state)
+                                   : layout->add_tick(&output->text, &output->state, output->input);
     output->rows += (int64_t)rows;
     return rows;
+}
+
+void jm_csv_output_end_input(struct jm_csv_output *output)
+{
+    if (output->totals)
+        output->layout->add_totals(&output->text, output->totals, &output->state);
+    output->totals = NULL;
 }
 
 bool jm_csv_output_flush(struct jm_csv_output *output, bool sync)

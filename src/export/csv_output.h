@@ -10,6 +10,7 @@ struct jm_csv_output {
     const char *input; /* the name of where the records come from */
     int fd;
     struct jm_state state;
+    void *totals;          /* the layout's, of this input */
     struct jm_buffer text; /* not yet written */
     int64_t rows;
     int cause; /* the errno of the first failure */
@@ -26,5 +27,8 @@ bool jm_csv_output_flush(struct jm_csv_output *output, bool sync);
 
 /* Fails if anything has failed. The error names `path`. */
 int jm_csv_output_close(struct jm_csv_output *output, const char *path, struct jm_error *error);
+
+/* After each input, for a layout of totals. */
+void jm_csv_output_end_input(struct jm_csv_output *output);
 
 #endif

@@ -73,7 +73,9 @@ static int export_file(struct exporting *exporting, const char *path, struct jm_
     output->input = strcmp(path, "-") == 0 ? "stdin" : path;
     exporting->warnings.count = 0;
     exporting->copy_of = NULL;
-    if (exporting->console->read(path, exporting->options, &exporting->sink, error) != 0)
+    int result = exporting->console->read(path, exporting->options, &exporting->sink, error);
+    jm_csv_output_end_input(output);
+    if (result != 0)
         return -1;
     for (size_t i = 0; i < exporting->warnings.count; i++)
         exporting->console->warn("%s: %s", path, exporting->warnings.items[i].message);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "host/cgroup/figures.h"
 #include "host/proc/task_clock.h"
+#include "host/proc/yama.h"
 
 static bool is_readable(const char *path)
 {
@@ -54,6 +55,21 @@ static struct jm_check check_cgroup(void)
         "no memory controller here, so no memory limit, page cache or OOM kills", NULL);
 }
 
+static struct jm_check check_stacks(void)
+{
+    enum jm_ptrace_scope scope = jm_ptrace_scope();
+    bool is_root = geteuid() == 0;
+    if (scope == JM_PTRACE_ANCESTORS && !is_root)
+        return check("Stacks", false, "",
+                     "'run' can read those of its own command. 'record', 'top' and tasks below a "
+                     "launcher such as srun get none, as kernel.yama.ptrace_scope is 1",
+                     "kernel.yama.ptrace_scope=0, or 'jobmeter run' after the launcher");
+    return check("Stacks", scope == JM_PTRACE_SAME_USER || (is_root && scope != JM_PTRACE_NOBODY),
+                 "those of your Python processes can be read",
+                 "kernel.yama.ptrace_scope forbids reading them",
+                 "kernel.yama.ptrace_scope=1 or 0");
+}
+
 void jm_host_checkup(struct jm_check checks[JM_HOST_CHECKS])
 {
     *checks++ = check_cpu_time();
@@ -65,6 +81,7 @@ void jm_host_checkup(struct jm_check checks[JM_HOST_CHECKS])
         check("Processes", is_readable("/proc/1/stat"), "all are visible",
               "/proc hides other users' processes, so theirs on a GPU show as unknown", NULL);
     *checks++ = check_cgroup();
+    *checks++ = check_stacks();
     *checks = check("Pressure", is_readable("/proc/pressure/cpu"),
                     "waiting for CPU, memory and storage is tracked",
                     "the kernel does not track it", "psi=1 on the kernel's command line");

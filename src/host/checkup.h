@@ -12,7 +12,7 @@ struct jm_check {
 };
 
 enum {
-    JM_HOST_CHECKS = 5
+    JM_HOST_CHECKS = 6
 };
 
 void jm_host_checkup(struct jm_check checks[JM_HOST_CHECKS]);

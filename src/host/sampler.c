@@ -53,6 +53,7 @@ void jm_host_close(struct jm_host_sampler *host)
     jm_gpu_pids_free(&host->gpu_pids);
     jm_members_close(&host->members);
     jm_node_close(&host->node);
+    jm_network_close(host->network);
     jm_table_close(&host->table);
 }
 
@@ -125,6 +126,7 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
     }
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);
+    jm_network_sample(host->network, time_ms, &host->node_sample);
     round.node_system_ms = host->node.system_ms;
     round.stolen_share = jm_node_stolen_share(&host->node);
     jm_job_figures_update(&host->job, &host->members, &round);

@@ -4,6 +4,7 @@
 
 #include "host/job/figures.h"
 #include "host/job/gpu_pids.h"
+#include "host/network.h"
 #include "host/proc/node.h"
 
 /* It points into itself, so it stays where it was opened. */
@@ -12,6 +13,7 @@ struct jm_host_sampler {
     struct jm_process_table table;
     struct jm_members members;
     struct jm_node node;
+    struct jm_network *network; /* NULL unless whoever opened the sampler has added it */
     struct jm_sample node_sample;
     struct jm_job_figures job;
     struct jm_process_records records;

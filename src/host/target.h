@@ -38,6 +38,7 @@ struct jm_launch {
     atomic_llong end_ns; /* 0 while it runs; written last */
     atomic_int wait_status;
     atomic_bool parent_gone;
+    atomic_bool stopped_on_finding; /* written by the recorder: --stop-on ended the job */
 };
 
 struct jm_target {

@@ -110,7 +110,7 @@ static void open_window(struct jm_window *window)
         const struct jm_process_state *process = state->processes.items[i];
         send_process(window, process->info);
         if (process->python)
-            jm_emit(window->out, JM_RECORD_PYTHON, process->python);
+            jm_emit(window->out, JM_RECORD_PYTHON, &process->python->info);
     }
     jm_call_tree_emit(&state->calls, window->out);
     jm_backlog_send(&window->backlog, &window->sink);
@@ -157,8 +157,8 @@ static void send_process_samples(struct jm_window *window)
         const struct jm_process_state *process = window->state.processes.items[i];
         if (jm_rebase_process(&window->rebase, process->info.id, &window->sample))
             jm_emit(window->out, JM_RECORD_SAMPLE, &window->sample);
-        if (process->stacks.count > 0 && window->phase == INSIDE)
-            jm_emit(window->out, JM_RECORD_STACKS, &process->stacks);
+        if (jm_stacks_of(process) && window->phase == INSIDE)
+            jm_emit(window->out, JM_RECORD_STACKS, jm_stacks_of(process));
         if (process->ended && window->phase == INSIDE)
             send_process_end(window, process->info.id, window->time_ms);
     }

@@ -201,7 +201,8 @@ int jm_launch(const struct jm_launch_plan *plan, int *wait_status, struct jm_err
         jm_memory_opener_start(opener[0]);
     wait_for_job(&parent);
     jm_parent_finish(&parent);
-    *wait_status = launch->wait_status;
+    *wait_status =
+        launch->stopped_on_finding ? W_EXITCODE(JM_EXIT_STOPPED, 0) : launch->wait_status;
     return 0;
 }
 

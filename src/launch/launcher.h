@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "launch/parent_link.h"
 
-/* As env(1) uses them. */
+/* As env(1) and timeout(1) use them. */
 enum {
+    JM_EXIT_STOPPED = 124, /* by --stop-on */
     JM_EXIT_OWN_FAULT = 125,
     JM_EXIT_CANNOT_RUN = 126,
     JM_EXIT_NOT_FOUND = 127

@@ -18,6 +18,7 @@ enum jm_link_kind {
     JM_LINK_GOT_IT_TOO,
     JM_LINK_DID_NOT_GET_IT,
     JM_LINK_TEXT, /* for stderr, which only the parent holds; empty text is a keep-alive */
+    JM_LINK_STOPPED_ON_FINDING, /* from a step's recorder to its ranks */
     JM_LINK_DONE
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-const struct jm_activity_info jm_activities[JM_ACTIVITY_COUNT] = {
+const struct jm_activity_name jm_activity_names[JM_ACTIVITY_COUNT] = {
     [JM_ACTIVITY_OTHER] = {"other", "other code"},
     [JM_ACTIVITY_DATA] = {"data", "data loading"},
     [JM_ACTIVITY_CHECKPOINT] = {"checkpoint", "checkpoints"},

@@ -19,12 +19,12 @@ enum jm_activity {
     JM_ACTIVITY_COUNT
 };
 
-struct jm_activity_info {
+struct jm_activity_name {
     const char *id;    /* in JSON */
     const char *label; /* for people */
 };
 
-extern const struct jm_activity_info jm_activities[JM_ACTIVITY_COUNT];
+extern const struct jm_activity_name jm_activity_names[JM_ACTIVITY_COUNT];
 
 /* Details of a stack. Each holds from the function that shows it down to the innermost. */
 enum jm_trait {

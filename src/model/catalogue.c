@@ -8,6 +8,8 @@
 static const struct jm_unit percent = {"percent", 0.1, 1000};
 static const struct jm_unit bytes = {"bytes", 1024, INT64_C(1) << 38};
 static const struct jm_unit exact_bytes = {"bytes", 1, EXACT_MAX};
+/* So that a counter stands still on a quiet node, and takes no room in a recording. */
+static const struct jm_unit coarse_bytes = {"bytes", 1 << 20, INT64_C(1) << 32};
 static const struct jm_unit byte_rate = {"bytes/s", 1024, INT64_C(1) << 34};
 static const struct jm_unit seconds = {"seconds", 1e-3, EXACT_MAX};
 static const struct jm_unit watts = {"watts", 1e-3, INT64_C(10000000)};
@@ -201,6 +203,14 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
     [JM_NODE_MEM_TOTAL] = {"mem_total_bytes", &bytes, JM_GAUGE, JM_COST_TICK, "Memory installed"},
     [JM_NODE_TMPFS] = {"tmpfs_bytes", &bytes, JM_GAUGE, JM_COST_TICK,
                        "Files in tmpfs, and shared memory"},
+    [JM_NODE_ETHERNET_RX] = {"ethernet_rx_bytes", &coarse_bytes, JM_COUNTER, JM_COST_TICK,
+                             "Bytes received over Ethernet, by all jobs"},
+    [JM_NODE_ETHERNET_TX] = {"ethernet_tx_bytes", &coarse_bytes, JM_COUNTER, JM_COST_TICK,
+                             "Bytes sent over Ethernet, by all jobs"},
+    [JM_NODE_INFINIBAND_RX] = {"infiniband_rx_bytes", &coarse_bytes, JM_COUNTER, JM_COST_TICK,
+                               "Bytes received over InfiniBand or RoCE, by all jobs"},
+    [JM_NODE_INFINIBAND_TX] = {"infiniband_tx_bytes", &coarse_bytes, JM_COUNTER, JM_COST_TICK,
+                               "Bytes sent over InfiniBand or RoCE, by all jobs"},
 };
 
 const struct jm_scope_info jm_scopes[JM_SCOPE_COUNT] = {

@@ -194,6 +194,7 @@ static inline bool jm_is_parting_peak(const struct jm_value *values)
 #define JM_EVENT_COUNTERS "counters"       /* why GPM or DCGM is not, or no longer, in use */
 #define JM_EVENT_HOST_GAP "host_gap"       /* some processes could not be read */
 #define JM_EVENT_MISSED_TICKS "missed_ticks"
+#define JM_EVENT_STOPPED "stopped_on_finding"  /* --stop-on began to end the job */
 #define JM_EVENT_STACKS_GAP "stacks_gap"       /* the stack reader hung or crashed */
 #define JM_EVENT_UNSEEN_GPUS "unseen_gpus"     /* the job has more on this node than can be read */
 #define JM_EVENT_DROPPED_TICKS "dropped_ticks" /* sampled, but the disk did not take them */

@@ -66,9 +66,9 @@ static void declare_python(struct jm_state *state, const struct jm_python *pytho
     if (!process)
         return;
     if (!process->python)
-        process->python = malloc(sizeof *python);
+        process->python = calloc(1, sizeof *process->python);
     if (process->python)
-        *process->python = *python;
+        process->python->info = *python;
     else
         state->out_of_room = true;
 }
@@ -76,8 +76,8 @@ static void declare_python(struct jm_state *state, const struct jm_python *pytho
 static void apply_stacks(struct jm_state *state, const struct jm_stacks *stacks)
 {
     struct jm_process_state *process = jm_state_process(state, stacks->process);
-    if (process)
-        process->stacks = *stacks;
+    if (process && process->python)
+        process->python->stacks = *stacks;
 }
 
 static void free_process(struct jm_process_state *process)
@@ -92,7 +92,8 @@ static void age_processes(struct jm_state *state)
     for (size_t i = 0; i < state->processes.count; i++) {
         struct jm_process_state *process = state->processes.items[i];
         process->sampled = false;
-        process->stacks.count = 0;
+        if (process->python)
+            process->python->stacks.count = 0;
         if (process->ended) {
             jm_map_remove(&state->processes_by_id, process->info.id);
             free_process(process);

@@ -24,13 +24,17 @@ struct jm_reading {
     int64_t last_ms;
 };
 
+struct jm_python_state {
+    struct jm_python info;
+    struct jm_stacks stacks; /* of this tick; their count is 0 if there are none */
+};
+
 struct jm_process_state {
     struct jm_process info;
     struct jm_reading readings[JM_PROCESS_METRICS_END]; /* of its last sample */
     bool sampled;                                       /* in this tick */
     bool ended;                                         /* it goes when the next tick starts */
-    struct jm_python *python;                           /* NULL unless it runs Python */
-    struct jm_stacks stacks; /* of this tick; their count is 0 if there are none */
+    struct jm_python_state *python;                     /* NULL unless it runs Python */
 };
 
 struct jm_gpu_user {
@@ -73,6 +77,12 @@ void jm_state_drop_processes(struct jm_state *state);
 /* NULL when there is none with that id. */
 struct jm_gpu_state *jm_state_gpu(const struct jm_state *state, int id);
 struct jm_process_state *jm_state_process(const struct jm_state *state, int id);
+
+/* NULL unless the process has stacks in this tick. */
+static inline const struct jm_stacks *jm_stacks_of(const struct jm_process_state *process)
+{
+    return process->python && process->python->stacks.count > 0 ? &process->python->stacks : NULL;
+}
 
 /* A gauge's value, or a counter's rise per second, in the metric's unit. False when missing. */
 bool jm_reading_number(const struct jm_reading *readings, enum jm_metric metric, double *number);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -94,6 +95,7 @@ static int open_host(struct jm_monitor *monitor, struct jm_error *error)
         jm_host_close(host);
         return -1;
     }
+    host->network = options->network ? jm_network_open("/sys/class") : NULL;
     host->records.find_job = jm_job_of_pid;
     host->records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
     host->members.descendants.passive = options->gpu_processes_only;
@@ -178,9 +180,31 @@ void jm_monitor_set_node_count(struct jm_monitor *monitor, int count)
     monitor->host.members.limits.nodes = count;
 }
 
+static int64_t now_ms(const struct jm_monitor *monitor)
+{
+    return (jm_monotonic_ns() - monitor->start_ns) / JM_NS_PER_MS;
+}
+
 void jm_monitor_poll(struct jm_monitor *monitor, int64_t time_ms)
 {
     jm_host_poll(&monitor->host, time_ms);
+}
+
+size_t jm_monitor_signal_job(struct jm_monitor *monitor, int signal)
+{
+    const struct jm_scheduler *scheduler = monitor->job.scheduler;
+    size_t count = 0;
+    jm_descendants_look_again(&monitor->host.members.descendants);
+    jm_host_poll(&monitor->host, now_ms(monitor));
+    JM_FOR_EACH_PROCESS (process, &monitor->host.table) {
+        if (!jm_live_member(process))
+            continue;
+        /* On SIGTERM a launcher kills its tasks at once, and takes their time to save away. */
+        bool is_spared = signal == SIGTERM && scheduler && scheduler->remote &&
+                         scheduler->remote->is_launcher(process);
+        count += is_spared || kill(process->pid, signal) == 0;
+    }
+    return count;
 }
 
 void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid)
@@ -220,11 +244,6 @@ void jm_monitor_end(struct jm_monitor *monitor, int wait_status)
     monitor->told_of_end = true;
     monitor->wait_status = wait_status;
     monitor->mailbox.stop = true;
-}
-
-static int64_t now_ms(const struct jm_monitor *monitor)
-{
-    return (jm_monotonic_ns() - monitor->start_ns) / JM_NS_PER_MS;
 }
 
 /* Returns at the deadline, or sooner when a descriptor is readable. */
@@ -276,7 +295,7 @@ static int64_t time_of_tick(const struct jm_monitor *monitor)
     return JM_MAX((launch->end_ns - monitor->start_ns) / JM_NS_PER_MS, monitor->time_ms);
 }
 
-static bool is_over(const struct jm_monitor *monitor)
+bool jm_monitor_is_over(const struct jm_monitor *monitor)
 {
     const struct jm_launch *launch = monitor->options.target.launch;
     int64_t duration_ms = monitor->options.duration_ms;
@@ -287,7 +306,7 @@ static bool is_over(const struct jm_monitor *monitor)
 /* Returns whether it was the last. */
 static bool tick(struct jm_monitor *monitor)
 {
-    bool last = is_over(monitor);
+    bool last = jm_monitor_is_over(monitor);
     monitor->time_ms = last ? time_of_tick(monitor) : now_ms(monitor);
     int64_t interval_ms = jm_interval_at(monitor->options.interval_ms, monitor->time_ms);
     int64_t interval_ns = interval_ms * JM_NS_PER_MS;
@@ -358,7 +377,7 @@ static int64_t work_between_ticks(struct jm_monitor *monitor, int64_t time_ms, i
     if (host->next_poll_ms && time_ms >= host->next_poll_ms)
         jm_host_poll(host, time_ms);
     wake_ms = run_hooks(monitor, wake_ms);
-    return is_over(monitor) ? time_ms : sooner(wake_ms, host->next_poll_ms);
+    return jm_monitor_is_over(monitor) ? time_ms : sooner(wake_ms, host->next_poll_ms);
 }
 
 static void sleep_until_next_tick(struct jm_monitor *monitor)
@@ -370,7 +389,7 @@ static void sleep_until_next_tick(struct jm_monitor *monitor)
     if (options->duration_ms)
         due_ms = JM_MIN(due_ms, options->duration_ms);
     bool watch_root = options->target.kind == JM_TARGET_PID;
-    for (int64_t time_ms; !is_over(monitor) && (time_ms = now_ms(monitor)) < due_ms;) {
+    for (int64_t time_ms; !jm_monitor_is_over(monitor) && (time_ms = now_ms(monitor)) < due_ms;) {
         /* Readings are dated by their tick, so one that came too late for its own gets another. */
         if (monitor->gpus.worker.reply_length && due_ms - time_ms > OLDEST_READING_MS)
             break;

@@ -58,6 +58,10 @@ void jm_monitor_set_node_count(struct jm_monitor *monitor, int count);
 /* Looks for the job's processes now, without waiting for the next tick. */
 void jm_monitor_poll(struct jm_monitor *monitor, int64_t time_ms);
 
+/* Signals each of the job's processes on this node, and counts them. Also after jm_monitor_run. */
+size_t jm_monitor_signal_job(struct jm_monitor *monitor, int signal);
+/* Whether the target has ended, or the monitor has been stopped. */
+bool jm_monitor_is_over(const struct jm_monitor *monitor);
 /* Keeps a process out of the job, whoever its parent is. */
 void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid);
 

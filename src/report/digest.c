@@ -92,7 +92,7 @@ bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *
     for (size_t i = 0; i < diagnosis.findings.count; i++)
         jm_phrase_add(&digest->findings, ", ", "%s", diagnosis.findings.items[i].id);
     if (diagnosis.findings.count == 0)
-        digest->findings = jm_phrase("%s", diagnosis.judged ? "none" : "-");
+        digest->findings = jm_phrase("%s", diagnosis.verdict == JM_HEALTHY ? "none" : "-");
     gather_figures(job, &diagnosis.gpu_time, digest);
     jm_diagnosis_free(&diagnosis);
     return diagnosed;

@@ -7,6 +7,7 @@
 #include "analysis/ending.h"
 #include "analysis/findings/findings.h"
 #include "analysis/missing_nodes.h"
+#include "report/json_findings.h"
 #include "report/json_parts.h"
 #include "report/wording.h"
 
@@ -80,11 +81,11 @@ static json_t *gpu_time_json(const struct jm_gpu_time *time)
 {
     if (!(jm_gpu_time_total_s(time) > 0))
         return json_null();
-    return JM_JSON_OBJECT({"startup_s", jm_json_number(time->startup_s)},
-                          {"working_s", jm_json_number(time->working_s)},
-                          {"waiting_s", jm_json_number(time->waiting_s)},
-                          {"tail_s", jm_json_number(time->tail_s)},
-                          {"unused_s", jm_json_number(time->unused_s)});
+    return JM_JSON_OBJECT(
+        {"startup_s", jm_json_number(time->startup_s)},
+        {"working_s", jm_json_number(time->working_s)},
+        {"waiting_s", jm_json_number(time->waiting_s)}, {"tail_s", jm_json_number(time->tail_s)},
+        {"unused_s", jm_json_number(time->unused_s)}, {"hung_s", jm_json_number(time->hung_s)});
 }
 
 static json_t *node_json(const struct jm_job *job, size_t at)
@@ -157,36 +158,13 @@ static json_t *kernels_json(const struct jm_job *job)
         {"top", list});
 }
 
-static json_t *index_json(const struct jm_summary *node, int id)
-{
-    const struct jm_gpu_state *gpu = jm_state_gpu(&node->state, id);
-    return jm_json_code(gpu ? gpu->info.index : JM_NONE);
-}
-
 static json_t *event_json(const struct jm_summary *node, const struct jm_event *event)
 {
-    return JM_JSON_OBJECT({"time_s", jm_json_seconds(event->time_ms)},
-                          {"kind", json_string(event->kind)}, {"gpu", index_json(node, event->gpu)},
-                          {"code", jm_json_code(event->code)},
-                          {"node", jm_json_text(node->state.header.node)},
-                          {"message", json_string(jm_event_text(event).text)});
-}
-
-static json_t *finding_json(const struct jm_finding *finding)
-{
-    json_t *gpus = json_array();
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < finding->gpus.count; i++) {
-        const struct jm_finding_gpu *gpu = &finding->gpus.items[i];
-        json_array_append_new(gpus, index_json(gpu->node, gpu->id));
-        json_array_append_new(nodes, jm_json_text(gpu->node->state.header.node));
-    }
     return JM_JSON_OBJECT(
-        {"id", json_string(finding->id)}, {"gpus", gpus}, {"nodes", nodes},
-        {"evidence", json_string(finding->evidence)}, {"advice", json_string(finding->advice)},
-        {"gpu_hours", isnan(finding->gpu_hours) ? json_null() : json_real(finding->gpu_hours)},
-        {"energy_j", jm_json_number(finding->energy_j)},
-        {"cost_is_estimate", json_boolean(finding->cost_is_estimate)});
+        {"time_s", jm_json_seconds(event->time_ms)}, {"kind", json_string(event->kind)},
+        {"gpu", jm_json_gpu_index(node, event->gpu)}, {"code", jm_json_code(event->code)},
+        {"node", jm_json_text(node->state.header.node)},
+        {"message", json_string(jm_event_text(event).text)});
 }
 
 static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis *diagnosis)
@@ -195,7 +173,7 @@ static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis
     json_t *notes = json_array();
     json_t *requests = json_array();
     for (size_t i = 0; i < diagnosis->findings.count; i++)
-        json_array_append_new(findings, finding_json(&diagnosis->findings.items[i]));
+        json_array_append_new(findings, jm_json_finding(&diagnosis->findings.items[i]));
     for (size_t i = 0; i < diagnosis->remark_count; i++)
         add_name(diagnosis->remarks[i].text, notes);
     for (size_t i = 0; i < diagnosis->request_count; i++)
@@ -208,7 +186,10 @@ static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis
                           {"memory", figure_json("peak_bytes", jm_job_peak_memory_bytes(job))},
                           {"energy", figure_json("total_j", jm_job_energy_j(job))},
                           {"gpu_time", gpu_time_json(&diagnosis->gpu_time)}, {"monitor", monitor},
-                          {"judged", json_boolean(diagnosis->judged)}, {"findings", findings},
+                          {"verdict", json_string(jm_verdict_names[diagnosis->verdict])},
+                          {"judged", json_boolean(diagnosis->judged)},
+                          {"last_seen", jm_json_text(diagnosis->last_seen)},
+                          {"waits", jm_json_waits(&diagnosis->waits)}, {"findings", findings},
                           {"notes", notes}, {"sbatch", requests}, {"kernels", kernels_json(job)});
 }
 

@@ -75,3 +75,9 @@ void jm_json_add_metrics(json_t *object, const struct jm_summary *node, enum jm_
     json_object_set_new(object, "metrics", metrics);
     json_object_set_new(object, "missing", missing);
 }
+
+json_t *jm_json_gpu_index(const struct jm_summary *node, int id)
+{
+    const struct jm_gpu_state *gpu = jm_state_gpu(&node->state, id);
+    return jm_json_code(gpu ? gpu->info.index : JM_NONE);
+}

@@ -29,4 +29,7 @@ void jm_json_add_metrics(json_t *object, const struct jm_summary *node, enum jm_
 
 json_t *jm_json_process(const struct jm_summary *node, const struct jm_account *account);
 
+/* The index of the GPU with that id. */
+json_t *jm_json_gpu_index(const struct jm_summary *node, int id);
+
 #endif

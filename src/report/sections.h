@@ -46,6 +46,17 @@ void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
 void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t in_full);
 void jm_write_request_lines(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 
+/* text_waits.c */
+void jm_write_waits(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t most_rows);
+void jm_write_last_seen(struct jm_page *page, const struct jm_diagnosis *diagnosis);
+/* The waits after start-up that are worth showing, the longest first. NULL starts and ends it. */
+const struct jm_wait *jm_next_long_wait(const struct jm_diagnosis *diagnosis,
+                                        const struct jm_wait *after);
+/* "up to 48%", and "train.py:88 (save), 12 times for 41 s". */
+struct jm_phrase jm_wait_share_text(const struct jm_diagnosis *diagnosis,
+                                    const struct jm_wait *wait);
+struct jm_phrase jm_wait_text(const struct jm_diagnosis *diagnosis, const struct jm_wait *wait);
+
 /* text_warnings.c */
 void jm_write_warnings(struct jm_page *page, const struct jm_job *job);
 

@@ -24,16 +24,18 @@ void jm_write_own_cost(struct jm_page *page, const struct jm_job *job)
 
 /* From the fullest to the shortest. */
 static const struct form {
-    size_t findings_in_full;
+    size_t findings_in_full, waits;
     bool spacious; /* with empty lines between the blocks, I/O and the table of processes */
     bool bare;     /* without the split of GPU time */
-} forms[] = {{JM_FINDINGS_SHOWN, true, false},
-             {JM_FINDINGS_SHOWN, false, false},
-             {3, false, false},
-             {2, false, false},
-             {1, false, false},
-             {0, false, false},
-             {0, false, true}};
+} forms[] = {{JM_FINDINGS_SHOWN, 6, true, false},
+             {JM_FINDINGS_SHOWN, 4, false, false},
+             {3, 3, false, false},
+             {2, 3, false, false},
+             {1, 3, false, false},
+             {1, 1, false, false},
+             {1, 0, false, false},
+             {0, 0, false, false},
+             {0, 0, false, true}};
 
 /* `diagnosis` is NULL when memory ran out. */
 static void write_summary(const struct jm_job *job, const struct jm_diagnosis *diagnosis,
@@ -42,6 +44,8 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     page.dense = !form->spacious;
     jm_write_title(&page, job);
     jm_write_end(&page, job);
+    if (diagnosis)
+        jm_write_last_seen(&page, diagnosis);
     jm_write_usage(&page, job);
     jm_write_gpu_models(&page, job);
     if (diagnosis && !form->bare)
@@ -60,6 +64,9 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     jm_write_kernels(&page, job);
     jm_page_gap(&page);
     jm_write_warnings(&page, job);
+    jm_page_gap(&page);
+    if (diagnosis)
+        jm_write_waits(&page, diagnosis, form->waits);
     jm_page_gap(&page);
     if (diagnosis)
         jm_write_findings(&page, diagnosis, form->findings_in_full);

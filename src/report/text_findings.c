@@ -19,7 +19,8 @@ void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
         double seconds;
     } parts[] = {{"start-up", time->startup_s}, {"working", time->working_s},
                  {"waiting", time->waiting_s},  {"tail", time->tail_s},
-                 {"unused", time->unused_s},    {"not measured", unmeasured_s}};
+                 {"hung", time->hung_s},        {"unused", time->unused_s},
+                 {"not measured", unmeasured_s}};
     struct jm_phrase split = {""};
     for (size_t i = 0; i < JM_COUNT_OF(parts); i++)
         if (parts[i].seconds >= total_s / 1000)
@@ -87,7 +88,8 @@ void jm_write_findings(struct jm_page *page, const struct jm_diagnosis *diagnosi
         jm_page_end_line(page);
     }
     if (diagnosis->findings.count == 0) {
-        jm_page_write(page, diagnosis->judged ? JM_GOOD : JM_PLAIN, "%s", diagnosis->verdict);
+        jm_page_write(page, diagnosis->verdict == JM_HEALTHY ? JM_GOOD : JM_PLAIN, "%s",
+                      diagnosis->without_findings);
         jm_page_end_line(page);
     }
     for (size_t i = 0; i < diagnosis->remark_count; i++) {

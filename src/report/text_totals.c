@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/ending.h"
 #include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "report/sections.h"

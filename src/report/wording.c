@@ -171,14 +171,6 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
     return jm_phrase("%s", causes[end.reason]);
 }
 
-bool jm_job_failed(const struct jm_job *job)
-{
-    struct jm_end end = jm_job_end(job);
-    if (end.reason == JM_END_EXIT)
-        return end.exit_code > 0;
-    return end.reason != JM_END_UNKNOWN && end.reason != JM_END_STOPPED;
-}
-
 struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms)
 {
     bool has_date = header->start_kind >= JM_START_NO_ZONE;

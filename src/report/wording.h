@@ -40,9 +40,6 @@ struct jm_phrase jm_signal_text(int64_t signal);
 /* "Exited with code 0", "Ran out of memory (exit code 137)" */
 struct jm_phrase jm_end_text(const struct jm_job *job);
 
-/* Whether the end is known to be a failure. */
-bool jm_job_failed(const struct jm_job *job);
-
 /* ISO 8601 with milliseconds, and the zone where it is known. Empty when the date is not. */
 struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "input/input.h"
+#include "run/other_nodes.h"
 
 /* The allocation is held meanwhile, so a long job on many nodes is left to `report`. */
 #define READING_PATIENCE_NS (10 * JM_NS_PER_S)
@@ -12,13 +12,14 @@
 
 struct gathering {
     struct jm_run_recorder *recorder;
-    JM_ARRAY(struct jm_summary *) nodes;
+    jm_node_list nodes;
     int64_t start_ns, kept_alive_ns;
     bool too_long;
 };
 
-static bool may_go_on(struct gathering *gathering)
+static bool may_go_on(void *context)
 {
+    struct gathering *gathering = context;
     int64_t now_ns = jm_monotonic_ns();
     if (now_ns - gathering->kept_alive_ns > KEEP_ALIVE_EVERY_NS) {
         jm_run_recorder_keep_alive(gathering->recorder);
@@ -28,35 +29,13 @@ static bool may_go_on(struct gathering *gathering)
     return !gathering->too_long;
 }
 
-/*
- * A node that cannot be read whole is left out, and the summary names it as missing. If that node
- * has a disk of its own, its path may lead to another run's recording here, so the key is checked.
- */
+/* A node that cannot be read whole is left out, and the summary names it as missing. */
 static void add_node(struct gathering *gathering, const char *path)
 {
-    struct jm_error error;
-    struct jm_summary *node = jm_summary_open();
-    struct jm_input *input =
-        node ? jm_input_open(path, &(struct jm_input_options){0}, &node->sink, &error) : NULL;
-    int result = input ? 1 : -1;
-    while (result > 0 && may_go_on(gathering))
-        result = jm_input_step(input, &error);
-    jm_input_close(input);
     const char *key = gathering->recorder->summary->state.header.job_key;
-    bool is_whole = result == 0 && !node->state.out_of_room;
-    if (!is_whole || strcmp(node->state.header.job_key, key) != 0 ||
-        !JM_ARRAY_EXTEND(&gathering->nodes, gathering->nodes.count + 1)) {
+    struct jm_summary *node = jm_read_node(path, key, may_go_on, gathering);
+    if (node && !jm_add_node(&gathering->nodes, node))
         jm_summary_close(node);
-        return;
-    }
-    jm_summary_finish(node);
-    gathering->nodes.items[gathering->nodes.count - 1] = node;
-}
-
-static int by_name(const void *left, const void *right)
-{
-    return strverscmp((*(struct jm_summary *const *)left)->state.header.node,
-                      (*(struct jm_summary *const *)right)->state.header.node);
 }
 
 static void write_summary(const struct jm_run_recorder *recorder, const struct jm_job *job)
@@ -76,18 +55,17 @@ static void write_summary(const struct jm_run_recorder *recorder, const struct j
 static void sum_up(struct jm_run_recorder *recorder, const struct jm_buffer *others)
 {
     struct gathering gathering = {.recorder = recorder, .start_ns = jm_monotonic_ns()};
-    if (!JM_ARRAY_EXTEND(&gathering.nodes, 1))
+    if (!jm_add_node(&gathering.nodes, recorder->summary))
         return;
-    gathering.nodes.items[0] = recorder->summary;
     for (size_t at = 0; at < others->length && !gathering.too_long;
          at += strlen(others->bytes + at) + 1)
         add_node(&gathering, others->bytes + at);
-    qsort(gathering.nodes.items, gathering.nodes.count, sizeof(struct jm_summary *), by_name);
+    struct jm_job job = jm_job_of_nodes(&gathering.nodes);
     if (gathering.too_long)
         jm_run_recorder_say(recorder, "the nodes' recordings are too long to sum up while the job "
                                       "waits; give them to 'jobmeter report'");
     else
-        write_summary(recorder, &(struct jm_job){gathering.nodes.items, gathering.nodes.count});
+        write_summary(recorder, &job);
     free(gathering.nodes.items);
 }
 
@@ -95,9 +73,7 @@ static void name_the_files(struct jm_run_recorder *recorder, const struct jm_buf
 {
     const struct jm_output_file *file = &recorder->status.file;
     char message[2 * PATH_MAX + 128];
-    size_t count = 0;
-    for (size_t at = 0; at < others->length; at++)
-        count += others->bytes[at] == '\0';
+    size_t count = jm_buffer_count_texts(others);
     size_t length = (size_t)snprintf(message, sizeof message, "recorded in %s%s", file->path,
                                      file->renamed ? JM_RENAMED_NOTE : "");
     if (count == 1)
@@ -110,11 +86,12 @@ static void name_the_files(struct jm_run_recorder *recorder, const struct jm_buf
 void jm_run_recorder_sum_up(struct jm_run_recorder *recorder, const struct jm_buffer *others)
 {
     const struct jm_writer_status *status = &recorder->status;
-    if (recorder->summary && recorder->summary->state.out_of_room)
+    bool is_wanted = recorder->summary && !recorder->options->quiet;
+    if (is_wanted && recorder->summary->state.out_of_room)
         jm_run_recorder_say(recorder,
                             "there is no summary, because memory ran out or the job has too many "
                             "GPUs or processes; try 'jobmeter report' on the recording");
-    else if (recorder->summary)
+    else if (is_wanted)
         sum_up(recorder, others);
     bool is_worth_naming = (recorder->whole && !recorder->options->quiet) || status->file.renamed;
     if (status->phase == JM_WRITER_OPEN && is_worth_naming)

@@ -126,6 +126,8 @@ static void *relay_text(void *context)
         result = jm_link_receive(rank->fd, &message);
         if (result > 0 && message.kind == JM_LINK_TEXT)
             jm_parent_link_say(rank->parent_link, message.text);
+        if (result > 0 && message.kind == JM_LINK_STOPPED_ON_FINDING)
+            rank->parent_link->launch->stopped_on_finding = true;
     }
     if (message.kind != JM_LINK_DONE && rank->is_first)
         jm_parent_link_say(rank->parent_link,

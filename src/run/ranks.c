@@ -61,6 +61,8 @@ static void take_end(struct jm_ranks *ranks, struct jm_joined_rank *rank,
                      const struct jm_rank_news *news, int64_t time_ms)
 {
     rank->ended = true;
+    if (jm_alerts_are_stopping(ranks->alerts))
+        jm_link_send(rank->fd, &(struct jm_link_message){.kind = JM_LINK_STOPPED_ON_FINDING});
     epoll_ctl(ranks->hook.fd, EPOLL_CTL_DEL, rank->fd, NULL);
     jm_monitor_end_tree(ranks->monitor, rank->parent, news ? &news->totals : NULL, time_ms);
     ranks->counted += news != NULL;
@@ -134,9 +136,11 @@ void jm_ranks_init(struct jm_ranks *ranks, int listener_fd)
     *ranks = (struct jm_ranks){.listener_fd = listener_fd, .hook.fd = -1};
 }
 
-bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor)
+bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor,
+                   const struct jm_alerts *alerts)
 {
     ranks->monitor = monitor;
+    ranks->alerts = alerts;
     ranks->hook = (struct jm_poll_hook){.fd = epoll_create1(EPOLL_CLOEXEC), .on_wake = on_wake};
     jm_monitor_add_hook(monitor, &ranks->hook);
     accept_ranks(ranks);

@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "monitor/monitor.h"
+#include "run/alerts.h"
 
 struct jm_joined_rank {
     int fd;
@@ -21,6 +22,7 @@ struct jm_ranks {
     int listener_fd;
     struct jm_poll_hook hook; /* its descriptor is an epoll of the others */
     struct jm_monitor *monitor;
+    const struct jm_alerts *alerts;
     JM_ARRAY(struct jm_joined_rank) list;
     int joined, counted;
     int wait_status; /* of the first that failed; JM_NONE if one vanished and none failed */
@@ -32,7 +34,8 @@ struct jm_ranks {
 void jm_ranks_init(struct jm_ranks *ranks, int listener_fd);
 
 /* Before jm_monitor_run, which then ends with the last rank. False if descriptors ran out. */
-bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor);
+bool jm_ranks_open(struct jm_ranks *ranks, struct jm_monitor *monitor,
+                   const struct jm_alerts *alerts);
 
 /* For the stderr of a rank that is still there. Empty text has it wait some more. */
 void jm_ranks_say(struct jm_ranks *ranks, const char *text);

@@ -34,7 +34,7 @@ static struct jm_sink *open_sink(struct jm_run_recorder *recorder)
     recording->keep_alive = jm_run_recorder_keep_alive;
     recording->may_go_elsewhere = true;
     /* Folded as it comes, so that the summary needs neither the disk nor time to read it. */
-    recorder->summary = options->quiet ? NULL : jm_summary_open();
+    recorder->summary = jm_summary_open();
     recording->also = recorder->summary ? &recorder->summary->sink : NULL;
     struct jm_sink *profiler =
         options->profile.launch ? jm_profiler_open(&options->profile, recording) : NULL;
@@ -73,6 +73,13 @@ bool jm_run_recorder_start(struct jm_run_recorder *recorder, pid_t name_by)
                                       jm_monitor_header(recorder->monitor), name_by, &error) == 0;
     if (!started)
         jm_run_recorder_say(recorder, "out of memory or threads; the job runs unrecorded");
+    recorder->alerts = (struct jm_alerts){.options = recorder->options->alerts,
+                                          .monitor = recorder->monitor,
+                                          .summary = recorder->summary,
+                                          .writer = recorder->recording.writer,
+                                          .say = jm_run_recorder_say,
+                                          .context = recorder};
+    jm_alerts_open(&recorder->alerts);
     return started;
 }
 
@@ -82,4 +89,5 @@ void jm_run_recorder_run(struct jm_run_recorder *recorder)
     jm_run_recorder_keep_alive(recorder);
     recorder->whole =
         jm_recording_finish(&recorder->recording, DISK_PATIENCE_NS, &recorder->status);
+    jm_alerts_close(&recorder->alerts, jm_run_recorder_keep_alive);
 }

@@ -5,11 +5,13 @@
 #include "monitor/recording.h"
 #include "profile/profiler.h"
 #include "report/text.h"
+#include "run/alerts.h"
 
 struct jm_run_options {
     struct jm_monitor_options monitor;
     bool wants_profile;
     struct jm_profile_options profile;
+    struct jm_alert_options alerts;
     const char *output;
     bool quiet;
     char **command; /* NULL on a node that does not run it */
@@ -28,6 +30,7 @@ struct jm_run_recorder {
     struct jm_monitor *monitor;
     struct jm_recording recording;
     struct jm_summary *summary;
+    struct jm_alerts alerts;
     struct jm_writer_status status;
     bool whole; /* everything reached the file */
 };

@@ -23,6 +23,7 @@ struct node {
     struct jm_poll_hook news, signals;
     struct jm_line_pipe input;
     int signals_recorded;
+    bool told_of_file, told_of_stop;
     int64_t terminated_ms, called_ms, heard_ms; /* 0 until then */
 };
 
@@ -33,16 +34,40 @@ static void write_warning(void *context, const char *text)
         dprintf(STDOUT_FILENO, JM_REMOTE_WARNING "%s:%s", node->name, strchr(text, ' '));
 }
 
+static void write_alert(void *recorder, const char *message)
+{
+    const struct node *node = ((struct jm_run_recorder *)recorder)->context;
+    char printable[1024];
+    jm_text_printable(printable, sizeof printable, message);
+    dprintf(STDOUT_FILENO, JM_REMOTE_ALERT "%s: %s\n", node->name, printable);
+}
+
+static void send_news(struct node *node)
+{
+    struct jm_writer_status status;
+    if (jm_alerts_are_stopping(&node->recorder.alerts) && !node->told_of_stop)
+        node->told_of_stop = dprintf(STDOUT_FILENO, JM_REMOTE_STOP "\n") > 0;
+    if (node->told_of_file)
+        return;
+    jm_writer_await(node->recorder.recording.writer, 0, &status);
+    if (status.phase == JM_WRITER_OPEN && status.file.regular)
+        node->told_of_file =
+            dprintf(STDOUT_FILENO, JM_REMOTE_OPEN_FILE "%s\n", status.file.path) > 0;
+}
+
 static void take_news(struct jm_poll_hook *hook, int64_t time_ms)
 {
     struct node *node = JM_CONTAINER_OF(hook, struct node, news);
     bool told = false;
     for (const char *line; (line = jm_line_next(&node->input));) {
         node->heard_ms = time_ms;
+        if (strcmp(line, JM_REMOTE_STOP) == 0)
+            jm_alerts_join_stop(&node->recorder.alerts);
         told |= node->job->scheduler->remote->take_news(node->job, line, time_ms);
     }
     if (told)
         jm_monitor_poll(node->recorder.monitor, time_ms);
+    send_news(node);
     if ((hook->fd = node->input.fd) < 0)
         jm_monitor_end(node->recorder.monitor, JM_NONE);
 }
@@ -98,10 +123,11 @@ static bool record(struct node *node, struct jm_remote_node_options *options, in
     jm_monitor_set_node_count(recorder->monitor, options->nodes);
     node->news = (struct jm_poll_hook){.fd = STDIN_FILENO, .on_wake = take_news};
     node->signals = (struct jm_poll_hook){.fd = signal_fd, .on_wake = take_signals};
-    jm_monitor_add_hook(recorder->monitor, &node->news);
-    jm_monitor_add_hook(recorder->monitor, &node->signals);
     if (!jm_run_recorder_start(recorder, getpid()))
         return false;
+    recorder->alerts.say = write_alert;
+    jm_monitor_add_hook(recorder->monitor, &node->news);
+    jm_monitor_add_hook(recorder->monitor, &node->signals);
     dprintf(STDOUT_FILENO, JM_REMOTE_READY "\n");
     jm_run_recorder_run(recorder);
     if (recorder->status.phase == JM_WRITER_OPEN && recorder->status.file.regular)

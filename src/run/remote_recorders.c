@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "analysis/findings/findings.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "sched/tracked_job.h"
@@ -53,6 +54,7 @@ static int launch(struct jm_remote_recorders *remote)
     snprintf(nodes, sizeof nodes, "%d", remote->wanted + 1);
     snprintf(interval, sizeof interval, "%.3f", (double)options->monitor.interval_ms / 1000);
     snprintf(hang_after, sizeof hang_after, "%.3f", (double)options->monitor.hang_after_ms / 1000);
+    struct jm_finding_ids stop_on = jm_finding_ids(options->alerts.stop_on, ",");
     const struct {
         const char *name, *value;
     } flags[] = {
@@ -64,6 +66,8 @@ static int launch(struct jm_remote_recorders *remote)
         {"--gpus", options->monitor.gpus},
         {"--dcgm", options->monitor.dcgm},
         {"--hang-after", options->monitor.hang_after_ms ? hang_after : NULL},
+        {"--on-finding", options->alerts.command},
+        {"--stop-on", options->alerts.stop_on ? stop_on.text : NULL},
     };
     const char *command[2 * JM_COUNT_OF(flags) + 5] = {program, JM_REMOTE_COMMAND};
     size_t count = 2;
@@ -114,6 +118,12 @@ static void read_replies(struct jm_remote_recorders *remote)
             send_line(remote, "\n");
         } else if ((rest = after(line, JM_REMOTE_FILE))) {
             jm_buffer_add(&remote->files, rest, strlen(rest) + 1);
+        } else if ((rest = after(line, JM_REMOTE_OPEN_FILE))) {
+            jm_buffer_add(&remote->local->alerts.other_recordings, rest, strlen(rest) + 1);
+        } else if ((rest = after(line, JM_REMOTE_ALERT))) {
+            jm_run_recorder_say(remote->local, rest);
+        } else if (after(line, JM_REMOTE_STOP)) {
+            remote->asked_to_stop = true;
         } else if ((rest = after(line, JM_REMOTE_WARNING))) {
             if (!remote->passed_on_warning)
                 jm_run_recorder_say(remote->local, rest);
@@ -150,6 +160,16 @@ static void pass_on_steps(struct jm_remote_recorders *remote, int64_t time_ms)
     }
 }
 
+static void pass_on_stop(struct jm_remote_recorders *remote)
+{
+    if (remote->asked_to_stop)
+        jm_alerts_join_stop(&remote->local->alerts);
+    if (jm_alerts_are_stopping(&remote->local->alerts) && !remote->told_to_stop) {
+        send_line(remote, JM_REMOTE_STOP "\n");
+        remote->told_to_stop = true;
+    }
+}
+
 static void warn_of_launcher_outside_job(struct jm_remote_recorders *remote, int64_t time_ms)
 {
     if (remote->warned || time_ms < remote->next_look_ms)
@@ -171,6 +191,7 @@ static void on_wake(struct jm_poll_hook *hook, int64_t time_ms)
     } else if (remote->job->scheduler->remote) {
         read_replies(remote);
         pass_on_steps(remote, time_ms);
+        pass_on_stop(remote);
         hook->fd = remote->launcher.fd;
     }
 }

@@ -15,13 +15,16 @@
 #define JM_REMOTE_CALL "jobmeter-call" /* is anyone still there? Any line answers it */
 #define JM_REMOTE_WARNING "jobmeter-warning "
 #define JM_REMOTE_FILE "jobmeter-file "
+#define JM_REMOTE_OPEN_FILE "jobmeter-open-file " /* its recording, as soon as that has a name */
+#define JM_REMOTE_ALERT "jobmeter-alert "
+#define JM_REMOTE_STOP "jobmeter-stop" /* either way: --stop-on is ending the job */
 
 struct jm_remote_recorders {
     struct jm_run_recorder *local;
     struct jm_tracked_job *job;
     struct jm_poll_hook hook;
     struct jm_line_pipe launcher;
-    bool started, warned, told_of_brief_step, passed_on_warning;
+    bool started, warned, told_of_brief_step, passed_on_warning, asked_to_stop, told_to_stop;
     int wanted, ready;
     int64_t next_look_ms;   /* outside a job: when to look for a launcher again */
     char complaint[200];    /* the first thing that the launcher said */

@@ -28,6 +28,7 @@ static void record(struct jm_parent_link *parent_link, void *options)
     }
     jm_remote_recorders_open(&remote, &recorder);
     jm_run_recorder_run(&recorder);
+    parent_link->launch->stopped_on_finding = jm_alerts_are_stopping(&recorder.alerts);
     jm_remote_recorders_close(&remote);
     jm_run_recorder_sum_up(&recorder, &remote.files);
 }

@@ -29,16 +29,12 @@ static void record(struct jm_run_recorder *recorder, bool is_first_node)
 {
     struct jm_buffer others = {0};
     struct jm_election election;
-    if (recorder->options->quiet) {
-        jm_run_recorder_run(recorder);
-        jm_run_recorder_sum_up(recorder, &others);
-        return;
-    }
-    jm_election_open(&election, recorder->monitor, recorder->recording.writer, is_first_node);
+    jm_election_open(&election, &recorder->alerts, is_first_node);
     jm_run_recorder_run(recorder);
     jm_run_recorder_keep_alive(recorder);
     bool is_open = recorder->status.phase == JM_WRITER_OPEN;
-    if (jm_election_close(&election, is_open ? &recorder->status.file : NULL, &others))
+    if (jm_election_close(&election, is_open ? &recorder->status.file : NULL, &others) ||
+        recorder->options->quiet)
         jm_run_recorder_sum_up(recorder, &others);
     jm_buffer_free(&others);
 }
@@ -52,7 +48,8 @@ void jm_record_step(int listener_fd, const struct jm_rank_place *place, void *co
                               write_to_rank, &ranks))
         return;
     describe_step(recorder.monitor, place);
-    if (jm_ranks_open(&ranks, recorder.monitor) && jm_run_recorder_start(&recorder, getpid()))
+    if (jm_ranks_open(&ranks, recorder.monitor, &recorder.alerts) &&
+        jm_run_recorder_start(&recorder, getpid()))
         record(&recorder, place->on_first_node);
     jm_ranks_close(&ranks);
 }

@@ -260,7 +260,8 @@ static bool read_stacks(struct jm_decoder *decoder, const struct jm_row *row)
 {
     if (row->count <= JM_STACKS_FIRST_FRAME_CELL)
         return false;
-    int64_t process = row->cells[0], cpu_pct = row->cells[1], flags = row->cells[2];
+    int64_t process = row->cells[0], flags = row->cells[2];
+    int64_t cpu_pct = row->cells[1] == JM_NULL_CELL ? JM_NONE : row->cells[1];
     if (process < 0 || process > INT32_MAX || cpu_pct < JM_NONE || cpu_pct > INT32_MAX)
         return false;
     struct jm_stacks stacks = {.process = (int)process,

@@ -9,7 +9,7 @@ enum {
     WHOLE_ROW_EVERY = 60
 };
 
-/* These three return NULL when memory ran out, since a part that is left out would be misread. */
+/* These four return NULL when memory ran out, since a part that is left out would be misread. */
 
 static json_t *describe_columns(enum jm_scope scope)
 {
@@ -36,6 +36,15 @@ static json_t *describe_row(enum jm_scope scope)
                      process_id, "repeats", layout->repeats, "columns", describe_columns(scope));
 }
 
+/* For readers that look up every row's tag. The frames follow the columns. */
+static json_t *describe_stacks_row(void)
+{
+    return json_pack("{s:s,s:[s],s:b,s:[{s:s,s:s,s:f,s:s},{s:s,s:s,s:f,s:s}]}", "scope", "stacks",
+                     "ids", "process", "repeats", false, "columns", "name", "cpu_pct", "unit",
+                     "percent", "scale", 1.0, "kind", "gauge", "name", "flags", "unit", "", "scale",
+                     1.0, "kind", jm_metric_kind_names[JM_FLAGS]);
+}
+
 static json_t *describe_rows(void)
 {
     json_t *rows = json_object();
@@ -45,6 +54,11 @@ static json_t *describe_rows(void)
             json_decref(rows);
             return NULL;
         }
+    }
+    if (json_object_set_new(rows, (const char[]){JM_STACKS_TAG, '\0'}, describe_stacks_row()) !=
+        0) {
+        json_decref(rows);
+        return NULL;
     }
     return rows;
 }
@@ -129,7 +143,10 @@ static void encode_stacks(const struct jm_stacks *stacks, struct jm_buffer *out)
 {
     start_row(out, JM_STACKS_TAG);
     add_cell(out, stacks->process);
-    add_cell(out, stacks->cpu_pct);
+    if (stacks->cpu_pct == JM_NONE)
+        jm_buffer_add_text(out, ",null");
+    else
+        add_cell(out, stacks->cpu_pct);
     add_cell(out,
              (stacks->helper ? JM_STACKS_HELPER : 0) | (stacks->blocked ? JM_STACKS_BLOCKED : 0));
     for (int first = 0, end = 0; first < stacks->count; first = end) {

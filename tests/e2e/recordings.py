@@ -34,7 +34,8 @@ ROWS = {
         "busiest_thread_pct": PERCENT, "monitor_cpu_time_s": MILLI, "memory_bytes": KIB,
         "rss_bytes": KIB, "peak_memory_bytes": KIB, "read_bytes": 1, "write_bytes": 1,
         "disk_read_bytes": 1, "disk_write_bytes": 1, "io_waiting": 1, "threads": 1, "processes": 1,
-        "monitor_memory_bytes": KIB, "oom_kills": 1, "tmpfs_bytes": KIB}),
+        "monitor_memory_bytes": KIB, "oom_kills": 1, "tmpfs_bytes": KIB, "cpu_pressure_s": MILLI,
+        "cpu_throttled_s": MILLI, "memory_pressure_s": MILLI}),
     "n": ("node", [], {"cpu_time_s": MILLI, "mem_used_bytes": KIB, "mem_total_bytes": KIB}),
 }
 

@@ -37,6 +37,13 @@ def require_program(name):
     return path
 
 
+def conda_python(name):
+    """The interpreter of one of the environments that scripts/test makes."""
+    path = Path(os.environ.get("JOBMETER_PYTHONS", ROOT / ".deps" / "pythons"), name, "bin/python")
+    require(path.exists(), f"the environment {name} from conda-forge is not installed")
+    return path
+
+
 def environment(extra=None):
     return {**os.environ, **(extra or {})}
 

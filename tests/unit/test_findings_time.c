@@ -37,7 +37,7 @@ static void test_job_that_mostly_idled_is_not_called_healthy(void **state)
 {
     scene_open(*state, one_gpu_log);
     ACT(*state, 3600, LOADED_TO(35));
-    assert_says(scene_judge(*state)->verdict, "no work for over half");
+    assert_says(scene_judge(*state)->without_findings, "no work for over half");
 
     scene_open(*state, one_gpu_log);
     ACT(*state, 8, TRAINING);
@@ -46,7 +46,7 @@ static void test_job_that_mostly_idled_is_not_called_healthy(void **state)
 
     scene_open(*state, one_gpu_log);
     ACT(*state, 600, {JM_GPU_SM_ACTIVE, 90}, {JM_GPU_TENSOR_ACTIVE, 0});
-    assert_says(scene_judge(*state)->verdict, "judging its kernels needs");
+    assert_says(scene_judge(*state)->without_findings, "judging its kernels needs");
 }
 
 static void test_short_job_is_judged_once_it_has_run_to_its_end(void **state)
@@ -367,7 +367,7 @@ static void test_gpus_that_hang_make_no_outlier_of_one_that_does_not(void **stat
     scene_open(*state, (struct stage){.gpus = 4, .log = true});
     ACT(*state, 900, TRAINING);
     ACT(*state, 900, SPINNING, {JM_GPU_UTIL, 0, .gpus = 1}, {JM_GPU_SM_ACTIVE, 0, .gpus = 1});
-    expect_findings(*state, "possible_hang idle_tail");
+    expect_findings(*state, "possible_hang");
 }
 
 static void test_lighter_work_or_a_checkpoint_is_not_a_hang(void **state)

@@ -7,6 +7,7 @@
 #ifndef JM_ANALYSIS_FINDINGS_DIAGNOSIS_H
 #define JM_ANALYSIS_FINDINGS_DIAGNOSIS_H
 
+#include "analysis/findings/place.h"
 #include "analysis/findings/rule_ids.h"
 #include "analysis/job.h"
 
@@ -21,6 +22,8 @@ struct jm_finding {
     const char *title; /* a few words: "GPU never used" */
     char evidence[1024];
     char advice[320];
+    struct jm_place place;
+    bool is_urgent;   /* worth a warning while the job runs */
     double gpu_hours; /* what it cost; NAN where that cannot be known */
     double energy_j;  /* likewise */
     bool cost_is_estimate;
@@ -35,13 +38,36 @@ struct jm_gpu_time {
     double waiting_s;    /* between the first work and the last, no kernel ran */
     double tail_s;       /* after the last work */
     double unused_s;     /* of GPUs that have done no work at all */
+    double hung_s;       /* in a possible hang; no part of any of the above */
     bool by_sm_activity; /* it stood in for utilisation, and overstates the waiting */
 };
 
 static inline double jm_gpu_time_total_s(const struct jm_gpu_time *time)
 {
-    return time->startup_s + time->working_s + time->waiting_s + time->tail_s + time->unused_s;
+    return time->startup_s + time->working_s + time->waiting_s + time->tail_s + time->unused_s +
+           time->hung_s;
 }
+
+/* Idle GPU-seconds at one line, summed over the job's GPUs. */
+struct jm_wait {
+    enum jm_activity activity;
+    struct jm_place place; /* only its line counts */
+    struct jm_bounds idle;
+    double at_startup_s; /* of the most, before the first work */
+    int64_t stalls;      /* after that, on the GPU that had most of them */
+    double each_stall_s; /* their mean length */
+};
+
+typedef JM_ARRAY(struct jm_wait) jm_wait_list;
+
+enum jm_verdict {
+    JM_NOT_JUDGED,
+    JM_HEALTHY,
+    JM_HAS_FINDINGS,
+    JM_FAILED
+};
+
+extern const char *const jm_verdict_names[];
 
 /* Worth knowing, but not a fault: a power cap under full load, a node unlike the others. */
 struct jm_remark {
@@ -55,15 +81,20 @@ struct jm_request_line {
 };
 
 enum {
-    JM_MAX_REMARKS = 4,
+    JM_MAX_REMARKS = 8,
     JM_MAX_REQUEST_LINES = 4
 };
 
 struct jm_diagnosis {
     JM_ARRAY(struct jm_finding) findings; /* the costliest first; at most one for each id */
-    bool judged;         /* there was enough to go on, so that no findings means healthy */
-    const char *verdict; /* what to say when there are no findings, judged or not */
+    enum jm_verdict verdict;
+    bool judged;                  /* there was enough to go on, and nothing large is unexplained */
+    const char *without_findings; /* what to say when there are none */
     struct jm_gpu_time gpu_time;
+    jm_wait_list waits;           /* the longest first; empty without stacks */
+    struct jm_place worker_place; /* where the data loaders' workers were most often */
+    double hung_for_s;            /* of a hang that still goes on; else 0 */
+    char last_seen[320];          /* where a job that failed or broke off last was; else empty */
     struct jm_remark remarks[JM_MAX_REMARKS];
     size_t remark_count;
     struct jm_request_line requests[JM_MAX_REQUEST_LINES];

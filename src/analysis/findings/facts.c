@@ -21,6 +21,7 @@ bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job)
         .fired_by_node = calloc(job->node_count, sizeof(jm_rule_set)),
     };
     facts->may_be_running = jm_job_may_be_running(job);
+    facts->has_stacks = jm_next_rank(job, &(struct jm_job_rank){0});
     for (struct jm_job_gpu at = {0}; jm_job_next_gpu(job, &at);) {
         const struct jm_findings_fold *fold = &at.node->findings;
         if (!at.info->in_job || (size_t)at.info->id >= fold->gpus.count)
@@ -36,6 +37,10 @@ bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job)
         gpu->energy_is_contradicted = jm_energy_is_contradicted(&at.summary->energy);
         gpu->fold = &fold->gpus.items[at.info->id];
         gpu->runs_work = jm_job_works_on(&at);
+        gpu->rank = jm_rank_on_gpu(&fold->stacks, at.info->id);
+        if ((size_t)at.info->id < fold->stacks.gpus.count &&
+            fold->stacks.gpus.items[at.info->id].has_rank)
+            gpu->waits = &fold->stacks.gpus.items[at.info->id].waits;
         if (gpu->runs_work)
             gpu->phases = jm_timeline_phases(&gpu->fold->timeline);
         gpu->only_others_worked = gpu->phases.worked && !gpu->fold->others.job_may_have_used;
@@ -93,4 +98,16 @@ double jm_facts_capacity_bytes(const struct jm_gpu_facts *gpu)
 double jm_facts_gpu_time_s(const struct jm_facts *facts)
 {
     return jm_job_duration_s(facts->job) * fmax((double)facts->gpus.count, 1);
+}
+
+bool jm_next_rank(const struct jm_job *job, struct jm_job_rank *at)
+{
+    for (; at->node_at < job->node_count; at->node_at++, at->next = 0) {
+        at->node = job->nodes[at->node_at];
+        if (at->next < at->node->findings.stacks.ranks.count) {
+            at->rank = &at->node->findings.stacks.ranks.items[at->next++];
+            return true;
+        }
+    }
+    return false;
 }

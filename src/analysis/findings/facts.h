@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "analysis/findings/diagnosis.h"
 #include "analysis/findings/rule_ids.h"
 #include "analysis/job.h"
 
@@ -31,6 +32,10 @@ struct jm_gpu_facts {
     bool only_others_worked; /* then `phases` holds no work */
     struct jm_phases phases;
     double peers[JM_PEER_METRIC_COUNT]; /* the peers' median; NAN unless they agree */
+    const struct jm_gpu_waits *waits;   /* NULL without stacks */
+    const struct jm_rank *rank;         /* that drove it last, or NULL */
+    struct jm_period hung;              /* empty unless it was part of a possible hang */
+    bool fell_idle_in_hang;             /* while others spun, by the readings alone */
     jm_rule_set fired;                  /* so far, on this GPU */
 };
 
@@ -46,6 +51,13 @@ struct jm_requests {
     const char *caveat; /* why this run cannot justify asking for less; else NULL */
 };
 
+/* The job as a whole stood still, waiting for something that did not come. */
+struct jm_hang {
+    double seconds; /* 0 if there was none */
+    bool is_past;   /* each node's past standstill is meant, not its current one */
+    bool goes_on, work_followed;
+};
+
 struct jm_facts {
     const struct jm_job *job;
     const struct jm_scheduler_words *words; /* never NULL */
@@ -54,11 +66,13 @@ struct jm_facts {
     double longest_work_s;
     JM_ARRAY(struct jm_gpu_facts) gpus; /* the job's own */
     struct jm_requests requests;
+    struct jm_hang hang;
+    bool has_stacks;
     jm_rule_set fired;          /* so far, anywhere */
     jm_rule_set *fired_by_node; /* so far, on each node or one of its GPUs */
 };
 
-/* Fills in all but `requests` and `peers`. False when memory ran out; close it either way. */
+/* Fills in all but requests, peers and hangs. False when memory ran out; close it either way. */
 bool jm_facts_open(struct jm_facts *facts, const struct jm_job *job);
 void jm_facts_close(struct jm_facts *facts);
 
@@ -82,5 +96,14 @@ double jm_facts_capacity_bytes(const struct jm_gpu_facts *gpu);
 
 /* The time for which the job held its GPUs: the impact of a fault that can ruin the whole job. */
 double jm_facts_gpu_time_s(const struct jm_facts *facts);
+
+/* A cursor over the ranks of every node. It starts as all zeros. */
+struct jm_job_rank {
+    const struct jm_summary *node;
+    const struct jm_rank *rank;
+    size_t node_at, next;
+};
+
+bool jm_next_rank(const struct jm_job *job, struct jm_job_rank *at);
 
 #endif

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "analysis/findings/rules.h"
+#include "analysis/findings/wait_list.h"
 
-/* A GPU with less work than this is judged only if it was plainly busy. */
-static const double LEAST_JUDGED_S = 60, LEAST_JUDGED_TICKS = 6, PLAINLY_BUSY = 0.65;
-
-/* A GPU that worked for less of its time is not called healthy, even if no rule fires. */
-static const double HEALTHY_LOAD = 0.5;
+#define HANG JM_RULE_BIT(JM_RULE_POSSIBLE_HANG)
+/* One rank, or the host, held back all the GPUs. */
+#define COMMON_CAUSES                                                                              \
+    (JM_RULE_BIT(JM_RULE_STRAGGLER) | JM_RULE_BIT(JM_RULE_SLOW_CHECKPOINTS) |                      \
+     JM_RULE_BIT(JM_RULE_CPU_STARVED) | JM_RULE_BIT(JM_RULE_MEMORY_STALLED))
+#define OWN_CAUSES (JM_RULE_BIT(JM_RULE_SLOW_INPUT) | JM_RULE_BIT(JM_RULE_COMMUNICATION_BOUND))
 
 static const struct jm_rule rules[JM_RULE_COUNT] = {
     [JM_RULE_HARDWARE_ERRORS] = {"hardware_errors", "GPU errors", .of_gpu = jm_rule_hardware_errors,
@@ -18,59 +20,91 @@ static const struct jm_rule rules[JM_RULE_COUNT] = {
                             .hits_differ = true},
     [JM_RULE_THROTTLED] = {"throttled", "GPU slowed down", .of_gpu = jm_rule_throttled,
                            .estimates_cost = true},
-    [JM_RULE_POSSIBLE_HANG] = {"possible_hang", "Possible hang", .of_gpu = jm_rule_possible_hang},
-    [JM_RULE_IDLE_GPU] = {"idle_gpu", "GPU not used", .of_gpu = jm_rule_idle_gpu},
+    [JM_RULE_POSSIBLE_HANG] = {"possible_hang", "Possible hang", .of_gpu = jm_rule_spinning_gpu,
+                               .of_job = jm_rule_standstill, .involves = jm_gpu_hung},
+    [JM_RULE_IDLE_GPU] = {"idle_gpu", "GPU not used", .of_gpu = jm_rule_idle_gpu, .unless = HANG},
     [JM_RULE_IDLE_START] = {"idle_start", "Long start-up", .of_gpu = jm_rule_idle_start},
+    [JM_RULE_CPU_STARVED] = {"cpu_starved", "Kept waiting for a core",
+                             .of_node = jm_rule_cpu_starved},
+    [JM_RULE_MEMORY_STALLED] = {"memory_stalled", "Kept waiting for memory",
+                                .of_node = jm_rule_memory_stalled},
+    [JM_RULE_SLOW_CHECKPOINTS] = {"slow_checkpoints", "GPU waits for checkpoints",
+                                  .of_gpu = jm_rule_slow_checkpoints, .estimates_cost = true},
+    [JM_RULE_STRAGGLER] = {"straggler", "One rank holds back the others",
+                           .of_job = jm_rule_straggler, .estimates_cost = true, .unless = HANG},
+    [JM_RULE_SLOW_INPUT] = {"slow_input", "GPU waits for data", .of_gpu = jm_rule_slow_input,
+                            .estimates_cost = true,
+                            .unless = HANG | JM_RULE_BIT(JM_RULE_STRAGGLER)},
+    [JM_RULE_COMMUNICATION_BOUND] = {"communication_bound", "GPUs wait on communication",
+                                     .of_gpu = jm_rule_communication_bound, .estimates_cost = true,
+                                     .unless_anywhere = HANG | JM_RULE_BIT(JM_RULE_STRAGGLER)},
     [JM_RULE_IDLE_TAIL] = {"idle_tail", "Idle at the end", .of_gpu = jm_rule_idle_tail},
     [JM_RULE_CPU_BOUND] = {"cpu_bound", "GPU waits for the CPU", .of_gpu = jm_rule_cpu_bound,
-                           .estimates_cost = true},
+                           .estimates_cost = true, .unless = HANG | OWN_CAUSES,
+                           .unless_anywhere = COMMON_CAUSES},
     [JM_RULE_IO_BOUND] = {"io_bound", "GPU waits for storage", .of_gpu = jm_rule_io_bound,
-                          .estimates_cost = true, .unless = JM_RULE_BIT(JM_RULE_CPU_BOUND)},
+                          .estimates_cost = true, .unless = HANG | JM_RULE_BIT(JM_RULE_CPU_BOUND),
+                          .unless_anywhere = JM_RULE_BIT(JM_RULE_SLOW_CHECKPOINTS) |
+                                             JM_RULE_BIT(JM_RULE_MEMORY_STALLED)},
     [JM_RULE_SMALL_KERNELS] = {"small_kernels", "Small kernels", .of_gpu = jm_rule_small_kernels,
                                .estimates_cost = true,
-                               .unless = JM_RULE_BIT(JM_RULE_POSSIBLE_HANG)},
+                               .unless = HANG | JM_RULE_BIT(JM_RULE_COMMUNICATION_BOUND),
+                               .unless_anywhere = JM_RULE_BIT(JM_RULE_STRAGGLER)},
     [JM_RULE_LOW_UTILIZATION] = {"low_utilization", "GPU mostly idle",
                                  .of_gpu = jm_rule_low_utilization, .estimates_cost = true,
-                                 .unless = JM_RULE_BIT(JM_RULE_IO_BOUND) |
-                                           JM_RULE_BIT(JM_RULE_CPU_BOUND)},
+                                 .unless = HANG | OWN_CAUSES | JM_RULE_BIT(JM_RULE_IO_BOUND) |
+                                           JM_RULE_BIT(JM_RULE_CPU_BOUND),
+                                 .unless_anywhere = COMMON_CAUSES},
     [JM_RULE_MEMORY_BOUND] = {"memory_bound", "Limited by GPU memory bandwidth",
-                              .of_gpu = jm_rule_memory_bound,
-                              .unless = JM_RULE_BIT(JM_RULE_POSSIBLE_HANG)},
+                              .of_gpu = jm_rule_memory_bound, .unless = HANG},
     [JM_RULE_TENSOR_UNUSED] = {"tensor_unused", "Tensor cores idle",
                                .of_gpu = jm_rule_tensor_unused,
-                               .unless = JM_RULE_BIT(JM_RULE_POSSIBLE_HANG) |
-                                         JM_RULE_BIT(JM_RULE_MEMORY_BOUND)},
+                               .unless = HANG | JM_RULE_BIT(JM_RULE_MEMORY_BOUND)},
     [JM_RULE_OUTLIER_GPU] = {"outlier_gpu", "GPU unlike its peers", .of_gpu = jm_rule_outlier_gpu,
-                             .hits_differ = true},
+                             .hits_differ = true,
+                             .unless = HANG | JM_RULE_BIT(JM_RULE_SLOW_CHECKPOINTS)},
     [JM_RULE_OVERSIZED_GPU] = {"oversized_gpu", "GPU larger than needed",
                                .of_gpu = jm_rule_oversized_gpu, .estimates_cost = true,
-                               .unless = JM_RULE_BIT(JM_RULE_POSSIBLE_HANG)},
+                               .unless = HANG | OWN_CAUSES,
+                               .unless_anywhere = JM_RULE_BIT(JM_RULE_STRAGGLER)},
     [JM_RULE_MEMORY_GROWTH] = {"memory_growth", "Memory keeps growing",
                                .of_gpu = jm_rule_gpu_memory_growth,
                                .of_node = jm_rule_host_memory_growth},
     [JM_RULE_NEAR_MEMORY_LIMIT] = {"near_memory_limit", "Memory at its limit",
                                    .of_gpu = jm_rule_gpu_memory_full,
                                    .of_node = jm_rule_near_memory_limit},
-    [JM_RULE_OVER_REQUESTED_CPU] = {"over_requested_cpu", "More cores than needed",
-                                    .of_job = jm_rule_over_requested_cpu,
-                                    .unless = JM_RULE_BIT(JM_RULE_CPU_BOUND) |
-                                              JM_RULE_BIT(JM_RULE_IO_BOUND)},
+    [JM_RULE_OVER_REQUESTED_CPU] =
+        {"over_requested_cpu", "More cores than needed", .of_job = jm_rule_over_requested_cpu,
+         .unless = HANG | JM_RULE_BIT(JM_RULE_CPU_BOUND) | JM_RULE_BIT(JM_RULE_IO_BOUND) |
+                   JM_RULE_BIT(JM_RULE_SLOW_INPUT) | JM_RULE_BIT(JM_RULE_CPU_STARVED)},
     [JM_RULE_OVER_REQUESTED_MEMORY] = {"over_requested_memory", "More memory than needed",
                                        .of_job = jm_rule_over_requested_memory,
                                        .unless = JM_RULE_BIT(JM_RULE_IO_BOUND) |
-                                                 JM_RULE_BIT(JM_RULE_MEMORY_GROWTH)},
+                                                 JM_RULE_BIT(JM_RULE_MEMORY_GROWTH) |
+                                                 JM_RULE_BIT(JM_RULE_MEMORY_STALLED)},
     [JM_RULE_OVER_REQUESTED_TIME] = {"over_requested_time", "More time than needed",
                                      .of_job = jm_rule_over_requested_time},
 };
 
 static jm_remark_rule *const remark_rules[] = {jm_remark_power_cap, jm_remark_odd_node_cpu,
-                                               jm_remark_odd_node_memory};
+                                               jm_remark_odd_node_memory, jm_remark_crowded_cores,
+                                               jm_remark_unread_stacks};
 
-_Static_assert(JM_COUNT_OF(remark_rules) <= JM_MAX_REMARKS, "each remark needs a place");
+_Static_assert(JM_COUNT_OF(remark_rules) < JM_MAX_REMARKS, "each remark needs a place");
 
 const char *jm_finding_id(size_t index)
 {
     return index < JM_COUNT_OF(rules) ? rules[index].id : NULL;
+}
+
+struct jm_finding_ids jm_finding_ids(jm_rule_set findings, const char *separator)
+{
+    struct jm_finding_ids ids = {""};
+    for (enum jm_rule_id id = 0; id < JM_RULE_COUNT; id++)
+        if (jm_has_fired(findings, id))
+            jm_append(ids.text, sizeof ids.text, "%s%s", ids.text[0] ? separator : "",
+                      rules[id].id);
+    return ids;
 }
 
 /* Keeps the findings sorted by impact. Those of equal impact stay in the order of their rules. */
@@ -110,92 +144,34 @@ static bool apply_rules(struct jm_facts *facts, struct jm_diagnosis *diagnosis)
     return has_room;
 }
 
-static void split_gpu_time(const struct jm_facts *facts, struct jm_gpu_time *time)
+static void add_remarks(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
 {
-    for (size_t i = 0; i < facts->gpus.count; i++) {
-        const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
-        if (gpu->runs_work && !gpu->phases.worked)
-            time->unused_s += jm_stretch_seconds(&gpu->fold->timeline.whole);
-        time->startup_s += jm_stretch_seconds(&gpu->phases.startup);
-        time->working_s += jm_stretch_busy_s(&gpu->phases.span);
-        time->waiting_s += jm_stretch_waiting_s(&gpu->phases.span);
-        time->by_sm_activity |= jm_facts_load_is_sm(gpu);
-        time->tail_s += jm_stretch_seconds(&gpu->phases.tail);
-    }
-}
-
-static bool was_mostly_idle(const struct jm_gpu_facts *gpu)
-{
-    const struct jm_stretch *whole = &gpu->fold->timeline.whole;
-    double healthy_s = jm_facts_load_limit(gpu, HEALTHY_LOAD) * jm_stretch_seconds(whole);
-    return gpu->runs_work && jm_stretch_busy_s(whole) < healthy_s;
-}
-
-static bool could_be_judged(const struct jm_gpu_facts *gpu)
-{
-    const struct jm_stretch *span = &gpu->phases.span;
-    bool long_enough = jm_stretch_seconds(span) >= LEAST_JUDGED_S;
-    bool plainly_busy = jm_facts_load(gpu) >= PLAINLY_BUSY && !was_mostly_idle(gpu);
-    return span->totals[JM_TOTAL_TICKS] >= LEAST_JUDGED_TICKS && (long_enough || plainly_busy);
-}
-
-static bool has_kernel_counters(const struct jm_gpu_facts *gpu)
-{
-    return !isnan(jm_facts_busy_mean(gpu, JM_GPU_SM_ACTIVE)) &&
-           !isnan(jm_facts_busy_mean(gpu, JM_GPU_TENSOR_ACTIVE)) &&
-           !isnan(fmax(jm_facts_busy_mean(gpu, JM_GPU_DRAM_ACTIVE),
-                       jm_facts_busy_mean(gpu, JM_GPU_MEM_UTIL)));
-}
-
-static void give_verdict(const struct jm_facts *facts, struct jm_diagnosis *diagnosis)
-{
-    bool seen = false, has_counters = false, idle = false;
-    for (size_t i = 0; i < facts->gpus.count; i++) {
-        const struct jm_gpu_facts *gpu = &facts->gpus.items[i];
-        seen |= gpu->fold->timeline.whole.totals[JM_TOTAL_TICKS] > 0;
-        has_counters |= has_kernel_counters(gpu);
-        idle |= was_mostly_idle(gpu);
-        diagnosis->judged |= could_be_judged(gpu);
-    }
-    if (diagnosis->judged && idle)
-        diagnosis->verdict = "No findings, though a GPU had no work for over half of its time.";
-    else if (diagnosis->judged && has_counters)
-        diagnosis->verdict = "No findings: the job looks healthy.";
-    else if (diagnosis->judged)
-        diagnosis->verdict = "No findings: the job looks healthy, though judging its kernels "
-                             "needs SM, tensor and DRAM counters.";
-    else if (seen)
-        diagnosis->verdict = "No findings, but there is too little GPU work to judge.";
-    else if (facts->gpus.count > 0)
-        diagnosis->verdict = "No findings, but without readings of GPU activity most rules "
-                             "could not be applied.";
-    else if (jm_job_unattributed_count(facts->job) > 0)
-        diagnosis->verdict =
-            "No findings, because the GPU work could not be attributed to the job.";
-    else if (!facts->requests.caveat)
-        diagnosis->verdict = "No findings: the job's requests fit what it used.";
-    else
-        diagnosis->verdict = "No findings; there was no GPU work to judge.";
-    diagnosis->judged |= facts->gpus.count == 0 && !facts->requests.caveat;
+    struct jm_remark *remarks = diagnosis->remarks;
+    size_t count =
+        jm_remark_unexplained_waste(facts, diagnosis, remarks->text, sizeof remarks->text);
+    for (size_t i = 0; i < JM_COUNT_OF(remark_rules); i++)
+        count += remark_rules[i](facts, remarks[count].text, sizeof remarks->text);
+    diagnosis->remark_count = count;
 }
 
 bool jm_diagnose(const struct jm_job *job, struct jm_diagnosis *diagnosis)
 {
-    *diagnosis = (struct jm_diagnosis){.verdict = "There was not enough memory to judge the job."};
+    *diagnosis =
+        (struct jm_diagnosis){.without_findings = "There was not enough memory to judge the job."};
     struct jm_facts facts;
     bool done = jm_facts_open(&facts, job) && jm_compare_peers(&facts);
     if (done) {
         jm_measure_requests(&facts);
-        done = apply_rules(&facts, diagnosis);
+        jm_find_hangs(&facts);
+        done = apply_rules(&facts, diagnosis) && jm_list_waits(&facts, &diagnosis->waits);
     }
     if (done) {
-        split_gpu_time(&facts, &diagnosis->gpu_time);
-        give_verdict(&facts, diagnosis);
+        diagnosis->worker_place = jm_worker_place(job);
+        diagnosis->hung_for_s = jm_hung_for_s(&facts);
+        jm_split_gpu_time(&facts, &diagnosis->gpu_time);
+        jm_give_verdict(&facts, diagnosis);
         jm_advise_requests(&facts, diagnosis);
-    }
-    for (size_t i = 0; done && i < JM_COUNT_OF(remark_rules); i++) {
-        struct jm_remark *remark = &diagnosis->remarks[diagnosis->remark_count];
-        diagnosis->remark_count += remark_rules[i](&facts, remark->text, sizeof remark->text);
+        add_remarks(&facts, diagnosis);
     }
     jm_facts_close(&facts);
     return done;
@@ -206,4 +182,5 @@ void jm_diagnosis_free(struct jm_diagnosis *diagnosis)
     for (size_t i = 0; i < diagnosis->findings.count; i++)
         free(diagnosis->findings.items[i].gpus.items);
     free(diagnosis->findings.items);
+    free(diagnosis->waits.items);
 }

@@ -14,4 +14,10 @@ void jm_diagnosis_free(struct jm_diagnosis *diagnosis);
 /* Every id that a finding can have, from 0; NULL past the last. */
 const char *jm_finding_id(size_t index);
 
+struct jm_finding_ids {
+    char text[640];
+};
+
+struct jm_finding_ids jm_finding_ids(jm_rule_set findings, const char *separator);
+
 #endif

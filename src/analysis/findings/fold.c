@@ -51,6 +51,10 @@ static struct jm_host_tick host_tick(const struct jm_state *state, double second
         .cores_saturated = computing && cores >= SATURATED * jm_usable_cores(&state->limits),
         .thread_saturated = computing && thread >= SATURATED,
         .storage_share = storage_share(state),
+        .written_bytes =
+            seconds * jm_known_or(jm_larger(jm_tick_rate(state->readings, JM_JOB_WRITE),
+                                            jm_tick_rate(state->readings, JM_JOB_DISK_WRITE)),
+                                  0),
     };
 }
 
@@ -128,6 +132,19 @@ static double read_loads(struct jm_findings_fold *fold, const struct jm_state *s
     return busy_gpus;
 }
 
+static void fold_stacks(struct jm_findings_fold *fold, const struct jm_state *state, double seconds)
+{
+    jm_stacks_fold_ranks(&fold->stacks, state, seconds);
+    for (size_t id = 0; id < fold->gpus.count; id++) {
+        const struct jm_gpu_state *gpu = &state->gpus.items[id];
+        const struct jm_gpu_load *load = &fold->gpus.items[id].load;
+        if (gpu->sampled && gpu->info.in_job && !isnan(load->kernel_share))
+            jm_stacks_fold_gpu(&fold->stacks, gpu, 1 - jm_larger(load->share, load->sm_share),
+                               seconds);
+    }
+    jm_standstills_add_tick(&fold->standstills, state, fold->gpus.items, &fold->stacks, seconds);
+}
+
 static void fold_tick(struct jm_findings_fold *fold, const struct jm_state *state, double seconds)
 {
     struct jm_host_tick host = host_tick(state, seconds, read_loads(fold, state));
@@ -137,6 +154,8 @@ static void fold_tick(struct jm_findings_fold *fold, const struct jm_state *stat
     for (size_t id = 0; id < fold->gpus.count; id++)
         if (state->gpus.items[id].sampled)
             jm_gpu_fold_tick(&fold->gpus.items[id], &state->gpus.items[id], &host);
+    if (!state->header.lacks.processes && fold->gpus.count == state->gpus.count)
+        fold_stacks(fold, state, seconds);
 }
 
 /* Keeps the gravest first. Unused tallies rank as harmless, so a harmless fault gets none. */
@@ -177,10 +196,14 @@ bool jm_findings_fold_put(struct jm_findings_fold *fold, const struct jm_state *
         fold_tick(fold, state, weight_ms / 1000);
     else if (record->type == JM_RECORD_EVENT)
         fold_event(fold, state, record->event);
+    else if (record->type == JM_RECORD_PYTHON)
+        jm_stacks_fold_python(&fold->stacks, state, record->python);
     return record->type != JM_RECORD_GPU || JM_ARRAY_EXTEND(&fold->gpus, state->gpus.count);
 }
 
 void jm_findings_fold_free(struct jm_findings_fold *fold)
 {
     free(fold->gpus.items);
+    jm_stacks_fold_free(&fold->stacks);
+    jm_standstills_free(&fold->standstills);
 }

@@ -17,9 +17,10 @@ static const double STALL_LEAST_HISTORY_S = 10;
 static const int STALL_ENDING_TICKS = 3;
 
 static const enum jm_metric busy_metrics[] = {
-    JM_GPU_SM_ACTIVE,   JM_GPU_TENSOR_ACTIVE, JM_GPU_DRAM_ACTIVE,
-    JM_GPU_MEM_UTIL,    JM_GPU_FP16_ACTIVE,   JM_GPU_FP32_ACTIVE,
-    JM_GPU_FP64_ACTIVE, JM_GPU_POWER,         JM_GPU_SM_CLOCK,
+    JM_GPU_SM_ACTIVE,   JM_GPU_TENSOR_ACTIVE, JM_GPU_DRAM_ACTIVE, JM_GPU_MEM_UTIL,
+    JM_GPU_FP16_ACTIVE, JM_GPU_FP32_ACTIVE,   JM_GPU_FP64_ACTIVE, JM_GPU_POWER,
+    JM_GPU_SM_CLOCK,    JM_GPU_PCIE_TX,       JM_GPU_PCIE_RX,     JM_GPU_NVLINK_TX,
+    JM_GPU_NVLINK_RX,
 };
 
 static const enum jm_metric link_metrics[] = {JM_GPU_PCIE_TX, JM_GPU_PCIE_RX, JM_GPU_NVLINK_TX,
@@ -105,6 +106,17 @@ static void extend_stall(struct jm_stalls *stalls, const struct jm_stretch *befo
         stalls->longest = stalls->latest;
 }
 
+static void fold_quiet(struct jm_stalls *stalls, const struct jm_reading *readings,
+                       const struct jm_gpu_load *load, double power_w, double traffic_pct)
+{
+    stalls->is_quiet =
+        load->kernel_share >= STALL_LOAD && !(traffic_pct > STALL_TRAFFIC_PCT) &&
+        jm_tick_largest(readings, link_metrics, JM_COUNT_OF(link_metrics)) < STALL_LINK_BYTES_PER_S;
+    if (!stalls->is_quiet && load->kernel_share >= LOADED)
+        stalls->power_before_w = jm_larger(power_w, jm_mean_of(stalls->power));
+    stalls->lost_power = power_w <= STALL_POWER_SHARE * stalls->power_before_w;
+}
+
 static void fold_stalls(struct jm_gpu_fold *fold, const struct jm_reading *readings,
                         const struct jm_gpu_load *load, const struct jm_stretch *before,
                         const struct jm_host_tick *host)
@@ -113,6 +125,7 @@ static void fold_stalls(struct jm_gpu_fold *fold, const struct jm_reading *readi
     double power_w = jm_tick_gauge(readings, JM_GPU_POWER);
     double traffic_pct = jm_known_or(jm_tick_gauge(readings, JM_GPU_DRAM_ACTIVE),
                                      jm_tick_gauge(readings, JM_GPU_MEM_UTIL));
+    fold_quiet(stalls, readings, load, power_w, traffic_pct);
     if (isnan(power_w) || isnan(traffic_pct))
         return;
     if (load->kernel_share >= STALL_LOAD && is_stalled(stalls, readings, power_w, traffic_pct)) {
@@ -216,6 +229,7 @@ void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
         return;
     struct jm_stretch before = fold->timeline.whole;
     fold_timeline(fold, readings, load, host);
+    jm_pauses_add(&fold->pauses, load->working, host->time_s, host->seconds, host->written_bytes);
     fold_stalls(fold, readings, load, &before, host);
     fold_busy_means(fold, readings, load, host->seconds);
 }

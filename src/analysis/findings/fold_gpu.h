@@ -3,6 +3,7 @@
 #define JM_ANALYSIS_FINDINGS_FOLD_GPU_H
 
 #include "analysis/findings/growth.h"
+#include "analysis/findings/pauses.h"
 #include "analysis/findings/timeline.h"
 #include "analysis/gpu_load.h"
 #include "analysis/tick.h"
@@ -27,6 +28,10 @@ struct jm_stalls {
     struct jm_stall latest, longest;
     bool open;        /* no work has followed the latest stall */
     int moving_ticks; /* without a stall, since the latest one */
+    /* Of this tick, for when the stacks add what the readings alone leave in doubt. */
+    bool is_quiet;   /* at full utilisation, with next to no traffic */
+    bool lost_power; /* against the tick before it fell quiet */
+    double power_before_w;
 };
 
 struct jm_slowdown {
@@ -66,6 +71,7 @@ struct jm_host_tick {
     double cores;
     bool cores_saturated, thread_saturated;
     double storage_share; /* of the tick, spent waiting for storage */
+    double written_bytes; /* by the job; 0 when not known */
 };
 
 struct jm_gpu_fold {
@@ -74,6 +80,7 @@ struct jm_gpu_fold {
     struct jm_busy_mean busy[JM_GPU_METRICS_END]; /* only of the metrics that rules read */
     double idle_power_w;                          /* in the last idle tick; 0 before one */
     struct jm_stalls stalls;
+    struct jm_pauses pauses;
     struct jm_slowdown slowdown;
     struct jm_curve memory;
     double last_used_bytes;

@@ -73,6 +73,7 @@ static bool report_faults(const struct jm_facts *facts, const struct jm_faults *
                       jm_in_brackets(facts->words->avoid_node).text);
     /* Results may be wrong, which outweighs any waste. */
     result->impact_s = (double)JM_MAX_TIME_MS * (double)blame;
+    result->is_urgent = true;
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* GPUs that were held with no work: throughout, before the first work, or after the last. */
 #include "analysis/findings/rules.h"
+#include "analysis/findings/wait_list.h"
 
 static const double LEAST_IDLE_TICKS = 3;
 
@@ -83,6 +84,13 @@ bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *g
     else if (holds_memory(gpu) && jm_stats_max(gpu->stats, JM_GPU_MEM_USED) >= MODEL_BYTES)
         jm_set_advice(result, "The program loaded its data but computed nothing: look for what it "
                               "waits for, such as requests or input, and stop it when none come.");
+    else if (holds_memory(gpu) && gpu->rank)
+        jm_set_advice(result,
+                      "The program opened the GPU but computed nothing there: check that it "
+                      "moves its model and data to it; if it needs no GPU, run it without one.");
+    else if (isnan(jm_stats_max(gpu->stats, JM_GPU_MEM_USED)))
+        jm_set_advice(result, "Find out whether the program waits for requests or input, or works "
+                              "on the CPU; if it needs no GPU, run it without one.");
     else
         jm_set_advice(result,
                       "Check that the program finds CUDA and moves its work there (in PyTorch, "
@@ -91,6 +99,9 @@ bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *g
         jm_append(result->advice, sizeof result->advice,
                   " If the work is the job's but a daemon started it, as Docker does, run "
                   "jobmeter inside the container.");
+    if (gpu->rank && gpu->rank->gpu == gpu->info->id)
+        result->place = jm_longest_wait(gpu, JM_AT_STARTUP).place;
+    result->is_urgent = true;
     set_cost(result, whole);
     return true;
 }
@@ -154,6 +165,13 @@ bool jm_rule_idle_start(const struct jm_facts *facts, const struct jm_gpu_facts 
                       "keep the results%s.",
                       jm_in_brackets(facts->words->chain_jobs).text);
     report_wait(result, gpu, startup, "--from");
+    struct jm_wait longest = jm_longest_wait(gpu, JM_AT_STARTUP);
+    result->place = longest.place;
+    if (longest.place.file)
+        jm_add_evidence(result, " The longest part was %s at %s, for %s.",
+                        jm_activity_names[longest.activity].label,
+                        jm_code_text(&longest.place).text,
+                        jm_duration_text(longest.idle.max_s).text);
     return true;
 }
 
@@ -163,7 +181,9 @@ bool jm_rule_idle_tail(const struct jm_facts *facts, const struct jm_gpu_facts *
     const struct jm_stretch *tail = &gpu->phases.tail;
     double seconds = jm_stretch_seconds(tail);
     bool like_earlier_pauses = facts->may_be_running && seconds < 2 * gpu->phases.longest_pause_s;
-    if (!is_long_wait(facts, gpu, tail) || like_earlier_pauses)
+    bool hung_there = jm_stretch_seconds(&gpu->hung.after) >=
+                      jm_stretch_seconds(&gpu->fold->timeline.whole) - seconds / 2;
+    if (!is_long_wait(facts, gpu, tail) || like_earlier_pauses || hung_there)
         return false;
     jm_add_evidence(result,
                     facts->may_be_running ? "has been idle for %s since its last real work"
@@ -179,5 +199,12 @@ bool jm_rule_idle_tail(const struct jm_facts *facts, const struct jm_gpu_facts *
                       "End the job when its GPU work ends: look for a process that does not "
                       "exit, or a shell or notebook that was left open.");
     report_wait(result, gpu, tail, "--to");
+    if (gpu->rank && !gpu->rank->has_ended)
+        result->place = jm_place_of_rank(gpu->node, gpu->rank, gpu->rank->placed_frame);
+    else
+        result->place = jm_longest_wait(gpu, JM_AFTER_STARTUP).place;
+    if (result->place.file)
+        jm_add_evidence(result, " The program was at %s.", jm_code_text(&result->place).text);
+    result->is_urgent = true;
     return true;
 }

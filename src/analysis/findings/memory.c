@@ -15,6 +15,7 @@ static const double SOON_IN_RUNS = 3, DISTANT_IMPACT = 0.01;
 static const double LONG_GROWTH_S = 180;
 
 static const double EXIT_AFTER_FAILURE_S = 15;
+static const double URGENT_S = 1800; /* until the limit */
 
 static double host_limit_bytes(const struct jm_summary *node)
 {
@@ -116,6 +117,9 @@ static bool report_growth(const struct jm_facts *facts, const struct jm_summary 
     else
         describe_forecast(result, node, curve, left_s, limit_bytes);
     result->impact_s = jm_facts_gpu_time_s(facts) * (soon ? 1 : DISTANT_IMPACT);
+    double deadline_s = (double)node->state.limits.deadline_ms / 1000;
+    result->is_urgent =
+        left_s < URGENT_S && !(deadline_s > 0 && curve->peak.time_s + left_s > deadline_s);
     return true;
 }
 
@@ -191,6 +195,7 @@ bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_sum
     if (!killed && !(needed >= NEAR_LIMIT * limit_bytes))
         return false;
     result->impact_s = jm_facts_gpu_time_s(facts) * (killed ? 2 : 0.5);
+    result->is_urgent = true;
     if (killed)
         jm_add_evidence(result, "%shad a process killed for lack of memory",
                         facts->end.is_guess ? "probably " : "");

@@ -27,13 +27,15 @@ static void describe(const struct jm_job *job, struct jm_hit *hit, struct jm_fin
         WRITE(finding, " ");
     else
         JM_TEXT_SET(finding->advice, hit->result.advice);
-    if (hit->gpu)
-        WRITE(finding, "GPU %s", jm_gpu_label(hit->gpu).text);
-    else
-        WRITE(finding, "The job");
-    if (node)
-        WRITE(finding, " on %s", node);
-    WRITE(finding, " %s", hit->result.evidence);
+    if (!hit->result.is_whole_sentence) {
+        if (hit->gpu)
+            WRITE(finding, "GPU %s ", jm_gpu_label(hit->gpu).text);
+        else
+            WRITE(finding, "The job ");
+        if (node)
+            WRITE(finding, "on %s ", node);
+    }
+    WRITE(finding, "%s", hit->result.evidence);
     hit->described = true;
 }
 
@@ -119,6 +121,7 @@ bool jm_merge_hits(const struct jm_job *job, struct jm_hits *all, size_t in_full
         finding->gpu_hours += hits[i].result.lost_s / 3600;
         finding->energy_j += hits[i].result.energy_j;
         finding->impact_s += impact_of(&hits[i]);
+        finding->is_urgent |= hits[i].result.is_urgent;
         if (impact_of(&hits[i]) > impact_of(costliest))
             costliest = &hits[i];
         if (!hits[i].gpu)
@@ -128,6 +131,9 @@ bool jm_merge_hits(const struct jm_job *job, struct jm_hits *all, size_t in_full
             return false;
         *gpu = (struct jm_finding_gpu){hits[i].node, hits[i].gpu->id};
     }
+    finding->place = costliest->result.place;
+    if (!finding->place.node && !costliest->result.has_no_place)
+        finding->place = (struct jm_place){.node = costliest->node, .gpu = costliest->gpu};
     bool gpus_first = costliest->gpu != NULL;
     describe_kind(job, hits, count, in_full, gpus_first, finding);
     describe_kind(job, hits, count, in_full, !gpus_first, finding);

@@ -10,7 +10,7 @@ struct jm_hit {
     const struct jm_summary *node;
     const struct jm_gpu *gpu;
     struct jm_result result;
-    bool described; /* in full; set by jm_merge_hits */
+    bool described; /* in full, or by another hit */
 };
 
 struct jm_hits {

@@ -1,33 +1,17 @@
 #include "analysis/findings/result.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 
-__attribute__((format(printf, 3, 0))) static void append(char *text, size_t size,
-                                                         const char *format, va_list arguments)
-{
-    char more[1024];
-    (void)vsnprintf(more, sizeof more, format, arguments);
-    size_t length = strlen(text);
-    jm_text_printable(text + length, size - length, more);
-}
-
-void jm_append(char *text, size_t size, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    append(text, size, format, arguments);
-    va_end(arguments);
-}
-
 void jm_add_evidence(struct jm_result *result, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    append(result->evidence, sizeof result->evidence, format, arguments);
+    jm_append_list(result->evidence, sizeof result->evidence, format, arguments);
     va_end(arguments);
 }
 
@@ -36,7 +20,7 @@ void jm_set_advice(struct jm_result *result, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     result->advice[0] = '\0';
-    append(result->advice, sizeof result->advice, format, arguments);
+    jm_append_list(result->advice, sizeof result->advice, format, arguments);
     va_end(arguments);
 }
 
@@ -51,4 +35,15 @@ struct jm_aside jm_in_brackets(const char *command)
     if (command)
         jm_text_format(aside.text, sizeof aside.text, " (%s)", command);
     return aside;
+}
+
+void jm_describe_pauses(const struct jm_pause_tally *tally, char *text, size_t size)
+{
+    double count = (double)tally->count;
+    jm_append(text, size, "%" PRId64 " times for %s", tally->count,
+              jm_duration_text(tally->seconds / count).text);
+    if (jm_pauses_are_regular(tally))
+        jm_append(
+            text, size, ", every %s",
+            jm_duration_text((tally->last_start_s - tally->first_start_s) / (count - 1)).text);
 }

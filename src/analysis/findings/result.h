@@ -5,12 +5,18 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "analysis/findings/place.h"
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 struct jm_result {
     char evidence[640]; /* the rest of a sentence that starts with "GPU 1" or "The job" */
     char advice[320];
+    bool is_whole_sentence; /* the evidence names its own subject */
+    struct jm_place place;  /* if it is left empty, the GPU or node that the rule was applied to */
+    bool has_no_place;      /* not even that */
+    bool is_urgent;         /* worth a warning while the job runs */
     double lost_s, energy_j;
     double impact_s; /* GPU time at risk, which orders the findings; if 0, lost_s is used */
 };
@@ -24,8 +30,10 @@ static inline struct jm_result jm_empty_result(void)
 void jm_add_evidence(struct jm_result *result, const char *format, ...) JM_PRINTF(2);
 void jm_set_advice(struct jm_result *result, const char *format, ...) JM_PRINTF(2);
 
-/* Appends to a text of `size` bytes, cutting what does not fit. */
-void jm_append(char *text, size_t size, const char *format, ...) JM_PRINTF(3);
+
+
+/* Appends "5 times for 30 s, every 75 s". */
+void jm_describe_pauses(const struct jm_pause_tally *tally, char *text, size_t size);
 
 /* "0.2%", "47%" */
 struct jm_quantity jm_share_text(double share);

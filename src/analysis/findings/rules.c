@@ -10,13 +10,31 @@ static bool add_hit(struct jm_hits *hits, struct jm_hit hit)
     return added != NULL;
 }
 
+/* The GPUs that it involves become hits with no text or cost of their own. */
+static bool add_job_hit(const struct jm_rule *rule, jm_rule_set bit, struct jm_facts *facts,
+                        const struct jm_result *result, struct jm_hits *hits)
+{
+    bool has_room = add_hit(hits, (struct jm_hit){.result = *result});
+    for (size_t i = 0; i < facts->gpus.count; i++) {
+        struct jm_gpu_facts *gpu = &facts->gpus.items[i];
+        if (gpu->info != result->place.gpu && !(rule->involves && rule->involves(facts, gpu)))
+            continue;
+        gpu->fired |= bit;
+        facts->fired_by_node[gpu->node_at] |= bit;
+        has_room &= add_hit(hits, (struct jm_hit){gpu->node, gpu->info, .described = true});
+    }
+    return has_room;
+}
+
 bool jm_apply_rule(const struct jm_rule *rule, enum jm_rule_id id, struct jm_facts *facts,
                    struct jm_hits *hits)
 {
     const jm_rule_set bit = JM_RULE_BIT(id);
-    assert(rule->unless < bit); /* only an earlier rule can have fired */
+    assert((rule->unless | rule->unless_anywhere) < bit); /* only an earlier rule can have fired */
     bool has_room = true;
     hits->list.count = 0;
+    if (facts->fired & rule->unless_anywhere)
+        return true;
     for (size_t i = 0; rule->of_gpu && i < facts->gpus.count; i++) {
         struct jm_gpu_facts *gpu = &facts->gpus.items[i];
         struct jm_result result = jm_empty_result();
@@ -41,7 +59,7 @@ bool jm_apply_rule(const struct jm_rule *rule, enum jm_rule_id id, struct jm_fac
     }
     struct jm_result result = jm_empty_result();
     if (rule->of_job && !(facts->fired & rule->unless) && rule->of_job(facts, &result))
-        has_room &= add_hit(hits, (struct jm_hit){.result = result});
+        has_room &= add_job_hit(rule, bit, facts, &result, hits);
     if (hits->list.count > 0)
         facts->fired |= bit;
     return has_room;

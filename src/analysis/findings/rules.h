@@ -24,9 +24,12 @@ struct jm_rule {
     jm_gpu_rule *of_gpu;
     jm_node_rule *of_node;
     jm_job_rule *of_job;
+    /* Which GPUs a finding about the whole job is about, beside the one in its place. */
+    bool (*involves)(const struct jm_facts *facts, const struct jm_gpu_facts *gpu);
     bool hits_differ; /* so the finding describes several in full, not only the worst */
     bool estimates_cost;
-    jm_rule_set unless; /* earlier rules that explain the same GPU, node or job better */
+    jm_rule_set unless;          /* earlier rules that explain the same GPU, node or job better */
+    jm_rule_set unless_anywhere; /* and those that do so wherever they fired */
 };
 
 /* Replaces `hits` with the places where the rule fires, and notes them in the facts. False when
@@ -41,8 +44,43 @@ typedef bool jm_remark_rule(const struct jm_facts *facts, char *text, size_t siz
 jm_gpu_rule jm_rule_idle_gpu, jm_rule_idle_start, jm_rule_idle_tail;
 
 /* waiting.c */
-jm_gpu_rule jm_rule_cpu_bound, jm_rule_io_bound, jm_rule_low_utilization, jm_rule_possible_hang;
+jm_gpu_rule jm_rule_cpu_bound, jm_rule_io_bound, jm_rule_low_utilization;
 bool jm_waited_for_cores(const struct jm_facts *facts, const struct jm_gpu_facts *gpu);
+
+/* hang.c */
+jm_gpu_rule jm_rule_spinning_gpu;
+jm_job_rule jm_rule_standstill;
+void jm_find_hangs(struct jm_facts *facts);
+bool jm_gpu_hung(const struct jm_facts *facts, const struct jm_gpu_facts *gpu);
+double jm_hung_for_s(const struct jm_facts *facts); /* 0 unless a hang still goes on */
+const struct jm_standstill *jm_standstill_of(const struct jm_hang *hang,
+                                             const struct jm_summary *node);
+
+/* hang_words.c */
+void jm_describe_standstill(const struct jm_facts *facts, struct jm_result *result);
+
+/* stalls.c */
+jm_gpu_rule jm_rule_slow_input, jm_rule_slow_checkpoints;
+
+/* straggler.c */
+jm_job_rule jm_rule_straggler;
+
+/* communication.c */
+jm_gpu_rule jm_rule_communication_bound;
+
+/* pressure.c */
+jm_node_rule jm_rule_cpu_starved, jm_rule_memory_stalled;
+jm_remark_rule jm_remark_crowded_cores;
+
+/* last_places.c */
+void jm_describe_last_places(const struct jm_facts *facts, char *text, size_t size);
+jm_remark_rule jm_remark_unread_stacks;
+
+/* verdict.c */
+void jm_split_gpu_time(const struct jm_facts *facts, struct jm_gpu_time *time);
+void jm_give_verdict(const struct jm_facts *facts, struct jm_diagnosis *diagnosis);
+bool jm_remark_unexplained_waste(const struct jm_facts *facts, const struct jm_diagnosis *diagnosis,
+                                 char *text, size_t size);
 
 /* kernels.c */
 jm_gpu_rule jm_rule_small_kernels, jm_rule_memory_bound, jm_rule_tensor_unused;

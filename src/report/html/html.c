@@ -27,6 +27,10 @@ static const char chart_places[] =
     "<span id=moment></span></div>\n"
     "<div id=heat-maps></div>\n";
 
+enum {
+    MOST_WAITS = 12
+};
+
 static void write_finding(struct jm_markup *markup, const struct jm_finding *finding)
 {
     struct jm_phrase cost = jm_finding_cost_text(finding);
@@ -42,8 +46,10 @@ static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *d
 {
     size_t count = diagnosis->findings.count;
     if (count == 0)
-        jm_markup_put(markup, diagnosis->judged ? "<p id=verdict class=good>" : "<p id=verdict>",
-                      diagnosis->verdict, "</p>\n");
+        jm_markup_put(markup,
+                      diagnosis->verdict == JM_HEALTHY ? "<p id=verdict class=good>"
+                                                       : "<p id=verdict>",
+                      diagnosis->without_findings, "</p>\n");
     else
         jm_markup_put(
             markup, "<p id=verdict class=warn>",
@@ -141,7 +147,9 @@ static bool write_page(const struct jm_pictures *pictures, const struct jm_diagn
         jm_markup_put(&markup, "<p><code>", title.text, "</code></p>\n");
     jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
     jm_write_end(&markup.page, job);
+    jm_write_last_seen(&markup.page, diagnosis);
     write_verdict(&markup, diagnosis);
+    jm_write_waits(&markup.page, diagnosis, MOST_WAITS);
     write_request_lines(&markup, diagnosis);
     write_summary(&markup, job, diagnosis);
     write_chart_places(&markup, pictures);

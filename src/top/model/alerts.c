@@ -7,6 +7,7 @@
 #include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "gpu/vendor.h"
+#include "report/sections.h"
 #include "report/wording.h"
 
 enum {
@@ -211,16 +212,30 @@ static void add_findings(struct alert_list *list, const struct jm_diagnosis *dia
     }
 }
 
+static void add_waits(struct alert_list *list, const struct jm_diagnosis *diagnosis)
+{
+    const int most_shown = 3;
+    const struct jm_wait *wait = NULL;
+    for (int shown = 0; shown < most_shown && (wait = jm_next_long_wait(diagnosis, wait)); shown++)
+        add_alert(list, JM_ALERT_NOTE, "GPUs waited",
+                  jm_phrase("%s of the time: %s, %s.", jm_wait_share_text(diagnosis, wait).text,
+                            jm_activity_names[wait->activity].label,
+                            jm_wait_text(diagnosis, wait).text)
+                      .text,
+                  "");
+}
+
 static void add_all(struct alert_list *list, const struct jm_diagnosis *diagnosis)
 {
     add_notices(list, JM_ALERT_FAULT);
     bool errors_listed = list->frame->alerts.count > 0;
     add_absent_nodes(list);
     add_findings(list, diagnosis, errors_listed);
+    add_waits(list, diagnosis);
     add_notices(list, JM_ALERT_NOTE);
     add_why_no_gpus(list);
     if (diagnosis->findings.count == 0)
-        add_alert(list, JM_ALERT_NOTE, "", diagnosis->verdict, "");
+        add_alert(list, JM_ALERT_NOTE, "", diagnosis->without_findings, "");
     for (size_t i = 0; i < diagnosis->remark_count; i++)
         add_alert(list, JM_ALERT_NOTE, "", diagnosis->remarks[i].text, "");
     add_what_is_missing(list);

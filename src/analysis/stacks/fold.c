@@ -1,0 +1,192 @@
+#include "analysis/stacks/fold.h"
+
+#include <stdlib.h>
+
+#include "analysis/gpu_users.h"
+
+enum {
+    MAX_RANKS = 256
+};
+
+static struct jm_rank *rank_of(const struct jm_stacks_fold *fold, int process)
+{
+    for (size_t i = 0; i < fold->ranks.count; i++)
+        if (fold->ranks.items[i].process == process)
+            return &fold->ranks.items[i];
+    return NULL;
+}
+
+/* When the list is full, the briefest of those that have ended gives way. */
+static struct jm_rank *free_place(struct jm_stacks_fold *fold)
+{
+    if (fold->ranks.count < MAX_RANKS)
+        return JM_ARRAY_PUSH(&fold->ranks);
+    struct jm_rank *briefest = NULL;
+    for (size_t i = 0; i < fold->ranks.count; i++) {
+        struct jm_rank *rank = &fold->ranks.items[i];
+        if (rank->has_ended && (!briefest || rank->seen_s < briefest->seen_s))
+            briefest = rank;
+    }
+    if (briefest)
+        jm_rank_free(briefest);
+    return briefest;
+}
+
+static struct jm_rank *add_rank(struct jm_stacks_fold *fold, const struct jm_process_state *process)
+{
+    struct jm_rank *rank = free_place(fold);
+    if (rank)
+        *rank = (struct jm_rank){.process = process->info.id,
+                                 .pid = process->info.pid,
+                                 .number = process->python->info.rank,
+                                 .distributed = process->python->info.distributed,
+                                 .gpu = JM_NONE};
+    return rank;
+}
+
+static void drop_rank(struct jm_stacks_fold *fold, struct jm_rank *rank)
+{
+    jm_rank_free(rank);
+    *rank = fold->ranks.items[--fold->ranks.count];
+}
+
+static struct jm_rank *live_rank_with_pid(const struct jm_stacks_fold *fold, int pid)
+{
+    for (size_t i = 0; i < fold->ranks.count; i++)
+        if (fold->ranks.items[i].pid == pid && !fold->ranks.items[i].has_ended)
+            return &fold->ranks.items[i];
+    return NULL;
+}
+
+static void fold_helper(struct jm_stacks_fold *fold, const struct jm_state *state,
+                        const struct jm_process_state *process)
+{
+    const unsigned fetching_worker = JM_IS_LOADER_WORKER | JM_FETCHES_DATA;
+    const struct jm_stacks *stacks = jm_stacks_of(process);
+    struct jm_rank *parent = live_rank_with_pid(fold, process->info.parent_pid);
+    for (int i = 0; i < stacks->count; i++) {
+        const struct jm_tree_frame *frame = jm_tree_frame(&state->calls, stacks->frames[i]);
+        if (!frame || (frame->traits & fetching_worker) != fetching_worker)
+            continue;
+        int spot = jm_spot_of(&fold->spots, &state->calls, frame->info.id);
+        if (spot != JM_NO_SPOT)
+            fold->spots.list.items[spot].worker_samples++;
+        if (stacks->cpu_pct != JM_NONE)
+            jm_mean_add(&fold->worker_cores, stacks->cpu_pct / 100.0, 1);
+        if (parent) {
+            parent->worker_frame = frame->info.id;
+            parent->worker_pid = process->info.pid;
+            parent->worker_seen_s = (double)state->time_ms / 1000;
+        }
+    }
+}
+
+static void fold_process(struct jm_stacks_fold *fold, const struct jm_state *state,
+                         const struct jm_process_state *process, double seconds)
+{
+    struct jm_rank *rank = rank_of(fold, process->info.id);
+    if (jm_stacks_of(process)->helper) {
+        /* A launcher looks like any script until it has started its ranks. */
+        if (rank && rank->gpu == JM_NONE)
+            drop_rank(fold, rank);
+        fold_helper(fold, state, process);
+    } else if (rank || (rank = add_rank(fold, process))) {
+        jm_rank_add_tick(rank, process, state, &fold->spots, seconds);
+    }
+}
+
+void jm_stacks_fold_ranks(struct jm_stacks_fold *fold, const struct jm_state *state, double seconds)
+{
+    for (size_t i = 0; i < fold->ranks.count; i++) {
+        struct jm_rank *rank = &fold->ranks.items[i];
+        const struct jm_process_state *process =
+            rank->has_ended ? NULL : jm_state_process(state, rank->process);
+        rank->has_ended = !process || process->ended;
+        for (int at = 0; rank->gpu == JM_NONE && at < rank->tick.count; at++)
+            jm_spot_times_add(&rank->early, rank->tick.spots[at],
+                              rank->tick.seconds / rank->tick.count);
+        rank->tick.count = 0;
+    }
+    for (size_t i = 0; state->calls.frames.count > 0 && i < state->processes.count; i++)
+        if (jm_stacks_of(state->processes.items[i]))
+            fold_process(fold, state, state->processes.items[i], seconds);
+}
+
+/* Ranks often leave a small context on another's GPU, so the one with the most memory drives it. */
+static struct jm_rank *rank_using(const struct jm_stacks_fold *fold, const struct jm_gpu_state *gpu)
+{
+    const struct jm_gpu_user *largest = NULL;
+    for (size_t i = 0; i < gpu->users.count; i++) {
+        const struct jm_gpu_user *user = &gpu->users.items[i];
+        bool is_candidate = user->process->info.in_job && !jm_is_parting_peak(user->values);
+        if (is_candidate &&
+            (!largest || jm_gpu_user_memory_bytes(user) > jm_gpu_user_memory_bytes(largest)))
+            largest = user;
+    }
+    return largest ? rank_of(fold, largest->process->info.id) : NULL;
+}
+
+/* Before it has a context, and where the driver's pids cannot be matched, it can only be this one.
+ */
+static struct jm_rank *only_rank(const struct jm_stacks_fold *fold, const struct jm_gpu_state *gpu)
+{
+    struct jm_rank *only = NULL;
+    for (size_t i = 0; i < fold->ranks.count; i++) {
+        if (fold->ranks.items[i].tick.count == 0)
+            continue;
+        if (only)
+            return NULL;
+        only = &fold->ranks.items[i];
+    }
+    bool is_free = only && (only->gpu == JM_NONE || only->gpu == gpu->info.id);
+    return is_free && jm_count_gpu_users(gpu).of_job == 0 ? only : NULL;
+}
+
+void jm_stacks_fold_gpu(struct jm_stacks_fold *fold, const struct jm_gpu_state *gpu, double idle,
+                        double seconds)
+{
+    if (!JM_ARRAY_EXTEND(&fold->gpus, (size_t)gpu->info.id + 1))
+        return;
+    struct jm_gpu_driver *driver = &fold->gpus.items[gpu->info.id];
+    struct jm_rank *rank = fold->ranks.count ? rank_using(fold, gpu) : NULL;
+    if (rank && (!driver->has_rank || driver->process != rank->process))
+        jm_gpu_waits_add_arrival(&driver->waits, &rank->early);
+    if (rank)
+        rank->gpu = gpu->info.id;
+    else
+        rank = only_rank(fold, gpu);
+    if (rank) {
+        driver->has_rank = true;
+        driver->process = rank->process;
+    }
+    struct jm_spot_tick nobody = {.seconds = seconds};
+    jm_gpu_waits_add(&driver->waits, &fold->spots, rank && rank->tick.count ? &rank->tick : &nobody,
+                     idle);
+}
+
+void jm_stacks_fold_python(struct jm_stacks_fold *fold, const struct jm_state *state,
+                           const struct jm_python *python)
+{
+    const struct jm_process_state *process = jm_state_process(state, python->process);
+    if (process && python->problem[0] && !fold->unread.problem[0]) {
+        fold->unread = *python;
+        fold->unread_pid = process->info.pid;
+    }
+}
+
+const struct jm_rank *jm_rank_on_gpu(const struct jm_stacks_fold *fold, int gpu)
+{
+    bool is_known = gpu >= 0 && (size_t)gpu < fold->gpus.count && fold->gpus.items[gpu].has_rank;
+    return is_known ? rank_of(fold, fold->gpus.items[gpu].process) : NULL;
+}
+
+void jm_stacks_fold_free(struct jm_stacks_fold *fold)
+{
+    for (size_t i = 0; i < fold->ranks.count; i++)
+        jm_rank_free(&fold->ranks.items[i]);
+    for (size_t i = 0; i < fold->gpus.count; i++)
+        jm_gpu_waits_free(&fold->gpus.items[i].waits);
+    free(fold->ranks.items);
+    free(fold->gpus.items);
+    jm_spots_free(&fold->spots);
+}

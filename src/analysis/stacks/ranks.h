@@ -1,0 +1,58 @@
+/*
+ * What the stacks tell of one Python process that may drive a GPU. It is called a rank here even if
+ * it works alone.
+ */
+#ifndef JM_ANALYSIS_STACKS_RANKS_H
+#define JM_ANALYSIS_STACKS_RANKS_H
+
+#include "analysis/stacks/spots.h"
+#include "model/state.h"
+
+/* How the time that a rank spent on input divides. */
+struct jm_input_time {
+    double waiting_s, fetching_s, restarting_s;
+    double last_wait_s; /* the part of waiting_s that its latest wait took */
+    bool is_waiting;
+    int workers;                    /* the most that it had while it waited for them */
+    int restarts;                   /* seen in the stacks, which miss a quick fork */
+    int generations, newest_worker; /* seen in the processes, which miss a short epoch */
+    bool is_restarting;             /* from starting its workers until their first batch has come */
+};
+
+struct jm_rank {
+    int process, pid;
+    int number;       /* from its launcher, or JM_NONE */
+    bool distributed; /* by its launcher, or by a collective that it called */
+    int gpu;          /* the id of one that it drives, or JM_NONE */
+    bool has_ended;
+    double seen_s, last_seen_s;
+    jm_spot_times early; /* until it came to a GPU */
+    struct jm_input_time input;
+    int worker_frame, worker_pid; /* of one of its loader's workers, as last seen fetching */
+    double worker_seen_s;
+
+    /* Since it first waited for other ranks. */
+    double in_step_s, in_sync_s;
+    jm_spot_times own; /* the time on its own work, without what one rank does for all */
+
+    /* Of the tick in hand. The count is 0 if it has no stacks, and the rest is then as it was. */
+    struct jm_spot_tick tick;
+    int frame;        /* the last that was readable */
+    int placed_frame; /* the last with a line to show */
+    int spot;         /* where it came to rest, if it has */
+    bool has_moved;   /* to that spot */
+    bool is_blocked;  /* in a call that the user's own code made, on a lock or a disk */
+    double cores;
+};
+
+/* A collective, or the backward pass, in which DDP waits for the other ranks. */
+static inline bool jm_is_in_sync(const struct jm_tree_frame *frame)
+{
+    return frame && (frame->traits & (JM_IN_COLLECTIVE | JM_IN_BACKWARD));
+}
+
+void jm_rank_add_tick(struct jm_rank *rank, const struct jm_process_state *process,
+                      const struct jm_state *state, struct jm_spots *spots, double seconds);
+void jm_rank_free(struct jm_rank *rank);
+
+#endif

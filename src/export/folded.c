@@ -1,0 +1,121 @@
+/* Stacks as flame-graph tools read them: "rank 0;main (train.py:61);save (train.py:88) 1200". */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "export/csv.h"
+
+enum {
+    HELPER = -2, /* in place of a rank */
+    HOLE_IN_STEPS = 10
+};
+
+struct total {
+    int rank, frame;
+    double time_ms;
+};
+
+struct totals {
+    JM_ARRAY(struct total) list;
+    struct jm_map number_by_key; /* an index from 1 */
+    int64_t last_step_ms;
+    bool failed;
+};
+
+static void add_time(struct totals *totals, int rank, int frame, double time_ms)
+{
+    int64_t key = (int64_t)rank * JM_MAX_STACK_FRAMES + frame;
+    size_t number = (size_t)(uintptr_t)jm_map_get(&totals->number_by_key, key);
+    struct total *total = number ? &totals->list.items[number - 1] : JM_ARRAY_PUSH(&totals->list);
+    if (!total || (!number && !jm_map_put(&totals->number_by_key, key,
+                                          (void *)(uintptr_t)totals->list.count))) {
+        totals->failed = true;
+        return;
+    }
+    *total = (struct total){rank, frame, total->time_ms + time_ms};
+}
+
+/* The first tick, and the first after a hole, stand for no more than a usual one. */
+static double tick_ms(struct totals *totals, const struct jm_state *state)
+{
+    int64_t usual_ms = JM_MAX(state->header.interval_ms, totals->last_step_ms);
+    bool is_usual = state->ticks > 1 && state->step_ms <= HOLE_IN_STEPS * JM_MAX(usual_ms, 1000);
+    totals->last_step_ms = is_usual ? state->step_ms : usual_ms;
+    return (double)totals->last_step_ms;
+}
+
+static size_t sum_tick(void **memory, const struct jm_state *state)
+{
+    struct totals *totals = *memory ? *memory : (*memory = calloc(1, sizeof *totals));
+    size_t rows = 0;
+    double time_ms = totals ? tick_ms(totals, state) : 0;
+    for (size_t i = 0; totals && i < state->processes.count; i++) {
+        const struct jm_process_state *process = state->processes.items[i];
+        const struct jm_stacks *stacks = jm_stacks_of(process);
+        for (int at = 0; stacks && at < stacks->count; at++, rows++)
+            add_time(totals, stacks->helper ? HELPER : process->python->info.rank,
+                     stacks->frames[at], time_ms / stacks->count);
+    }
+    return rows;
+}
+
+/* A semicolon would split the frame in two. */
+static void add_frame(struct jm_buffer *out, const char *name)
+{
+    char safe[512];
+    jm_text_printable(safe, sizeof safe, name);
+    for (char *at = safe; (at = strchr(at, ';'));)
+        *at = ',';
+    jm_buffer_add_text(out, safe);
+}
+
+static void add_root(struct jm_buffer *out, const struct jm_header *header, int rank)
+{
+    char name[160];
+    if (rank >= 0)
+        jm_text_format(name, sizeof name, "rank %d", rank);
+    else
+        jm_text_format(name, sizeof name, "%s%s%s", rank == HELPER ? "helpers, in turns" : "python",
+                       header->node_count > 1 ? " on " : "",
+                       header->node_count > 1 ? header->node : "");
+    add_frame(out, name);
+}
+
+static void add_stack(struct jm_buffer *out, const struct jm_call_tree *calls, int innermost)
+{
+    const struct jm_tree_frame *frames[JM_MAX_TREE_DEPTH];
+    size_t depth = 0;
+    for (const struct jm_tree_frame *frame = jm_tree_frame(calls, innermost); frame;
+         frame = jm_tree_frame(calls, frame->info.parent))
+        frames[depth++] = frame;
+    if (depth == 0)
+        jm_buffer_add_text(out, ";(unreadable)");
+    while (depth-- > 0) {
+        const struct jm_tree_code *code = jm_tree_code_of(calls, frames[depth]);
+        char name[512];
+        jm_text_format(name, sizeof name, "%s (%s:%d)", code->function, code->file,
+                       frames[depth]->info.line);
+        jm_buffer_add_text(out, ";");
+        add_frame(out, name);
+    }
+}
+
+static void add_totals(struct jm_buffer *out, void *memory, const struct jm_state *state)
+{
+    struct totals *totals = memory;
+    for (size_t i = 0; i < totals->list.count; i++) {
+        const struct total *total = &totals->list.items[i];
+        add_root(out, &state->header, total->rank);
+        add_stack(out, &state->calls, total->frame);
+        jm_buffer_add_text(out, " ");
+        jm_buffer_add_integer(out, JM_MAX((int64_t)(total->time_ms + 0.5), 1));
+        jm_buffer_add_text(out, "\n");
+    }
+    out->failed |= totals->failed;
+    free(totals->list.items);
+    jm_map_free(&totals->number_by_key);
+    free(totals);
+}
+
+const struct jm_csv_layout jm_folded_stacks = {
+    .name = "folded", .header = "", .sum_tick = sum_tick, .add_totals = add_totals};

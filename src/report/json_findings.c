@@ -1,0 +1,56 @@
+#include "report/json_findings.h"
+
+#include <math.h>
+
+#include "report/json_parts.h"
+
+static json_t *line_json(const struct jm_place *place)
+{
+    return jm_json_code(place->file ? place->line : JM_NONE);
+}
+
+static json_t *place_json(const struct jm_place *place)
+{
+    if (!place->node)
+        return json_null();
+    return JM_JSON_OBJECT({"node", jm_json_text(place->node->state.header.node)},
+                          {"pid", jm_json_code(place->pid ? place->pid : JM_NONE)},
+                          {"rank", jm_json_code(place->has_rank ? place->rank : JM_NONE)},
+                          {"gpu", jm_json_code(place->gpu ? place->gpu->index : JM_NONE)},
+                          {"file", jm_json_text(place->file)}, {"line", line_json(place)},
+                          {"function", jm_json_text(place->function)});
+}
+
+json_t *jm_json_finding(const struct jm_finding *finding)
+{
+    json_t *gpus = json_array();
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < finding->gpus.count; i++) {
+        const struct jm_finding_gpu *gpu = &finding->gpus.items[i];
+        json_array_append_new(gpus, jm_json_gpu_index(gpu->node, gpu->id));
+        json_array_append_new(nodes, jm_json_text(gpu->node->state.header.node));
+    }
+    return JM_JSON_OBJECT(
+        {"id", json_string(finding->id)}, {"gpus", gpus}, {"nodes", nodes},
+        {"place", place_json(&finding->place)}, {"evidence", json_string(finding->evidence)},
+        {"advice", json_string(finding->advice)},
+        {"gpu_hours", isnan(finding->gpu_hours) ? json_null() : json_real(finding->gpu_hours)},
+        {"energy_j", jm_json_number(finding->energy_j)},
+        {"cost_is_estimate", json_boolean(finding->cost_is_estimate)});
+}
+
+json_t *jm_json_waits(const jm_wait_list *waits)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < waits->count; i++) {
+        const struct jm_wait *wait = &waits->items[i];
+        json_array_append_new(
+            list, JM_JSON_OBJECT({"activity", json_string(jm_activity_names[wait->activity].id)},
+                                 {"file", jm_json_text(wait->place.file)},
+                                 {"line", line_json(&wait->place)},
+                                 {"function", jm_json_text(wait->place.function)},
+                                 {"min_s", jm_json_number(wait->idle.min_s)},
+                                 {"max_s", jm_json_number(wait->idle.max_s)}));
+    }
+    return list;
+}

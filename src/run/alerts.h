@@ -1,0 +1,58 @@
+/*
+ * Watches a job's findings while it runs. It says when an urgent one comes and when it clears, runs
+ * the user's command, and ends the job if --stop-on names the finding.
+ */
+#ifndef JM_RUN_ALERTS_H
+#define JM_RUN_ALERTS_H
+
+#include "monitor/monitor.h"
+#include "run/finding_command.h"
+#include "run/hang_check.h"
+#include "stream/writer.h"
+
+struct jm_alert_options {
+    const char *command; /* or NULL */
+    jm_rule_set stop_on;
+};
+
+struct jm_alert_state {
+    bool is_raised;
+    int times;
+    int64_t last_seen_ms;
+};
+
+struct jm_alerts {
+    /* The owner sets these, and then calls jm_alerts_open. */
+    struct jm_alert_options options;
+    struct jm_monitor *monitor;
+    struct jm_summary *summary; /* which the monitor's records go to */
+    struct jm_writer *writer;
+    void (*say)(void *context, const char *message);
+    void *context;
+
+    /* On the node that judges hangs for all: the others' recordings, each followed by a NUL. */
+    struct jm_buffer other_recordings;
+    struct jm_hang_check *hang_check;
+    int64_t next_hang_check_ms;
+
+    struct jm_poll_hook hook;
+    int64_t ticks_seen, next_look_ms;
+    struct jm_alert_state states[JM_RULE_COUNT];
+    struct jm_finding_commands commands;
+    int64_t kill_ns; /* once the job is being stopped, when it gets SIGKILL; else 0 */
+    bool has_killed;
+};
+
+/* Before jm_monitor_run. */
+void jm_alerts_open(struct jm_alerts *alerts);
+/* Ends this node's part of the job, because another node has found what --stop-on names. */
+void jm_alerts_join_stop(struct jm_alerts *alerts);
+/* After it. Sees a stop through to the last process, calling `keep_alive` meanwhile. */
+void jm_alerts_close(struct jm_alerts *alerts, void (*keep_alive)(void *context));
+
+static inline bool jm_alerts_are_stopping(const struct jm_alerts *alerts)
+{
+    return alerts->kill_ns != 0;
+}
+
+#endif

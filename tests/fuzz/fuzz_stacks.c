@@ -1,0 +1,60 @@
+/* The bytes are a job's memory, from address 4096. The first chooses the interpreter's version. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fuzz.h"
+#include "stacks/frame_ids.h"
+
+enum {
+    START = JM_PAGE_BYTES,
+    CODE_TYPE = 0xc0de
+};
+
+static void check_declaration(struct jm_sink *sink, const struct jm_record *record)
+{
+    (void)sink;
+    if (record->type == JM_RECORD_CODE) {
+        check_text(record->code->file);
+        check_text(record->code->function);
+    } else {
+        REQUIRE(record->frame->parent < record->frame->id && record->frame->line >= 0);
+    }
+}
+
+static void read_as_maps(const uint8_t *data, size_t size)
+{
+    struct jm_memory memory = {.fd = -1};
+    struct jm_modules modules;
+    char *text = text_of(data, size);
+    FILE *maps = fmemopen(text, size, "r");
+    REQUIRE(maps && jm_mappings_read(maps, "/bin/a", &modules, &memory));
+    fclose(maps);
+    free(text);
+    jm_memory_close(&memory);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size == 0)
+        return 0;
+    read_as_maps(data, size);
+    struct jm_stack_reader reader = {.memory.fd = memfd_create("memory", 0)};
+    REQUIRE(pwrite(reader.memory.fd, data, size, START) == (ssize_t)size);
+    REQUIRE(ftruncate(reader.memory.fd, (off_t)(size / JM_PAGE_BYTES + 2) * JM_PAGE_BYTES) == 0);
+    struct jm_error error;
+    jm_interpreter_find(&reader.interpreter, &reader.memory,
+                        &(struct jm_modules){.starts = {START}, .count = 1}, &error);
+
+    reader.memory.replaced = false;
+    reader.interpreter = (struct jm_interpreter){.layout = jm_python_layout(9 + data[0] % 6),
+                                                 .code_type = CODE_TYPE,
+                                                 .main_pointer = START + 8};
+    struct jm_frame_ids ids = {.sink = &(struct jm_sink){check_declaration}};
+    struct jm_walk walk;
+    if (jm_walk_main_thread(&reader, &walk))
+        jm_frame_id_of(&ids, jm_frame_id_of(&ids, 0, &walk), &walk);
+    jm_frame_ids_free(&ids);
+    jm_stack_reader_close(&reader);
+    return 0;
+}
