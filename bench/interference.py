@@ -70,7 +70,7 @@ def mean_under(limit: float, what: str, percents: list[float]) -> Figure:
     return Figure(f"{what}: {mean:+.2f}% +- {error:.2f}", f"under {limit}%", verdict)
 
 
-def slowdown(kind: str, pairs: int, seconds: int) -> Iterator[Figure]:
+def slowdown(job: Command, pairs: int, seconds: int) -> Iterator[Figure]:
     """On one core, so that all of jobmeter's work is at the job's expense. The job's speed varies
     by more than the target from run to run; the time in which it did not run varies far less."""
     slower, kept_waiting = [], []
@@ -78,7 +78,7 @@ def slowdown(kind: str, pairs: int, seconds: int) -> Iterator[Figure]:
         results = {}
         for wrapper in ((), RUN) if pair % 2 else (RUN, ()):
             with on_one_core():
-                output = monitors.finish([*wrapper, JOBS, kind, seconds]).output
+                output = monitors.finish([*wrapper, *job, seconds]).output
             results[wrapper] = [float(word) for word in output.split()]
         (rate, waiting), (watched_rate, watched_waiting) = results[()], results[RUN]
         slower.append(100 * (rate / watched_rate - 1))
@@ -90,17 +90,17 @@ def slowdown(kind: str, pairs: int, seconds: int) -> Iterator[Figure]:
 
 def slow_compute(quick: bool) -> Iterator[Figure]:
     """slowdown of a CPU-bound job that shares its core with jobmeter"""
-    return slowdown("compute", *((3, 2) if quick else (10, 4)))
+    return slowdown([JOBS, "compute"], *((3, 2) if quick else (10, 4)))
 
 
 def slow_mmap(quick: bool) -> Iterator[Figure]:
     """slowdown of an mmap-heavy job with 4 GiB that shares its core with jobmeter"""
-    return slowdown("mmap", *((2, 5) if quick else (3, 30)))
+    return slowdown([JOBS, "mmap"], *((2, 5) if quick else (3, 30)))
 
 
 def slow_mmap_long(quick: bool) -> Iterator[Figure]:
     """slowdown of that mmap-heavy job over two minutes, where its first PSS readings weigh less"""
-    return slowdown("mmap", *((2, 10) if quick else (3, 120)))
+    return slowdown([JOBS, "mmap"], *((2, 10) if quick else (3, 120)))
 
 
 def drift(quick: bool) -> Iterator[Figure]:

@@ -13,6 +13,7 @@ from typing import Callable, Iterator
 import interference
 import reading
 import sampling
+import stacks
 from figures import Figure, Invalid, Verdict
 
 # Each takes whether to be quick, and runs in an empty folder.
@@ -30,6 +31,10 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "slow-mmap": interference.slow_mmap,
     "slow-mmap-long": interference.slow_mmap_long,
     "drift": interference.drift,
+    "stack-cpu": stacks.stack_cpu,
+    "eight-ranks": stacks.eight_ranks,
+    "slow-torch": stacks.slow_torch,
+    "not-python": stacks.not_python,
     "size": reading.size,
     "report": reading.report,
     "pictures": reading.pictures,
