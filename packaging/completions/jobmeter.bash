@@ -38,7 +38,7 @@ _jobmeter_describe() {
     'jobmeter export')
       children=''
       flags='--columns --format --from --interval --output --to --help --usage'
-      values=([--columns]='' [--format]='' [--from]='' [--interval]='' [-o]=-f [--output]=-f [--to]='')
+      values=([--columns]='' [--format]='-W csv,resource-csv,gpu-csv,folded' [--from]='' [--interval]='' [-o]=-f [--output]=-f [--to]='')
       arguments='files'
       ;;
     'jobmeter compare')

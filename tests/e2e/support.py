@@ -77,3 +77,14 @@ def wait_for(condition, what, timeout=30):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return value
+
+
+def run_in_guest(script, folder):
+    """Runs a bash script on a real kernel in QEMU, with jobmeter as $1, and `folder` as /share."""
+    require(os.uname().machine == "x86_64", "the guest runs this machine's x86-64 programs")
+    require_program("qemu-system-x86_64")
+    folder.chmod(0o777)
+    result = subprocess.run([ROOT / "tests" / "cgroup2-guest", "-s", folder, "--", "bash", script,
+                             JOBMETER], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return folder

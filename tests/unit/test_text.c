@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "play.h"
 #include "report/page.h"
+#include "report/text.h"
 
 /* Eight GPUs that start late and stop early, of which one never works. */
 static int open_wasteful_job(void **state)

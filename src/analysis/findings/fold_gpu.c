@@ -229,7 +229,8 @@ void jm_gpu_fold_tick(struct jm_gpu_fold *fold, const struct jm_gpu_state *gpu,
         return;
     struct jm_stretch before = fold->timeline.whole;
     fold_timeline(fold, readings, load, host);
-    jm_pauses_add(&fold->pauses, load->working, host->time_s, host->seconds, host->written_bytes);
+    jm_pauses_add(&fold->pauses, load->working, load->share, host->time_s, host->seconds,
+                  host->written_bytes);
     fold_stalls(fold, readings, load, &before, host);
     fold_busy_means(fold, readings, load, host->seconds);
 }

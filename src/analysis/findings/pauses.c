@@ -26,9 +26,16 @@ static void count_pause(struct jm_pause_tally *tally, const struct jm_pauses *pa
     tally->last_start_s = start_s;
 }
 
+/* How much of the ticks before and after a pause was part of it, by how far their load fell. */
+static double edges_s(const struct jm_pauses *pauses, double load_after, double seconds)
+{
+    double usual = fmax(pauses->usual_load, fmax(pauses->last_load, load_after));
+    return usual > 0 ? seconds * (2 - (pauses->last_load + load_after) / usual) : 0;
+}
+
 /* The ticks with work on either side of a pause hold part of it, so their writes count too. */
-void jm_pauses_add(struct jm_pauses *pauses, bool working, double time_s, double seconds,
-                   double written_bytes)
+void jm_pauses_add(struct jm_pauses *pauses, bool working, double load, double time_s,
+                   double seconds, double written_bytes)
 {
     pauses->open_bytes += written_bytes;
     if (!working) {
@@ -39,11 +46,15 @@ void jm_pauses_add(struct jm_pauses *pauses, bool working, double time_s, double
     bool ends_pause = pauses->has_worked && pauses->open_s >= LEAST_PAUSE_S &&
                       pauses->open_ticks >= LEAST_PAUSE_TICKS;
     double start_s = time_s - seconds - pauses->open_s;
-    if (ends_pause)
+    if (ends_pause) {
+        pauses->open_s += edges_s(pauses, load, seconds);
         count_pause(&pauses->all, pauses, start_s);
+    }
     if (ends_pause && pauses->open_bytes >= LARGE_WRITE_BYTES)
         count_pause(&pauses->writing, pauses, start_s);
     pauses->has_worked = true;
+    pauses->usual_load = pauses->last_load;
+    pauses->last_load = load;
     pauses->open_s = 0;
     pauses->open_ticks = 0;
     pauses->open_bytes = ends_pause ? 0 : written_bytes;

@@ -16,11 +16,12 @@ struct jm_pause_tally {
 struct jm_pauses {
     struct jm_pause_tally all, writing; /* the latter with a large write */
     bool has_worked;
-    double open_s, open_bytes; /* of the pause in hand */
+    double open_s, open_bytes;    /* of the pause in hand */
+    double last_load, usual_load; /* of the last tick with work, and of the one before it */
     int open_ticks;
 };
 
-void jm_pauses_add(struct jm_pauses *pauses, bool working, double time_s, double seconds,
-                   double written_bytes);
+void jm_pauses_add(struct jm_pauses *pauses, bool working, double load, double time_s,
+                   double seconds, double written_bytes);
 bool jm_pauses_are_regular(const struct jm_pause_tally *tally);
 #endif

@@ -1,25 +1,16 @@
 """Limits and OOM kills on a real kernel with cgroup v2, in a QEMU guest."""
 import json
-import platform
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import JOBMETER, MIB, ROOT, jobmeter, report, require, require_program
+from support import MIB, jobmeter, report, run_in_guest
 
 
 @pytest.fixture(scope="module")
 def share(tmp_path_factory):
-    require(platform.machine() == "x86_64", "the guest runs this machine's x86-64 programs")
-    require_program("qemu-system-x86_64")
-    folder = tmp_path_factory.mktemp("guest")
-    folder.chmod(0o777)
-    result = subprocess.run([ROOT / "tests" / "cgroup2-guest", "-s", folder, "--", "bash",
-                             Path(__file__).with_name("cgroup2_cases.sh"), JOBMETER],
-                            capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return folder
+    return run_in_guest(Path(__file__).with_name("cgroup2_cases.sh"),
+                        tmp_path_factory.mktemp("guest"))
 
 
 def test_files_in_tmpfs_count_and_are_named_apart(share):

@@ -53,7 +53,7 @@ def test_the_summary_and_the_page_show_the_waits_with_names_as_text():
     assert "checkpoints train.py:88 (<b>?[2J), 5 times for 30" in text
     jobmeter("report", "--html", "page.html", "job.jsonl")
     page = open("page.html").read()
-    assert "Where the GPUs waited" in page and "train.py:88 (&lt;b&gt;?[2J)" in page
+    assert "Where the GPUs waited" in page and "train.py:88 (&#60;b&#62;?[2J)" in page
 
 
 def test_without_stacks_regular_pauses_are_described():

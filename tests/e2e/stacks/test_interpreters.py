@@ -32,8 +32,7 @@ def naïve_函数_𐐀():
 
 @functools.lru_cache(None)
 def through_c(depth):
-""" + "    pass\n" * 300 + """    return through_c(depth - 1) if depth else next(
-        naïve_函数_𐐀())
+""" + "    pass\n" * 300 + """    return through_c(depth - 1) if depth else next(naïve_函数_𐐀())
 
 threading.Thread(target=threading.Event().wait, daemon=True).start()
 through_c(20)

@@ -1,0 +1,30 @@
+"""Stacks under Yama, on a real kernel in a QEMU guest."""
+from pathlib import Path
+
+import pytest
+
+from live import objects
+from support import jobmeter, run_in_guest
+
+
+@pytest.fixture(scope="module")
+def share(tmp_path_factory):
+    return run_in_guest(Path(__file__).with_name("yama_cases.sh"), tmp_path_factory.mktemp("guest"))
+
+
+def test_run_reads_stacks_under_scope_1(share):
+    assert "job.py" in jobmeter("export", "--format", "folded", share / "run-1.jsonl").stdout
+
+
+@pytest.mark.parametrize("name", ["record-1", "run-2"])
+def test_where_reading_is_forbidden_the_report_says_why(share, name):
+    assert objects(share / f"{name}.jsonl", "frame") == []
+    assert "ptrace_scope" in jobmeter("report", share / f"{name}.jsonl").stdout
+
+
+def test_doctor_says_why(share):
+    assert "ptrace_scope" in (share / "doctor-2.txt").read_text()
+
+
+def test_the_kernel_log_is_not_flooded(share):
+    assert (share / "kernel.txt").read_text().count("ptrace attach") <= 3
