@@ -16,6 +16,7 @@ struct pipeline {
     struct stream_check check;
     struct jm_summary *summary;
     struct jm_buffer csv;
+    void *folded;
 };
 
 static void put(struct jm_sink *sink, const struct jm_record *record)
@@ -29,6 +30,8 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         pipeline->csv.length = 0;
         layouts[i]->add_tick(&pipeline->csv, &pipeline->summary->state, "input");
     }
+    if (record->type == JM_RECORD_TICK_END)
+        jm_folded_stacks.sum_tick(&pipeline->folded, &pipeline->summary->state);
 }
 
 static void write_text(const struct jm_job *job, FILE *out)
@@ -98,6 +101,8 @@ void read_as_input(const uint8_t *data, size_t size, const struct jm_input_optio
     jm_input_close(input);
     if (result == 0 && !pipeline.summary->state.out_of_room)
         check_reports(pipeline.summary);
+    if (pipeline.folded)
+        jm_folded_stacks.add_totals(&pipeline.csv, pipeline.folded, &pipeline.summary->state);
     jm_summary_close(pipeline.summary);
     jm_buffer_free(&pipeline.csv);
     close(fd);

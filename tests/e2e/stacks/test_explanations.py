@@ -130,7 +130,8 @@ def test_a_program_that_sleeps_at_its_end_is_idle_and_one_on_a_lock_hangs():
 def test_the_report_keeps_to_hang_after(patience_ms, hangs):
     ranks = [after(100, rank(200), until_s=140) for rank in (VICTIM, CULPRIT)]
     header = {"hang_after_ms": patience_ms} if patience_ms else {}
-    assert ("possible_hang" in ids(report(write_ranks("job.jsonl", 500, *ranks, **header)))) == hangs
+    job = report(write_ranks("job.jsonl", 500, *ranks, **header))
+    assert ("possible_hang" in ids(job)) == hangs
 
 
 @pytest.mark.parametrize("stacks", [True, False])

@@ -96,7 +96,8 @@ def test_python_in_a_shared_library_is_read_after_an_exec():
                               "int main(int n, char **v) { return Py_BytesMain(n, v); }\n")
     subprocess.run(["cc", "host.c", "-o", "host", f"-L{prefix}/lib", "-lpython3.12",
                     f"-Wl,-rpath,{prefix}/lib"], check=True)
-    with record_tangle("sh", "-c", 'sleep 1; exec ./host "$0"', env={"PYTHONHOME": str(prefix)}) as run:
+    late_start = "sh", "-c", 'sleep 1; exec ./host "$0"'
+    with record_tangle(*late_start, env={"PYTHONHOME": str(prefix)}) as run:
         expect_own_stack(run)
 
 
@@ -113,7 +114,8 @@ FIELDS = {  # the layout's name: for the versions before 3.11, and from it
     "code_name": ["offsetof(PyCodeObject, co_name)"] * 2,
     "code_lines": ["offsetof(PyCodeObject, LINES)", "offsetof(PyCodeObject, co_linetable)"],
     "code_bytecode": ["0", "offsetof(PyCodeObject, co_code_adaptive)"],
-    "frame_previous": ["offsetof(PyFrameObject, f_back)", "offsetof(_PyInterpreterFrame, previous)"],
+    "frame_previous": ["offsetof(PyFrameObject, f_back)",
+                       "offsetof(_PyInterpreterFrame, previous)"],
     "frame_code": ["offsetof(PyFrameObject, f_code)", "offsetof(_PyInterpreterFrame, CODE)"],
     "frame_instruction": ["offsetof(PyFrameObject, f_lasti)", "offsetof(_PyInterpreterFrame, AT)"],
     "frame_owner": ["0", "offsetof(_PyInterpreterFrame, owner)"],
@@ -126,7 +128,8 @@ FIELDS = {  # the layout's name: for the versions before 3.11, and from it
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_layout_is_that_of_cpythons_headers(version):
     minor = int(version[2:])
-    row = re.search(rf"{{\.minor = {minor},(.*?)}}", (ROOT / "src/stacks/layout.c").read_text(), re.S)
+    layouts = (ROOT / "src/stacks/layout.c").read_text()
+    row = re.search(rf"{{\.minor = {minor},(.*?)}}", layouts, re.S)
     ours = dict(re.findall(r"\.(\w+) = (\d+)", row[1]))
     names = {"LINES": "co_lnotab" if minor == 9 else "co_linetable",
              "CODE": "f_code" if minor < 13 else "f_executable",
@@ -134,7 +137,8 @@ def test_the_layout_is_that_of_cpythons_headers(version):
              "FRAME": "cframe" if minor < 13 else "current_frame"}
     header = ("frameobject.h" if minor < 11 else
               "internal/pycore_frame.h" if minor < 14 else "internal/pycore_interpframe_structs.h")
-    Path("check.c").write_text(f'#include <stddef.h>\n#include <Python.h>\n#include <{header}>\n' + "".join(
+    includes = f"#include <stddef.h>\n#include <Python.h>\n#include <{header}>\n"
+    Path("check.c").write_text(includes + "".join(
         f'_Static_assert({ways[minor >= 11]} == {ours.get(name, 0)}, "{name}");\n'
         for name, ways in FIELDS.items()))
     include = conda_python(version).parents[1] / "include" / f"python{version}"

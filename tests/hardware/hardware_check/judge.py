@@ -27,7 +27,8 @@ EXPECTED = {
     "bf16": Expected("yes", set(), {"idle_gpu", "tensor_unused", "small_kernels"}),
     "copy": Expected("no", {"memory_bound"}, {"idle_gpu", "tensor_unused"}),
     "pcie": Expected("no", set(), {"tensor_unused", "memory_bound"}),
-    "training": Expected("no", {"low_utilization", "cpu_bound"}, {"idle_gpu", "possible_hang"}),
+    "training": Expected("no", {"slow_input", "low_utilization", "cpu_bound"},
+                         {"idle_gpu", "possible_hang"}),
 }
 ALWAYS_WRONG = {"shared_gpu", "hardware_errors"}
 

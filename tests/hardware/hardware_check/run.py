@@ -3,9 +3,10 @@ import datetime
 import json
 import os
 import signal
+import sys
 import time
 
-from . import judge, smi
+from . import judge, planted_cases, planted_stage, smi
 from .cost import measure_cost
 from .judge import Row
 from .programs import CannotRun, load_command, output_of
@@ -13,6 +14,7 @@ from .programs import CannotRun, load_command, output_of
 FULL_SECONDS = 16
 LONG_LOAD_SECONDS = {"idle": 35, "training": 40}  # their findings take this long to be sure
 STAGES = ["bf16", "fp32", "copy", "pcie", "training", "pair", "idle", "cost"]
+PLANTED_STAGES = list(planted_cases.CASES)
 START_SECONDS = 60  # for PyTorch, on top of a stage's own time
 MOST_SECONDS = 450
 RESULTS = {True: "ok", False: "DIFFERS", None: "not judged"}
@@ -35,7 +37,7 @@ class Run:
             print(line, file=table)
 
     def say_row(self, *cells):
-        self.say("{:8}  {:29}  {:16}  {:24}  {}".format(*cells))
+        self.say("{:11}  {:29}  {:16}  {:24}  {}".format(*cells))
 
     def report(self, recording, *window):
         return json.loads(output_of([self.jobmeter, "report", "--json", *window, recording]))
@@ -91,7 +93,12 @@ class Run:
             for line in measure_cost(self.jobmeter, self.card, self.seconds / 6, self.folder):
                 self.say(line)
             return
-        for row in self.check_pair() if name == "pair" else self.check_load(name):
+        if name in PLANTED_STAGES:
+            rows = planted_stage.rows(self.jobmeter, sys.executable, planted_cases.SCRIPT, name,
+                                      self.folder)
+        else:
+            rows = self.check_pair() if name == "pair" else self.check_load(name)
+        for row in rows:
             self.add(name, row)
 
     def keep_driver_answers(self):
