@@ -35,6 +35,16 @@ def recorders_of(pid: int) -> dict[str, monitors.Command]:
             "without": [*record, "--no-stacks", "-o", "without.jsonl"]}
 
 
+def start_apart(running: contextlib.ExitStack,
+                commands: dict[str, monitors.Command]) -> dict[str, psutil.Process]:
+    """Of two that wake together, the first would warm the caches for the second."""
+    processes = {}
+    for name, command in commands.items():
+        processes[name] = running.enter_context(monitors.background(command, f"{name}.out"))
+        time.sleep(0.52)
+    return processes
+
+
 def stack_cpu(quick: bool) -> Iterator[Figure]:
     """CPU for one stack of 36 frames, ten times a second, beside py-spy and austin"""
     with contextlib.ExitStack() as running:
@@ -45,8 +55,7 @@ def stack_cpu(quick: bool) -> Iterator[Figure]:
                     "py-spy": ["py-spy", "record", "--nonblocking", "-r", STACKS_A_SECOND,
                                "-f", "raw", "-o", "py-spy.txt", "-p", job.pid],
                     "austin": ["austin", "-i", f"{1000 // STACKS_A_SECOND}ms", "-p", job.pid]}
-        watchers = {name: running.enter_context(monitors.background(command, f"{name}.out"))
-                    for name, command in commands.items()}
+        watchers = start_apart(running, commands)
         time.sleep(5)
         cores = cores_used(watchers, 15 if quick else 60)
         for name, watcher in watchers.items():
@@ -100,8 +109,7 @@ def not_python(quick: bool) -> Iterator[Figure]:
     """CPU for a job without Python, with stacks and without"""
     with contextlib.ExitStack() as running:
         job = running.enter_context(monitors.background(["sleep", 1000], "job.out"))
-        watchers = {name: running.enter_context(monitors.background(command, f"{name}.out"))
-                    for name, command in recorders_of(job.pid).items()}
+        watchers = start_apart(running, recorders_of(job.pid))
         time.sleep(10)
         cores = cores_used(watchers, 15 if quick else 60)
     yield held_to("within 20%", cores["with"] < 1.2 * cores["without"],
