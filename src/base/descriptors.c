@@ -93,7 +93,7 @@ union descriptor_space {
 ssize_t jm_send_with_descriptor(int socket, const void *bytes, size_t length, int fd)
 {
     union descriptor_space space = {.bytes = {0}};
-    struct iovec part = {(void *)(uintptr_t)bytes, length};
+    struct iovec part = {(void *)(uintptr_t)bytes, length}; /* NOLINT(performance-no-int-to-ptr) */
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
     if (fd >= 0) {
         message.msg_control = &space;

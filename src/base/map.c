@@ -75,3 +75,13 @@ void jm_map_free(struct jm_map *map)
     free(map->slots);
     *map = (struct jm_map){0};
 }
+
+size_t jm_map_get_number(const struct jm_map *map, int64_t key)
+{
+    return (uintptr_t)jm_map_get(map, key);
+}
+
+bool jm_map_put_number(struct jm_map *map, int64_t key, size_t number)
+{
+    return jm_map_put(map, key, (void *)number); /* NOLINT(performance-no-int-to-ptr) */
+}

@@ -17,6 +17,10 @@ void *jm_map_get(const struct jm_map *map, int64_t key);
 /* `value` is not NULL. False when memory ran out. */
 bool jm_map_put(struct jm_map *map, int64_t key, void *value);
 
+/* For a map that holds numbers above 0 instead of pointers. 0 when the key is absent. */
+size_t jm_map_get_number(const struct jm_map *map, int64_t key);
+bool jm_map_put_number(struct jm_map *map, int64_t key, size_t number);
+
 void jm_map_remove(struct jm_map *map, int64_t key);
 void jm_map_free(struct jm_map *map);
 

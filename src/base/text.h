@@ -2,9 +2,9 @@
 #ifndef JM_BASE_TEXT_H
 #define JM_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdarg.h>
 
 #include "base/error.h"
 
@@ -19,7 +19,8 @@ void jm_text_format(char *out, size_t size, const char *format, ...) JM_PRINTF(3
 
 /* Appends to a text of `size` bytes, as jm_text_printable would, cutting what does not fit. */
 void jm_append(char *text, size_t size, const char *format, ...) JM_PRINTF(3);
-__attribute__((format(printf, 3, 0))) void jm_append_list(char *text, size_t size, const char *format, va_list arguments);
+__attribute__((format(printf, 3, 0))) void jm_append_list(char *text, size_t size,
+                                                          const char *format, va_list arguments);
 
 #define JM_TEXT_SET(field, text) jm_text_copy((field), sizeof(field), (text))
 

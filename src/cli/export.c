@@ -19,7 +19,7 @@ static const struct jm_csv_layout *const layouts[] = {&jm_tidy_csv, &jm_resource
 
 static const struct argp_option option_list[] = {
     {"format", OPTION_FORMAT, "csv|resource-csv|gpu-csv|folded", 0,
- "The layout (default: csv); folded is Python stacks for a flame graph", 0},
+     "The layout (default: csv); folded is Python stacks for a flame graph", 0},
     {"output", 'o', "FILE", 0, "Write here, not to standard output", 0},
     {0},
 };

@@ -25,10 +25,10 @@ struct totals {
 static void add_time(struct totals *totals, int rank, int frame, double time_ms)
 {
     int64_t key = (int64_t)rank * JM_MAX_STACK_FRAMES + frame;
-    size_t number = (size_t)(uintptr_t)jm_map_get(&totals->number_by_key, key);
+    size_t number = jm_map_get_number(&totals->number_by_key, key);
     struct total *total = number ? &totals->list.items[number - 1] : JM_ARRAY_PUSH(&totals->list);
-    if (!total || (!number && !jm_map_put(&totals->number_by_key, key,
-                                          (void *)(uintptr_t)totals->list.count))) {
+    if (!total ||
+        (!number && !jm_map_put_number(&totals->number_by_key, key, totals->list.count))) {
         totals->failed = true;
         return;
     }

@@ -48,7 +48,7 @@ struct jm_word jm_word_at(const char *text)
 
 static char lower(char character)
 {
-    return is_one_of(character, UPPER) ? (char)(character - 'A' + 'a') : character;
+    return (char)(is_one_of(character, UPPER) ? character - 'A' + 'a' : character);
 }
 
 bool jm_word_is_in(struct jm_word word, const char *list)

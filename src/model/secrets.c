@@ -31,7 +31,7 @@ static void copy_to(struct scan *scan, const char *end)
     for (const char *at = scan->at; at < end; at++) {
         bool is_escaped = at > scan->text && at[-1] == '\\';
         if (is_quote(*at) && !is_escaped && (!scan->quote || scan->quote == *at))
-            scan->quote = scan->quote ? '\0' : *at;
+            scan->quote = (char)(scan->quote ? '\0' : *at);
     }
     jm_buffer_add(&scan->out, scan->at, (size_t)(end - scan->at));
     scan->at = end;
@@ -68,7 +68,7 @@ static const char *end_of_value(const char *at, char enclosing)
         if (*at == '\\' && at[1])
             at++;
         else if (is_quote(*at) && (!quote || quote == *at))
-            quote = quote ? '\0' : *at;
+            quote = (char)(quote ? '\0' : *at);
     }
     return at;
 }

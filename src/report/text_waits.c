@@ -60,7 +60,8 @@ struct jm_phrase jm_wait_share_text(const struct jm_diagnosis *diagnosis,
 static bool deserves_row(const struct jm_diagnosis *diagnosis, const struct jm_wait *wait)
 {
     bool is_loose = wait->activity == JM_ACTIVITY_OTHER && !jm_bounds_meet(wait->idle);
-    return later_s(wait) >= (is_loose ? LEAST_LOOSE_ROW_SHARE : LEAST_ROW_SHARE) * jm_gpu_time_total_s(&diagnosis->gpu_time);
+    return later_s(wait) >= (is_loose ? LEAST_LOOSE_ROW_SHARE : LEAST_ROW_SHARE) *
+                                jm_gpu_time_total_s(&diagnosis->gpu_time);
 }
 
 const struct jm_wait *jm_next_long_wait(const struct jm_diagnosis *diagnosis,
@@ -71,7 +72,8 @@ const struct jm_wait *jm_next_long_wait(const struct jm_diagnosis *diagnosis,
         const struct jm_wait *wait = &diagnosis->waits.items[i];
         bool comes_after = !after || later_s(wait) < later_s(after) ||
                            (later_s(wait) == later_s(after) && wait > after);
-        if (comes_after && deserves_row(diagnosis, wait) && (!next || later_s(wait) > later_s(next)))
+        if (comes_after && deserves_row(diagnosis, wait) &&
+            (!next || later_s(wait) > later_s(next)))
             next = wait;
     }
     return next;

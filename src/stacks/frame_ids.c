@@ -13,12 +13,12 @@ enum {
 
 static int id_at(const struct jm_map *map, int64_t key)
 {
-    return (int)(intptr_t)jm_map_get(map, key);
+    return (int)jm_map_get_number(map, key);
 }
 
 static bool put_id(struct jm_map *map, int64_t key, int id)
 {
-    return jm_map_put(map, key, (void *)(intptr_t)id);
+    return jm_map_put_number(map, key, (size_t)id);
 }
 
 /* FNV-1a, with the NUL, so that two texts can follow each other. */

@@ -29,10 +29,10 @@ enum jm_line_format {
 
 struct jm_python_layout {
     int minor;
+    int cframe_frame; /* where thread_frame points to a struct that holds the frame; else -1 */
     /* 0 from 3.13, where the interpreter publishes these two itself. */
     size_t runtime_main_interpreter, interpreter_threads;
     size_t thread_frame;
-    int cframe_frame; /* where thread_frame points to a struct that holds the frame; else -1 */
     size_t frame_previous, frame_code, frame_instruction;
     size_t frame_owner; /* 0 before 3.11, where a frame is an object and has an instruction index */
     size_t code_first_line, code_file, code_name, code_lines, code_bytecode;

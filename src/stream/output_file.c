@@ -84,7 +84,7 @@ static void open_by_pattern(const struct jm_output_name *name, struct jm_buffer 
         expand(path, JM_DEFAULT_OUTPUT, name);
     }
     snprintf(file->path, sizeof file->path, "%s", path->failed ? "" : path->bytes);
-    if (path->failed) {
+    if (path->failed || !path->bytes) {
         errno = ENOMEM;
     } else if (exists && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         file->fd = open(path->bytes, O_WRONLY | O_NOCTTY | O_CLOEXEC);

@@ -31,9 +31,9 @@ void check_record(struct jm_sink *sink, const struct jm_record *record)
         check->in_tick = true;
         break;
     case JM_RECORD_STACKS:
- REQUIRE(check->in_tick && record->stacks->count > 0);
- break;
- case JM_RECORD_SAMPLE:
+        REQUIRE(check->in_tick && record->stacks->count > 0);
+        break;
+    case JM_RECORD_SAMPLE:
         REQUIRE(check->in_tick);
         check_sample(record->sample);
         break;

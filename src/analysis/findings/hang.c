@@ -2,7 +2,8 @@
 #include "analysis/findings/rules.h"
 #include <float.h>
 
-static const double HANG_S = 120, LEAST_HANG_TICKS = 3;
+static const double HANG_S = 120;
+static const int LEAST_HANG_TICKS = 3;
 /* A short job that ends in a stall hung, if the stall was much of it. */
 static const double SHORT_HANG_S = 20, SHORT_HANG_SHARE = 1.0 / 3;
 /* A hung job stirs once more as it is killed, or as its collectives time out. */

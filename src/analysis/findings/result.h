@@ -30,8 +30,6 @@ static inline struct jm_result jm_empty_result(void)
 void jm_add_evidence(struct jm_result *result, const char *format, ...) JM_PRINTF(2);
 void jm_set_advice(struct jm_result *result, const char *format, ...) JM_PRINTF(2);
 
-
-
 /* Appends "5 times for 30 s, every 75 s". */
 void jm_describe_pauses(const struct jm_pause_tally *tally, char *text, size_t size);
 

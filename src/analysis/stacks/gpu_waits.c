@@ -15,11 +15,11 @@ static struct jm_spot_wait *wait_at(struct jm_gpu_waits *waits, int spot)
 {
     if (spot == JM_NO_SPOT)
         return NULL;
-    size_t number = (size_t)(uintptr_t)jm_map_get(&waits->index_by_spot, spot);
+    size_t number = jm_map_get_number(&waits->index_by_spot, spot);
     if (number)
         return &waits->list.items[number - 1];
     struct jm_spot_wait *wait = JM_ARRAY_PUSH(&waits->list);
-    if (!wait || !jm_map_put(&waits->index_by_spot, spot, (void *)(uintptr_t)waits->list.count))
+    if (!wait || !jm_map_put_number(&waits->index_by_spot, spot, waits->list.count))
         return NULL;
     wait->spot = spot;
     return wait;

@@ -23,13 +23,13 @@ int jm_spot_of(struct jm_spots *spots, const struct jm_call_tree *calls, int fra
         !jm_map_get(&spots->by_key, key_of(calls, frame->activity, place)))
         place = 0;
     int64_t key = key_of(calls, frame->activity, place);
-    intptr_t known = (intptr_t)jm_map_get(&spots->by_key, key);
+    size_t known = jm_map_get_number(&spots->by_key, key);
     if (known)
         return (int)known;
 
-    intptr_t index = (intptr_t)spots->list.count;
+    size_t index = spots->list.count;
     struct jm_spot *spot = JM_ARRAY_PUSH(&spots->list);
-    if (!spot || !jm_map_put(&spots->by_key, key, (void *)index))
+    if (!spot || !jm_map_put_number(&spots->by_key, key, index))
         return JM_NO_SPOT;
     *spot = (struct jm_spot){.activity = frame->activity, .place = place};
     return (int)index;

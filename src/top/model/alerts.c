@@ -52,6 +52,7 @@ static void add_alert(struct alert_list *list, enum jm_alert_level level, const 
 {
     for (size_t i = 0; i < list->frame->alerts.count; i++) {
         const struct jm_alert *earlier = &list->frame->alerts.items[i];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a list with a count has items */
         if (strcmp(earlier->label, label) == 0 && strcmp(earlier->text, text) == 0)
             return;
     }

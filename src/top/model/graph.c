@@ -8,14 +8,14 @@ enum {
 };
 
 const struct jm_graph_info jm_graphs[JM_GRAPH_COUNT] = {
-    {JM_GPU_UTIL, "Utilisation", "UTIL", JM_NONE},
-    {JM_GPU_SM_ACTIVE, "SM activity", "SM", JM_NONE},
-    {JM_GPU_TENSOR_ACTIVE, "Tensor cores", "TENSOR", JM_NONE},
-    {JM_GPU_DRAM_ACTIVE, "DRAM traffic", "DRAM", JM_NONE},
-    {JM_GPU_MEM_USED, "GPU memory", "MEMORY", JM_LIMIT_GPU_MEMORY},
-    {JM_GPU_POWER, "Power", "POWER", JM_GPU_POWER_LIMIT},
-    [JM_FIRST_HOST_GRAPH] = {JM_JOB_CPU_TIME, "CPU", "CPU", JM_LIMIT_CORES},
-    {JM_JOB_MEMORY, "Memory", "MEMORY", JM_LIMIT_MEMORY},
+    {"Utilisation", "UTIL", JM_GPU_UTIL, JM_NONE},
+    {"SM activity", "SM", JM_GPU_SM_ACTIVE, JM_NONE},
+    {"Tensor cores", "TENSOR", JM_GPU_TENSOR_ACTIVE, JM_NONE},
+    {"DRAM traffic", "DRAM", JM_GPU_DRAM_ACTIVE, JM_NONE},
+    {"GPU memory", "MEMORY", JM_GPU_MEM_USED, JM_LIMIT_GPU_MEMORY},
+    {"Power", "POWER", JM_GPU_POWER, JM_GPU_POWER_LIMIT},
+    [JM_FIRST_HOST_GRAPH] = {"CPU", "CPU", JM_JOB_CPU_TIME, JM_LIMIT_CORES},
+    {"Memory", "MEMORY", JM_JOB_MEMORY, JM_LIMIT_MEMORY},
 };
 
 double jm_graph_limit(const double *figures, enum jm_metric metric)

@@ -15,8 +15,8 @@ enum {
 };
 
 struct jm_graph_info {
-    enum jm_metric metric;
     const char *title, *heading;
+    enum jm_metric metric;
     int limit; /* the figure that is the top of its scale; JM_NONE for a percentage */
 };
 
