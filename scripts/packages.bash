@@ -6,7 +6,7 @@ BUILD_MODULES=(jansson zlib smartcols ncursesw libevent_extra cairo fontconfig l
 
 APT_BUILD=(gcc libc6-dev make cmake pkg-config libjansson-dev zlib1g-dev libsmartcols-dev
   libncurses-dev libevent-dev libcairo2-dev libpng-dev fonts-dejavu-core)
-APT_TEST=(qemu-system-x86 busybox-static cpio kmod git clang clang-format clang-tidy libclang-rt-dev flake8 shellcheck libcmocka-dev
+APT_TEST=(qemu-system-x86 busybox-static cpio kmod git clang clang-format clang-tidy libclang-rt-dev flake8 mypy python3-venv shellcheck libcmocka-dev
   python3-pytest python3-pytest-xdist python3-psutil python3-pandas python3-selenium python3-pil
   chromium chromium-driver tmux jq faketime prometheus slurm-wlm munge iproute2 procps man-db zsh
   environment-modules systemd binutils)
@@ -17,7 +17,7 @@ OLDEST_GLIBC=2.28
 CONDA_BUILD=(gcc binutils "sysroot_linux-$(uname -m | sed s/x86_//)=$OLDEST_GLIBC" make cmake pkg-config
   jansson zlib util-linux ncurses libevent cairo expat freetype xorg-xorgproto
   font-ttf-dejavu-sans-mono)
-CONDA_INSTEAD_OF_APT=(clang=14 clang-format=14 clang-tools=14 flake8 shellcheck cmocka pytest
+CONDA_INSTEAD_OF_APT=(clang=14 clang-format=14 clang-tools=14 flake8 mypy=1 shellcheck cmocka pytest
   pytest-xdist psutil pandas pillow tmux jq zsh)
 # NVIDIA's own header, two NVML clients and a stack sampler that are not ours, and the page's linter.
 CONDA_TEST=(cuda-nvml-dev nvidia-ml-py gpustat py-spy biome=2.4)

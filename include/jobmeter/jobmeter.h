@@ -94,6 +94,17 @@ struct jobmeter_usage {
 const char *jobmeter_version(void);
 
 /*
+ * Marks, for a job that runs under `jobmeter run` or `jobmeter record`; elsewhere they do nothing.
+ * They never fail or wait for jobmeter. Any thread may call them, but not a signal handler.
+ */
+
+/* Starts a phase of this process, which lasts until its next or its end. NULL only ends one. */
+void jobmeter_phase(const char *name);
+
+/* Adds to a count of work, such as "samples". A negative count is ignored. */
+void jobmeter_count(const char *name, double count);
+
+/*
  * Starts watching this node's GPUs, with one thread and one child process. `options` may be NULL.
  * It returns after the first sample, or after 8 s if the driver takes longer to start.
  * -EINVAL: a bad option. -ENODEV: no driver, or no such GPU. -EIO: sampling cannot start.

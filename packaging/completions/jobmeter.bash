@@ -6,27 +6,33 @@
 _jobmeter_describe() {
   case $1 in
     jobmeter)
-      children='run record report plot export compare top serve doctor metrics compat'
+      children='run record mark report plot export compare top serve doctor metrics compat'
       flags='--help --version'
       values=()
       arguments='none'
       ;;
     'jobmeter run')
       children=''
-      flags='--dcgm --gpus --hang-after --interval --no-counters --no-stacks --on-finding --output --profile --profile-duration --profile-interval --quiet --stop-on --help --usage'
-      values=([--dcgm]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--on-finding]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='' [--stop-on]='')
+      flags='--dcgm --gpus --hang-after --interval --name --no-counters --no-stacks --on-finding --output --profile --profile-duration --profile-interval --quiet --stop-on --help --usage'
+      values=([--dcgm]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--name]='' [--on-finding]='' [-o]=-f [--output]=-f [--profile-duration]='' [--profile-interval]='' [--stop-on]='')
       arguments='command'
       ;;
     'jobmeter record')
       children=''
-      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --no-counters --no-stacks --on-finding --output --pid --help --usage'
-      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [--on-finding]='' [-o]=-f [--output]=-f [--pid]='')
+      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --name --no-counters --no-stacks --on-finding --output --pid --help --usage'
+      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [--name]='' [--on-finding]='' [-o]=-f [--output]=-f [--pid]='')
       arguments='none'
+      ;;
+    'jobmeter mark')
+      children=''
+      flags='--count --help --usage'
+      values=([--count]='')
+      arguments='files'
       ;;
     'jobmeter report')
       children=''
-      flags='--columns --fail-on --from --html --interval --json --pid --to --help --usage'
-      values=([--columns]='' [--fail-on]='' [--from]='' [--html]=-f [--interval]='' [--pid]='' [--to]='')
+      flags='--carbon-intensity --columns --fail-on --from --gpu-hour-price --html --interval --json --kwh-price --pid --pue --recursive --since --sort --statement --to --help --usage'
+      values=([--carbon-intensity]='' [--columns]='' [--fail-on]='' [--from]='' [--gpu-hour-price]='' [--html]=-f [--interval]='' [--kwh-price]='' [--pid]='' [--pue]='' [--since]='' [--sort]='' [--to]='')
       arguments='files'
       ;;
     'jobmeter plot')

@@ -73,6 +73,11 @@ bool jm_accounts_apply(struct jm_accounts *accounts, const struct jm_state *stat
 {
     if (record->type == JM_RECORD_PROCESS)
         return !jm_state_process(state, record->process->id) || declare(accounts, record->process);
+    if (record->type == JM_RECORD_PYTHON && record->python->rank != JM_NONE) {
+        struct jm_account *account = jm_account_of(accounts, record->python->process);
+        if (account)
+            account->rank = (struct jm_value){record->python->rank, JM_OK};
+    }
     if (record->type == JM_RECORD_PROCESS_END)
         end(accounts, record->process_end);
     if (record->type == JM_RECORD_SAMPLE && record->sample->scope == JM_SCOPE_PROCESS) {

@@ -11,10 +11,16 @@ enum {
 struct jm_account {
     struct jm_process info;
     bool ended;
+    struct jm_value rank; /* as its launcher numbered it; known only of Python processes */
     int64_t end_ms;
     struct jm_value highest[JM_PROCESS_METRICS_END]; /* read it through jm_account_figure */
     JM_ARRAY(struct jm_gpu_use) uses;                /* in order of first use */
 };
+
+static inline int jm_account_rank(const struct jm_account *account)
+{
+    return jm_present(account->rank) ? (int)account->rank.raw : JM_NONE;
+}
 
 struct jm_accounts {
     JM_ARRAY(struct jm_account *) list; /* in order of id, once the stream has ended */

@@ -3,6 +3,7 @@
 #define JM_ANALYSIS_STAT_H
 
 #include "model/state.h"
+#include <math.h>
 
 /* In raw steps: read it through the functions below. */
 struct jm_stat {
@@ -33,5 +34,11 @@ double jm_stats_mean(const struct jm_stat *stats, enum jm_metric metric); /* a c
 double jm_stats_min(const struct jm_stat *stats, enum jm_metric metric);
 double jm_stats_max(const struct jm_stat *stats, enum jm_metric metric);
 double jm_stats_total(const struct jm_stat *stats, enum jm_metric counter);
+
+/* The sum of those that are not NAN; NAN if both are. */
+static inline double jm_sum_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
 
 #endif

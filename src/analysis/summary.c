@@ -1,4 +1,5 @@
 #include "analysis/summary.h"
+#include "analysis/gpu_load.h"
 #include "base/text.h"
 
 #include <signal.h>
@@ -146,6 +147,28 @@ static bool marks_a_gap(const struct jm_state *state)
     return true;
 }
 
+static void fold_marks(struct jm_summary *summary)
+{
+    const struct jm_state *state = &summary->state;
+    double use[JM_USE_COUNT] = {[JM_USE_ENERGY_J] = summary->others_j};
+    double step_s = (double)state->step_ms / 1000;
+    summary->others_j = 0;
+    for (size_t id = 0; id < summary->gpus.count; id++) {
+        const struct jm_gpu_summary *gpu = &summary->gpus.items[id];
+        if (!state->gpus.items[id].info.in_job)
+            continue;
+        double load = jm_gpu_load_of(state->gpus.items[id].readings).kernel_share;
+        summary->others_j += gpu->others_j;
+        use[JM_USE_ENERGY_J] += gpu->energy.tick_j;
+        use[JM_USE_METERED_S] += gpu->energy.tick_ms / 1000;
+        use[JM_USE_BUSY_S] += isnan(load) ? 0 : load * step_s;
+        use[JM_USE_SEEN_S] += isnan(load) ? 0 : step_s;
+    }
+    use[JM_USE_ENERGY_J] -= summary->others_j;
+    if (!jm_mark_sums_add_tick(&summary->marks, state, use))
+        summary->state.out_of_room = true;
+}
+
 static void fold_tick(struct jm_summary *summary)
 {
     if (marks_a_gap(&summary->state)) {
@@ -162,6 +185,7 @@ static void fold_tick(struct jm_summary *summary)
                                                summary->gpus.count});
     for (size_t id = 0; id < summary->gpus.count; id++)
         fold_gpu(summary, id);
+    fold_marks(summary);
     if (summary->series &&
         !jm_series_add_tick(summary->series, &summary->state, summary->weight_ms))
         summary->state.out_of_room = true;
@@ -173,6 +197,7 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
     jm_state_apply(&summary->state, record);
     switch (record->type) {
     case JM_RECORD_PROCESS:
+    case JM_RECORD_PYTHON:
     case JM_RECORD_PROCESS_END:
     case JM_RECORD_SAMPLE:
         if (!jm_accounts_apply(&summary->accounts, &summary->state, record))
@@ -216,6 +241,7 @@ void jm_summary_close(struct jm_summary *summary)
 {
     if (!summary)
         return;
+    jm_mark_sums_free(&summary->marks);
     jm_state_free(&summary->state);
     jm_notes_free(&summary->notes);
     jm_findings_fold_free(&summary->findings);

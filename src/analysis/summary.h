@@ -5,6 +5,7 @@
 #include "analysis/attribution.h"
 #include "analysis/findings/fold.h"
 #include "analysis/kernels.h"
+#include "analysis/mark_sums.h"
 #include "analysis/notes.h"
 #include "analysis/series.h"
 #include "analysis/stat.h"
@@ -31,12 +32,15 @@ struct jm_summary {
     struct jm_findings_fold findings;
     struct jm_accounts accounts;
     struct jm_kernels kernels;
+    struct jm_mark_sums marks;
+    double others_j;                    /* of the job's GPUs, up to the tick before */
     struct jm_series *series;           /* NULL unless jm_summary_keep_series was called */
     struct jm_value terminated_ms;      /* when SIGTERM last reached the job */
     struct jm_value oom_kill_ms;        /* when a process was last killed for lack of memory */
     int64_t oom_step_limit_bytes;       /* the limit of the step that ran then, if it had its own */
     double last_bytes, last_rise_bytes; /* of the job's memory, in the latest tick that had it */
     bool recorder_is_gone; /* though it wrote no end. Whoever loads a recording sets it. */
+    const char *path;      /* of the input, likewise; else NULL */
 };
 
 /* NULL when memory ran out. Later shortages set state.out_of_room. */

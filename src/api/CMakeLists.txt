@@ -11,7 +11,7 @@ target_include_directories(libjobmeter INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_options(libjobmeter PRIVATE "LINKER:--version-script=${symbol_map}")
 set_target_properties(libjobmeter PROPERTIES
-  OUTPUT_NAME jobmeter EXPORT_NAME jobmeter VERSION 1.1.0 SOVERSION 1
+  OUTPUT_NAME jobmeter EXPORT_NAME jobmeter VERSION 1.2.0 SOVERSION 1
   LINK_DEPENDS "${symbol_map}" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 # Both kinds of package file find the rest from where they lie, so an install can be moved.

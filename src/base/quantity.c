@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -73,4 +74,17 @@ struct jm_quantity jm_energy_text(double joules)
     if (fabs(watt_hours) < 999.5)
         return three_figures(watt_hours, "Wh");
     return three_figures(watt_hours / 1000, "kWh");
+}
+
+struct jm_quantity jm_number_text(double number)
+{
+    static const char *const prefixes[] = {"M", "G", "T", "P", "E"};
+    struct jm_quantity quantity = {"-"};
+    size_t thousands = number >= 1e6 && number < 1e21 ? (size_t)(log10(number) / 3) : 0;
+    double scaled = number / pow(1000, (double)thousands);
+    if (!isnan(number))
+        snprintf(quantity.text, sizeof quantity.text,
+                 scaled >= 100 && scaled < 1e6 ? "%.0f%s" : "%.3g%s", scaled,
+                 thousands ? prefixes[JM_MIN(thousands, 6) - 2] : "");
+    return quantity;
 }

@@ -11,6 +11,8 @@ struct jm_quantity jm_bytes_text(double bytes);
 struct jm_quantity jm_duration_text(double seconds);
 struct jm_quantity jm_energy_text(double joules);
 
+/* To three digits or more, and shortened from a million on: "0.0312", "355", "12800", "1.28M". */
+struct jm_quantity jm_number_text(double number);
 /* A share that is close to 0% or 100% gets a decimal, not rounded to it. NAN gives "-". */
 struct jm_quantity jm_percent_text(double percent);
 

@@ -67,6 +67,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         check(inputs, state);
+        if (inputs->list.closed_folders)
+            jm_cli_say("%zu of the subfolders could not be read", inputs->list.closed_folders);
         if (inputs->list.passed_over)
             jm_cli_say("passed over %zu of the folder's files; name one to learn why",
                        inputs->list.passed_over);

@@ -2,7 +2,9 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 
+#include "model/record.h"
 #include "sched/table.h"
 
 enum {
@@ -13,7 +15,8 @@ enum {
     KEY_DCGM,
     KEY_NO_COUNTERS,
     KEY_NO_STACKS,
-    KEY_HANG_AFTER
+    KEY_HANG_AFTER,
+    KEY_NAME
 };
 
 static const struct argp_option target_options[] = {
@@ -102,18 +105,29 @@ static error_t parse_gpus(int key, char *text, struct argp_state *state)
 
 const struct argp jm_gpu_argp = {.options = gpu_options, .parser = parse_gpus};
 
-static const struct argp_option stack_options[] = {
+static const struct argp_option recording_options[] = {
+    {"name", KEY_NAME, "TEXT", 0, "Call the run this in reports and tables", 0},
     {"no-stacks", KEY_NO_STACKS, NULL, 0, "Do not read the stacks of Python processes", 0},
     {"hang-after", KEY_HANG_AFTER, "SECONDS", 0,
      "Time without progress that counts as a hang (default: 120 to warn, 600 to stop)", 0},
     {0},
 };
 
-static error_t parse_stacks(int key, char *text, struct argp_state *state)
+static const char *run_name(const struct argp_state *state, const char *text)
+{
+    size_t most = sizeof((struct jm_header *)0)->name - 1;
+    if (!*text || strlen(text) > most)
+        jm_cli_usage_error(state, "--name takes 1 to %zu bytes, not '%s'", most, text);
+    return text;
+}
+
+static error_t parse_recording(int key, char *text, struct argp_state *state)
 {
     struct jm_monitor_options *options = state->input;
     if (key == ARGP_KEY_INIT)
-        options->stacks = options->network = true;
+        options->stacks = options->node_devices = options->marks = true;
+    else if (key == KEY_NAME)
+        options->name = run_name(state, text);
     else if (key == KEY_NO_STACKS)
         options->stacks = false;
     else if (key == KEY_HANG_AFTER)
@@ -123,7 +137,7 @@ static error_t parse_stacks(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-const struct argp jm_stacks_argp = {.options = stack_options, .parser = parse_stacks};
+const struct argp jm_recording_argp = {.options = recording_options, .parser = parse_recording};
 
 static struct jm_monitor *_Atomic stopped_by_signal;
 

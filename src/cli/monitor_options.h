@@ -10,10 +10,10 @@
     "The recording, or its folder; %j is the job and %N the node (default: " JM_DEFAULT_OUTPUT ")"
 
 /* The input of each is a struct jm_monitor_options; two may share one. */
-extern const struct argp jm_target_argp;   /* --pid, --job, --cgroup */
-extern const struct argp jm_interval_argp; /* -i, --interval */
-extern const struct argp jm_gpu_argp;      /* --gpus, --dcgm, --no-counters */
-extern const struct argp jm_stacks_argp;   /* --no-stacks, --hang-after */
+extern const struct argp jm_target_argp;    /* --pid, --job, --cgroup */
+extern const struct argp jm_interval_argp;  /* -i, --interval */
+extern const struct argp jm_gpu_argp;       /* --gpus, --dcgm, --no-counters */
+extern const struct argp jm_recording_argp; /* --name, --no-stacks, --hang-after */
 
 /* In milliseconds, for a command whose -i has another default. */
 int64_t jm_cli_interval(struct argp_state *state, const char *text);

@@ -47,8 +47,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {
-    {.argp = &jm_target_argp}, {.argp = &jm_interval_argp},   {.argp = &jm_gpu_argp},
-    {.argp = &jm_stacks_argp}, {.argp = &jm_on_finding_argp}, {0}};
+    {.argp = &jm_target_argp},    {.argp = &jm_interval_argp},   {.argp = &jm_gpu_argp},
+    {.argp = &jm_recording_argp}, {.argp = &jm_on_finding_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,

@@ -8,11 +8,14 @@
 #include "cli/commands.h"
 #include "cli/finding_options.h"
 #include "cli/input_options.h"
+#include "cli/sweep_options.h"
 #include "cli/terminal.h"
 #include "report/html/html.h"
 #include "report/html/page_file.h"
+#include "report/html/sweep_page.h"
 #include "report/job_list.h"
 #include "report/json.h"
+#include "report/statement.h"
 
 enum {
     EXIT_FOUND = 3,
@@ -31,25 +34,45 @@ struct report {
 
     struct jm_job_loader loader;
     struct jm_text_options text;
-    struct jm_job_list list;
+    struct jm_sweep_options many;
+    struct jm_sweep sweep;
     size_t jobs_shown;
+    bool ran_out_of_memory;
 };
 
 static const struct argp_option option_list[] = {
     {"json", OPTION_JSON, NULL, 0, "Print one JSON object per job, one per line", 0},
     {"html", OPTION_HTML, "FILE", 0,
-     "Write one job's report, with charts, as a page that needs no other file", 0},
+     "Write the report, with charts, as a page that needs no other file", 0},
     {"pid", OPTION_PID, "PID", 0, "Give all that is known of this process, on each of its GPUs", 0},
     {"fail-on", OPTION_FAIL_ON, "ID,...", 0, "Exit with 3 if any of these findings is made", 0},
+    {"recursive", 'r', NULL, 0, "Search subfolders, even of a folder that has recordings itself",
+     0},
     {0},
 };
+
+static void check_options(const struct argp_state *state, const struct report *report)
+{
+    const char *form = report->json ? "--json" : report->pid ? "--pid" : NULL;
+    if (report->html && form)
+        jm_cli_usage_error(state, "--html does not go with %s", form);
+    if (report->many.statement && (form || report->html))
+        jm_cli_usage_error(state, "--statement does not go with %s", form ? form : "--html");
+    if (report->many.has_factors && (report->html || (report->pid && !report->json)))
+        jm_cli_usage_error(state, "emissions and cost do not go with %s",
+                           report->html ? "--html" : "--pid");
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct report *report = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &report->inputs;
+        state->child_inputs[0] = &report->many;
+        state->child_inputs[1] = &report->inputs;
+        return 0;
+    case 'r':
+        report->inputs.list.recursive = true;
         return 0;
     case OPTION_JSON:
         report->json = true;
@@ -58,9 +81,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         report->html = text;
         return 0;
     case ARGP_KEY_END:
-        if (report->html && (report->json || report->pid))
-            jm_cli_usage_error(state, "--html does not go with %s",
-                               report->json ? "--json" : "--pid");
+        check_options(state, report);
         return 0;
     case OPTION_PID:
         report->pid = (int)jm_cli_integer(state, "--pid", text, 1, INT_MAX);
@@ -73,7 +94,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {{.argp = &jm_cli_inputs_argp}, {0}};
+static const struct argp_child children[] = {
+    {.argp = &jm_sweep_argp}, {.argp = &jm_cli_inputs_argp}, {0}};
 
 static const struct argp parser = {
     .options = option_list,
@@ -106,20 +128,37 @@ static bool note_findings(struct report *report, const struct jm_job *job)
     return diagnosed;
 }
 
+static bool keep_json(struct report *report, const struct jm_job *job, const char *path)
+{
+    struct jm_sweep_run *run = jm_sweep_add(&report->sweep, job, path);
+    char *text = NULL;
+    size_t length;
+    FILE *out = run ? open_memstream(&text, &length) : NULL;
+    if (!out)
+        return false;
+    bool whole = jm_report_json(job, report->pid, &report->many.factors, out);
+    whole &= fclose(out) == 0;
+    run->kept = text;
+    return whole;
+}
+
 static bool show(struct report *report, const struct jm_job *job, const char *path)
 {
     if (report->pid && !jm_job_next_process(job, report->pid, &(struct jm_job_process){0}))
         return true;
     report->jobs_shown++;
-    if (!report->json && !report->pid && report->loader.job_count == 1) {
+    if (!report->json && !report->pid && !report->many.statement && report->loader.job_count == 1) {
         jm_report_text(job, &report->text, stdout);
-        return true;
+        return !report->many.has_factors || jm_sweep_add(&report->sweep, job, path);
     }
     jm_cli_say_warnings(job, path);
     if (report->json)
-        return jm_report_json(job, report->pid, stdout);
-    if (!report->pid)
-        return jm_job_list_add(&report->list, job, path);
+        return report->many.sort ? keep_json(report, job, path)
+                                 : jm_report_json(job, report->pid, &report->many.factors, stdout);
+    if (!report->pid) {
+        struct jm_sweep_run *run = jm_sweep_add(&report->sweep, job, path);
+        return run && (!report->html || jm_sweep_page_keep(run, job));
+    }
     if (report->jobs_shown > 1)
         putchar('\n');
     jm_report_pid(job, report->pid, &report->text, stdout);
@@ -130,22 +169,51 @@ static int take(struct jm_job_loader *loader, const struct jm_job *job, const ch
                 struct jm_error *error)
 {
     struct report *report = JM_CONTAINER_OF(loader, struct report, loader);
-    if (report->html && loader->job_count > 1) {
-        jm_fail(error, "the inputs hold %zu jobs, and a page shows one", loader->job_count);
-        return jm_hint(error, "Name the files of one job. Without --html they are all listed.");
-    }
-    if (report->html && jm_page_file_write(report->html, job, path, error) != 0)
-        return -1;
-    if (!report->html && !show(report, job, path))
+    if (report->html && loader->job_count == 1) {
+        FILE *out = jm_page_file_open(report->html, error);
+        if (!out ||
+            jm_page_file_close(out, report->html, jm_report_html(job, path, out), error) != 0)
+            return -1;
+    } else if (!show(report, job, path)) {
+        report->ran_out_of_memory = true;
         return jm_fail(error, "out of memory");
+    }
     if (report->fail_on && !note_findings(report, job))
         return jm_fail(error, "out of memory");
+    return 0;
+}
+
+static int show_sweep(struct report *report, struct jm_error *error)
+{
+    struct jm_sweep *sweep = &report->sweep;
+    struct jm_page page = jm_page_start(&report->text, stdout);
+    if (report->many.sort)
+        jm_sweep_sort(sweep, report->many.sort);
+    if (report->html) {
+        FILE *out = jm_page_file_open(report->html, error);
+        return out ? jm_page_file_close(out, report->html, jm_report_sweep_html(sweep, out), error)
+                   : -1;
+    }
+    if (report->json) {
+        for (size_t i = 0; i < sweep->runs.count; i++)
+            fputs(sweep->runs.items[i]->kept, stdout);
+    } else if (report->many.statement) {
+        jm_write_statement(&page, sweep, &report->many.factors);
+    } else {
+        if (report->loader.job_count > 1)
+            jm_write_job_list(&page, sweep);
+        jm_write_footprint(&page, sweep, &report->many.factors);
+    }
     return 0;
 }
 
 static int conclude(const struct report *report)
 {
     struct jm_error error;
+    if (report->loader.job_count == 0) {
+        jm_cli_say("no job has started since the time given to --since");
+        return JM_EXIT_OK;
+    }
     if (report->pid && report->jobs_shown == 0) {
         jm_fail(&error, "no process with pid %d was recorded", report->pid);
         jm_hint(&error, "'jobmeter report --json' lists those that were, under \"processes\".");
@@ -164,13 +232,16 @@ static int run(int argc, char **argv)
                             .text = jm_cli_text_options(STDOUT_FILENO)};
     report.text.height = 0; /* whoever asks for the report wants all of it */
     jm_cli_parse(&parser, argc, argv, 0, &report);
-    jm_job_list_start(&report.list, &report.text, stdout);
+    report.loader.since = report.many.since;
     struct jm_error error;
     int status =
         report.html && jm_page_file_check(report.html, &report.inputs.list, &error) != 0
             ? jm_cli_fail(&error)
             : jm_cli_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
-    jm_job_list_end(&report.list);
+    if (report.sweep.runs.count > 0 && !report.ran_out_of_memory &&
+        show_sweep(&report, &error) != 0)
+        status = jm_cli_fail(&error);
+    jm_sweep_free(&report.sweep);
     jm_input_list_free(&report.inputs.list);
     return status == JM_EXIT_OK ? conclude(&report) : status;
 }

@@ -101,7 +101,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static const struct argp_child children[] = {{.argp = &jm_interval_argp},
                                              {.argp = &jm_gpu_argp},
-                                             {.argp = &jm_stacks_argp},
+                                             {.argp = &jm_recording_argp},
                                              {.argp = &jm_on_finding_argp},
                                              {.argp = &jm_stop_on_argp},
                                              {.argp = &profile_argp},

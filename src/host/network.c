@@ -5,7 +5,6 @@
 #include <glob.h>
 #include <limits.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +14,7 @@
 #include "base/array.h"
 #include "base/descriptors.h"
 #include "base/text.h"
-#include "base/thread.h"
+#include "host/slow_reader.h"
 
 enum {
     MAX_PORTS = 32,
@@ -55,9 +54,7 @@ struct counter {
 struct jm_network {
     struct counter counters[2 * MAX_PORTS];
     size_t count;
-    sem_t wanted;
-    atomic_int users;
-    atomic_bool is_fresh, is_closed;
+    struct jm_slow_reader reader;
     atomic_llong totals[METRIC_COUNT]; /* since the start; -1 where there is no such counter */
     int64_t next_ms;
 };
@@ -93,26 +90,19 @@ static void read_counter(struct jm_network *network, struct counter *counter)
     counter->last = value;
 }
 
-static void let_go(struct jm_network *network)
+static void destroy(struct jm_slow_reader *reader)
 {
-    if (--network->users > 0)
-        return;
+    struct jm_network *network = JM_CONTAINER_OF(reader, struct jm_network, reader);
     for (size_t i = 0; i < network->count; i++)
         close(network->counters[i].fd);
-    sem_destroy(&network->wanted);
     free(network);
 }
 
-static void *read_when_wanted(void *context)
+static void read_counters(struct jm_slow_reader *reader)
 {
-    struct jm_network *network = context;
-    while (TEMP_FAILURE_RETRY(sem_wait(&network->wanted)) == 0 && !network->is_closed) {
-        for (size_t i = 0; i < network->count; i++)
-            read_counter(network, &network->counters[i]);
-        network->is_fresh = true;
-    }
-    let_go(network);
-    return NULL;
+    struct jm_network *network = JM_CONTAINER_OF(reader, struct jm_network, reader);
+    for (size_t i = 0; i < network->count; i++)
+        read_counter(network, &network->counters[i]);
 }
 
 struct jm_network *jm_network_open(const char *classes)
@@ -131,37 +121,28 @@ struct jm_network *jm_network_open(const char *classes)
             open_port(network, &kinds[i], found.gl_pathv[at]);
         globfree(&found);
     }
-    pthread_t thread;
-    sem_init(&network->wanted, 0, 0);
-    network->users = 2;
-    if (network->count > 0 && jm_thread_start(&thread, read_when_wanted, network) == 0) {
-        pthread_detach(thread);
+    network->reader.read = read_counters;
+    network->reader.destroy = destroy;
+    if (network->count > 0 && jm_slow_reader_start(&network->reader))
         return network;
-    }
-    network->users = 1;
-    let_go(network);
+    jm_network_close(network);
     return NULL;
 }
 
 void jm_network_close(struct jm_network *network)
 {
-    if (!network)
-        return;
-    network->is_closed = true;
-    sem_post(&network->wanted);
-    let_go(network);
+    if (network)
+        jm_slow_reader_close(&network->reader);
 }
 
 void jm_network_sample(struct jm_network *network, int64_t time_ms, struct jm_sample *sample)
 {
     if (!network || time_ms < network->next_ms)
         return;
-    bool is_first = network->next_ms == 0, is_fresh = atomic_exchange(&network->is_fresh, false);
+    bool is_fresh = jm_slow_reader_poll(&network->reader);
     network->next_ms = time_ms + SHORTEST_PAUSE_MS;
     for (unsigned i = 0; is_fresh && i < METRIC_COUNT; i++)
         if (network->totals[i] >= 0)
             sample->values[JM_NODE_ETHERNET_RX + i] =
                 jm_value_of(JM_NODE_ETHERNET_RX + i, (double)network->totals[i]);
-    if (is_first || is_fresh)
-        sem_post(&network->wanted);
 }

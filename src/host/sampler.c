@@ -30,6 +30,7 @@ static const struct {
     {JM_JOB_CGROUP_MEMORY, JM_JOB_TMPFS, "the job has no cgroup of its own that counts this"},
     {JM_NODE_CPU_PRESSURE, JM_NODE_CPU_PRESSURE, "the kernel does not track pressure"},
     {JM_NODE_IO_PRESSURE, JM_NODE_MEMORY_PRESSURE, "the kernel does not track pressure"},
+    {JM_NODE_CPU_ENERGY, JM_NODE_ENERGY, "this user can read no sensor for it"},
 };
 
 int jm_host_open(struct jm_host_sampler *host, const struct jm_target *target, int64_t start_ns,
@@ -54,6 +55,7 @@ void jm_host_close(struct jm_host_sampler *host)
     jm_members_close(&host->members);
     jm_node_close(&host->node);
     jm_network_close(host->network);
+    jm_energy_sensors_close(host->energy);
     jm_table_close(&host->table);
 }
 
@@ -127,6 +129,7 @@ void jm_host_read(struct jm_host_sampler *host, int64_t time_ms, int64_t pause_n
     jm_gpu_pids_note_departures(&host->gpu_pids, time_ms);
     jm_node_sample(&host->node, &host->node_sample);
     jm_network_sample(host->network, time_ms, &host->node_sample);
+    jm_energy_sensors_sample(host->energy, time_ms, &host->node_sample);
     round.node_system_ms = host->node.system_ms;
     round.stolen_share = jm_node_stolen_share(&host->node);
     jm_job_figures_update(&host->job, &host->members, &round);

@@ -2,6 +2,7 @@
 #ifndef JM_HOST_SAMPLER_H
 #define JM_HOST_SAMPLER_H
 
+#include "host/energy_sensors.h"
 #include "host/job/figures.h"
 #include "host/job/gpu_pids.h"
 #include "host/network.h"
@@ -13,7 +14,8 @@ struct jm_host_sampler {
     struct jm_process_table table;
     struct jm_members members;
     struct jm_node node;
-    struct jm_network *network; /* NULL unless whoever opened the sampler has added it */
+    struct jm_network *network;       /* NULL unless whoever opened the sampler has added it */
+    struct jm_energy_sensors *energy; /* likewise */
     struct jm_sample node_sample;
     struct jm_job_figures job;
     struct jm_process_records records;

@@ -76,41 +76,106 @@ static bool is_log(const char *path)
     return probe.has_records;
 }
 
-static int add_if(bool (*is_wanted)(const char *path), struct jm_input_list *list,
-                  const char *folder, const char *name, struct jm_error *error)
+struct folder {
+    const char *path;
+    struct dirent **entries;
+    int count; /* negative if it could not be read */
+};
+
+static struct folder open_folder(const char *path)
 {
+    struct folder folder = {.path = path};
+    folder.count = scandir(path, &folder.entries, NULL, versionsort);
+    return folder;
+}
+
+static void close_folder(struct folder *folder)
+{
+    for (int i = 0; i < folder->count; i++)
+        free(folder->entries[i]);
+    free(folder->entries);
+}
+
+/* NULL when memory ran out. */
+static char *path_in(const struct folder *folder, int entry)
+{
+    bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
     char *path;
-    if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name) < 0)
-        return jm_fail(error, "out of memory");
-    if (is_wanted(path))
+    return asprintf(&path, "%s%s%s", folder->path, has_slash ? "" : "/",
+                    folder->entries[entry]->d_name) < 0
+               ? NULL
+               : path;
+}
+
+static int add_if(bool (*is_wanted)(const char *path), struct jm_input_list *list,
+                  const struct folder *folder, int entry, struct jm_error *error)
+{
+    char *path = path_in(folder, entry);
+    if (!path || is_wanted(path))
         return add_file(list, path, error);
     free(path);
     return 0;
 }
 
-static int add_folder(struct jm_input_list *list, const char *folder, struct jm_error *error)
+/* Links are not followed, since they may loop, or name a run a second time as "latest" does. */
+static bool is_subfolder(const struct dirent *entry, const char *path)
 {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    if (count < 0)
-        return jm_fail(error, "%s: %s", folder, strerror(errno));
+    struct stat status;
+    if (entry->d_name[0] == '.' || entry->d_type != DT_UNKNOWN)
+        return entry->d_name[0] != '.' && entry->d_type == DT_DIR;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* A subfolder with very many files may be a data set, so only likely names are opened there. */
+static int add_recordings(struct jm_input_list *list, const struct folder *folder, int depth,
+                          struct jm_error *error)
+{
+    enum {
+        DEEPEST = 32,
+        MANY_FILES = 1000
+    };
     size_t before = list->files.count;
     int result = 0;
-    /* Logs beside recordings are likely of the same jobs, which would then count twice. */
-    for (int i = 0; i < count && result == 0; i++)
-        result = add_if(jm_is_recording, list, folder, entries[i]->d_name, error);
-    bool of_logs = list->files.count == before;
-    for (int i = 0; i < count && result == 0 && of_logs; i++) {
-        size_t listed = list->files.count;
-        result = add_if(is_log, list, folder, entries[i]->d_name, error);
-        list->passed_over += list->files.count == listed && entries[i]->d_type == DT_REG;
+    for (int i = 0; i < folder->count && result == 0; i++)
+        if (depth == 0 || folder->count < MANY_FILES ||
+            strstr(folder->entries[i]->d_name, ".jsonl"))
+            result = add_if(jm_is_recording, list, folder, i, error);
+
+    bool goes_deeper =
+        depth < DEEPEST && (depth > 0 || list->recursive || list->files.count == before);
+    for (int i = 0; i < folder->count && result == 0 && goes_deeper; i++) {
+        char *path = path_in(folder, i);
+        if (!path)
+            return jm_fail(error, "out of memory");
+        if (is_subfolder(folder->entries[i], path)) {
+            struct folder below = open_folder(path);
+            list->closed_folders += below.count < 0;
+            result = add_recordings(list, &below, depth + 1, error);
+            close_folder(&below);
+        }
+        free(path);
     }
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+    return result;
+}
+
+static int add_folder(struct jm_input_list *list, const char *path, struct jm_error *error)
+{
+    struct folder folder = open_folder(path);
+    if (folder.count < 0)
+        return jm_fail(error, "%s: %s", path, strerror(errno));
+    size_t before = list->files.count;
+    int result = add_recordings(list, &folder, 0, error);
+    /* Logs beside recordings are likely of the same jobs, which would then count twice. */
+    bool of_logs = list->files.count == before;
+    for (int i = 0; i < folder.count && result == 0 && of_logs; i++) {
+        size_t listed = list->files.count;
+        result = add_if(is_log, list, &folder, i, error);
+        list->passed_over += list->files.count == listed && folder.entries[i]->d_type == DT_REG;
+    }
+    close_folder(&folder);
     if (result != 0 || list->files.count > before)
         return result;
-    jm_fail(error, "%s: the folder holds no recording, and no log that can be read", folder);
+    jm_fail(error, "%s: the folder holds no recording, and no log that can be read", path);
     return jm_hint(error,
                    "Name a file itself to learn why it is not read, or to give it --columns.");
 }

@@ -14,12 +14,15 @@ struct jm_input_path {
 struct jm_input_list {
     JM_ARRAY(struct jm_input_path) files;
     size_t argument_count;
-    size_t passed_over; /* in folders of logs, the files that did not read as one */
+    size_t passed_over;    /* in folders of logs, the files that did not read as one */
+    size_t closed_folders; /* subfolders that could not be read */
+    bool recursive;        /* subfolders are searched even below a folder with recordings */
 };
 
 /*
- * Adds a file, or the recordings in a folder in order of name, or else its logs; to have neither is
- * an error. A file that cannot be read is added all the same, and fails when it is opened.
+ * Adds a file; or the recordings in a folder in order of name, or else those in its subfolders, or
+ * else its logs. To have none is an error. A file that cannot be read is added all the same, and
+ * fails when it is opened.
  */
 int jm_input_list_add(struct jm_input_list *list, const char *argument, struct jm_error *error);
 void jm_input_list_free(struct jm_input_list *list);

@@ -17,6 +17,7 @@ struct stream {
     char job_key[sizeof((struct jm_header *)0)->job_key];
     char node[sizeof((struct jm_header *)0)->node];
     int64_t start_ms;
+    int utc_offset_s;
     size_t run;                 /* from 0: how many earlier streams its node has under that key */
     int64_t job_start_ms;       /* the earliest of its job's streams */
     struct jm_summary *summary; /* while it is folded */
@@ -44,6 +45,7 @@ static void identify_by_header(struct stream *stream, const struct jm_header *he
     JM_TEXT_SET(stream->job_key, header->job_key);
     JM_TEXT_SET(stream->node, header->node);
     stream->start_ms = header->start_unix_ms;
+    stream->utc_offset_s = header->utc_offset_s;
 }
 
 static void put_header(struct jm_sink *sink, const struct jm_record *record)
@@ -79,6 +81,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
         return -1;
     }
     jm_summary_finish(summary);
+    summary->path = stream->path;
     summary->recorder_is_gone =
         !summary->state.ended &&
         jm_recorder_is_gone(&summary->state.header, summary->state.time_ms, summary->last_step_ms);
@@ -180,6 +183,13 @@ static size_t end_of_job(const struct loading *loading, size_t first)
     return end;
 }
 
+static bool is_too_old(const struct loading *loading, const struct stream *stream)
+{
+    struct jm_moment since = loading->loader->since;
+    int64_t offset_ms = since.kind == JM_MOMENT_LOCAL ? stream->utc_offset_s * INT64_C(1000) : 0;
+    return since.kind != JM_MOMENT_NONE && stream->job_start_ms + offset_ms < since.ms;
+}
+
 /* Brings each job's streams together, in an order that owes nothing to that of the files. */
 static void group(struct loading *loading)
 {
@@ -195,7 +205,7 @@ static void group(struct loading *loading)
             start_ms = JM_MIN(start_ms, streams[i].start_ms);
         for (size_t i = first; i < end; i++)
             streams[i].job_start_ms = start_ms;
-        loading->loader->job_count++;
+        loading->loader->job_count += !is_too_old(loading, &streams[first]);
     }
     qsort(streams, loading->count, sizeof *streams, by_job);
 }
@@ -247,7 +257,8 @@ bool jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inpu
     }
     for (size_t first = 0, end; first < loading.count; first = end) {
         end = end_of_job(&loading, first);
-        if (!load_job(&loading, &loading.streams[first], end - first))
+        if (!is_too_old(&loading, &loading.streams[first]) &&
+            !load_job(&loading, &loading.streams[first], end - first))
             break;
     }
     release(loading.streams, loading.count);

@@ -5,6 +5,7 @@
 #include "analysis/job.h"
 #include "input/console.h"
 #include "input/input_list.h"
+#include "input/span.h"
 
 /* A command embeds one and finds itself with JM_CONTAINER_OF. */
 struct jm_job_loader {
@@ -14,6 +15,7 @@ struct jm_job_loader {
     /* Is lent each job in turn, and the path of its first file. Returns 0, or -1 to stop. */
     int (*take)(struct jm_job_loader *loader, const struct jm_job *job, const char *path,
                 struct jm_error *error);
+    struct jm_moment since; /* a date: jobs that started before it are left out */
 
     size_t node_count; /* for `prepare`: the most that this node's job can have */
     size_t job_count;  /* set before the first job is taken */

@@ -29,6 +29,10 @@ struct jm_window {
     bool failed;
     struct jm_error error;
     struct jm_state state;
+    struct {
+        double total;
+        int64_t entries;
+    } marks_before[JM_MAX_MARKS];
     struct jm_backlog backlog;
     struct jm_rebase rebase;
     struct jm_sample sample;
@@ -164,6 +168,24 @@ static void send_process_samples(struct jm_window *window)
     }
 }
 
+/* Totals count from the window's first tick. A phase that was open then has been entered once. */
+static void send_marks(struct jm_window *window, bool is_first_tick)
+{
+    for (size_t i = 0; i < window->state.marks.count; i++) {
+        const struct jm_mark_state *now = &window->state.marks.items[i];
+        struct jm_mark mark = now->info;
+        if (is_first_tick && window->state.ticks > 1) {
+            window->marks_before[i].total = mark.total;
+            window->marks_before[i].entries = mark.entries;
+        } else if (now->changed) {
+            mark.total -= window->marks_before[i].total;
+            mark.entries =
+                JM_MAX(mark.entries - window->marks_before[i].entries, mark.kind == JM_MARK_PHASE);
+            jm_emit(window->out, JM_RECORD_MARK, &mark);
+        }
+    }
+}
+
 static void end_tick(struct jm_window *window)
 {
     if (window->in_tick)
@@ -171,7 +193,7 @@ static void end_tick(struct jm_window *window)
     window->in_tick = false;
 }
 
-static void send_tick(struct jm_window *window)
+static void send_tick(struct jm_window *window, bool is_first)
 {
     const struct jm_state *state = &window->state;
     window->time_ms = state->time_ms;
@@ -184,6 +206,7 @@ static void send_tick(struct jm_window *window)
     jm_rebase_job(&window->rebase, &window->sample);
     send_unless_empty(window);
     send_process_samples(window);
+    send_marks(window, is_first);
     /* Else this may be the last tick, which trailing samples join. */
     if (window->to_ms == INT64_MAX || state->processes.count == 0)
         end_tick(window);
@@ -196,10 +219,11 @@ static bool window_finish_tick(struct jm_window *window, const struct jm_record 
     bool inside = state->time_ms >= window->from_ms && state->time_ms <= window->to_ms;
     if (!jm_rebase_add_tick(&window->rebase, state, inside))
         return false;
-    if (inside && !window->opened)
+    bool is_first = inside && !window->opened;
+    if (is_first)
         open_window(window);
     if (inside)
-        send_tick(window);
+        send_tick(window, is_first);
     if (window->phase != TRAILING)
         return true;
     send_process_samples(window);

@@ -99,14 +99,18 @@ static int start_job(struct jm_parent *parent, const struct jm_launch_plan *plan
 static _Noreturn void become_recorder(const struct jm_launch_plan *plan,
                                       const struct jm_parent *parent, int link_fd, int opener_fd)
 {
-    const int kept[] = {link_fd, opener_fd, parent->launch->task_clock_fd, plan->recorder_fd};
+    const int kept[] = {link_fd, opener_fd, parent->launch->task_clock_fd, plan->recorder_fd,
+                        plan->marks_fd};
     jm_close_from(0, kept, JM_COUNT_OF(kept));
     jm_plug_closed_streams();
     /* `pkill jobmeter` must not look like a signal to the whole process group. */
     prctl(PR_SET_NAME, "jm-recorder");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    struct jm_parent_link parent_link = {
-        .launch = parent->launch, .job = parent->job, .fd = link_fd, .opener_fd = opener_fd};
+    struct jm_parent_link parent_link = {.launch = parent->launch,
+                                         .job = parent->job,
+                                         .fd = link_fd,
+                                         .opener_fd = opener_fd,
+                                         .marks_fd = plan->marks_fd};
     plan->record(&parent_link, plan->context);
     jm_link_send(link_fd, &(struct jm_link_message){.kind = JM_LINK_DONE});
     _exit(0);

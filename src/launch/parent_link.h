@@ -12,6 +12,7 @@ struct jm_parent_link {
     pid_t job;
     int fd;
     int opener_fd; /* the socket of the parent's launch/memory_opener.h, or -1 */
+    int marks_fd;  /* as in the launch plan */
     struct jm_monitor *monitor;
     int signals_recorded;
 };

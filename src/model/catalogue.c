@@ -211,6 +211,10 @@ const struct jm_metric_info jm_metrics[JM_METRIC_COUNT] = {
                                "Bytes received over InfiniBand or RoCE, by all jobs"},
     [JM_NODE_INFINIBAND_TX] = {"infiniband_tx_bytes", &coarse_bytes, JM_COUNTER, JM_COST_TICK,
                                "Bytes sent over InfiniBand or RoCE, by all jobs"},
+    [JM_NODE_CPU_ENERGY] = {"cpu_energy_j", &joules, JM_COUNTER, JM_COST_TICK,
+                            "Energy of all the node's CPUs and their memory"},
+    [JM_NODE_ENERGY] = {"node_energy_j", &joules, JM_COUNTER, JM_COST_TICK,
+                        "Energy of the whole node, with its GPUs"},
 };
 
 const struct jm_scope_info jm_scopes[JM_SCOPE_COUNT] = {

@@ -7,6 +7,7 @@
 
 const char *const jm_target_kind_names[] = {"node",      "command", "pid", "cgroup",
                                             "slurm_job", "log",     NULL};
+const char *const jm_mark_kind_names[] = {"phase", "count", NULL};
 const char *const jm_start_kind_names[] = {"unknown", "time_of_day", "no_zone", "zoned", NULL};
 const char *const jm_end_reason_names[] = {"unknown",    "exit",      "signal",  "oom",
                                            "time_limit", "cancelled", "stopped", NULL};
@@ -90,4 +91,9 @@ void jm_arguments_add(struct jm_arguments *arguments, const char *argument)
     }
     memcpy(arguments->bytes + usable, cut_mark, sizeof cut_mark);
     arguments->length = sizeof arguments->bytes;
+}
+
+bool jm_is_same_mark(const struct jm_mark *a, const struct jm_mark *b)
+{
+    return a->kind == b->kind && strcmp(a->name, b->name) == 0;
 }

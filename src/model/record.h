@@ -95,6 +95,8 @@ struct jm_lacks {
 struct jm_header {
     char origin[48];  /* what wrote the data: "jobmeter 1.0.0", "nvidia-smi dmon" */
     char job_key[96]; /* streams with the same key, if not empty, are the nodes of one job */
+    char name[128];   /* that the user gave to the run */
+    char folder[512]; /* in which the command was started */
     char node[80];
     int node_count; /* how many streams the job should have; 0 when unknown */
     enum jm_target_kind target;
@@ -260,6 +262,29 @@ struct jm_stacks {
     int frames[JM_MAX_STACK_SAMPLES]; /* in order of time; 0 for a stack that was unreadable */
 };
 
+enum {
+    JM_MARK_NAME_BYTES = 104,
+    JM_MAX_PHASES = 100,
+    JM_MAX_COUNTS = 24,
+    JM_MAX_MARKS = JM_MAX_PHASES + JM_MAX_COUNTS + 2 /* with JM_OTHER_MARKS of either kind */
+};
+#define JM_OTHER_MARKS "(other)" /* the name of all that are past the limit */
+#define JM_MAX_MARK_TOTAL 1e100
+#define JM_MAX_MARK_ENTRIES (INT64_C(1) << 50)
+
+enum jm_mark_kind {
+    JM_MARK_PHASE,
+    JM_MARK_COUNT
+};
+
+/* A phase or a count that the job has marked on this node, from the start up to this tick. */
+struct jm_mark {
+    enum jm_mark_kind kind;
+    char name[JM_MARK_NAME_BYTES];
+    double total;    /* of a phase, its seconds */
+    int64_t entries; /* into a phase */
+};
+
 enum jm_end_reason {
     JM_END_UNKNOWN,
     JM_END_EXIT,
@@ -300,6 +325,7 @@ struct jm_end {
     ROW(CODE,        "code",        code,        pass_inside)   \
     ROW(FRAME,       "frame",       stack_frame, pass_inside)   \
     ROW(PYTHON,      "python",      python,      pass_inside)   \
+    ROW(MARK,        "mark",        mark,        use_state)     \
     ROW(END,         "end",         end,         shift_end)
 
 /* The last four make up a tick, and are written as rows of numbers rather than as objects. */
@@ -345,6 +371,7 @@ struct jm_record {
         const struct jm_code *code;
         const struct jm_stack_frame *frame;
         const struct jm_python *python;
+        const struct jm_mark *mark;
         const struct jm_end *end;
         const int64_t *time_ms; /* TICK; never less than the last */
         const struct jm_sample *sample;
@@ -368,6 +395,7 @@ void jm_emit_event(struct jm_sink *sink, int64_t time_ms, const char *kind, int 
 void jm_emit_note(struct jm_sink *sink, enum jm_record_type type, enum jm_metric metric, int gpu,
                   const char *text);
 
+bool jm_is_same_mark(const struct jm_mark *a, const struct jm_mark *b);
 bool jm_limits_equal(const struct jm_limits *a, const struct jm_limits *b);
 
 /* In a recording, the time between two samples of a busy process, where ticks are that far apart.
@@ -383,6 +411,7 @@ void jm_arguments_add(struct jm_arguments *arguments, const char *argument);
 /* Indexed by their enums, and ended by NULL. */
 extern const char *const jm_target_kind_names[];
 extern const char *const jm_start_kind_names[];
+extern const char *const jm_mark_kind_names[];
 extern const char *const jm_end_reason_names[];
 
 #endif

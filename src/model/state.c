@@ -121,6 +121,8 @@ static void start_tick(struct jm_state *state, int64_t time_ms)
         state->gpus.items[i].sampled = false;
         state->gpus.items[i].users.count = 0;
     }
+    for (size_t i = 0; i < state->marks.count; i++)
+        state->marks.items[i] = (struct jm_mark_state){.info = state->marks.items[i].info};
     age_processes(state);
 }
 
@@ -195,6 +197,24 @@ static void apply_sample(struct jm_state *state, const struct jm_sample *sample)
     }
 }
 
+static void apply_mark(struct jm_state *state, const struct jm_mark *mark)
+{
+    size_t at = 0;
+    while (at < state->marks.count && !jm_is_same_mark(&state->marks.items[at].info, mark))
+        at++;
+    if (at >= JM_MAX_MARKS || !JM_ARRAY_EXTEND(&state->marks, at + 1)) {
+        state->out_of_room = true;
+        return;
+    }
+    struct jm_mark_state *known = &state->marks.items[at];
+    if (mark->total < known->info.total)
+        return;
+    known->changed = true;
+    known->rise += mark->total - known->info.total;
+    known->was_entered |= mark->entries > known->info.entries;
+    known->info = *mark;
+}
+
 void jm_state_apply(struct jm_state *state, const struct jm_record *record)
 {
     switch (record->type) {
@@ -222,6 +242,9 @@ void jm_state_apply(struct jm_state *state, const struct jm_record *record)
         break;
     case JM_RECORD_PYTHON:
         declare_python(state, record->python);
+        break;
+    case JM_RECORD_MARK:
+        apply_mark(state, record->mark);
         break;
     case JM_RECORD_STACKS:
         apply_stacks(state, record->stacks);
@@ -260,6 +283,7 @@ void jm_state_free(struct jm_state *state)
     for (size_t i = 0; i < state->processes.count; i++)
         free_process(state->processes.items[i]);
     free(state->gpus.items);
+    free(state->marks.items);
     free(state->processes.items);
     jm_map_free(&state->processes_by_id);
     jm_call_tree_free(&state->calls);

@@ -51,6 +51,13 @@ struct jm_gpu_state {
     JM_ARRAY(struct jm_gpu_user) users;             /* in this tick */
 };
 
+struct jm_mark_state {
+    struct jm_mark info;
+    bool changed; /* in this tick, */
+    double rise;  /* by this much */
+    bool was_entered;
+};
+
 struct jm_state {
     struct jm_header header;
     struct jm_limits limits;
@@ -64,7 +71,8 @@ struct jm_state {
     JM_ARRAY(struct jm_process_state *) processes;
     struct jm_map processes_by_id;
     struct jm_call_tree calls;
-    bool out_of_room; /* memory ran out, or a limit in record.h was passed */
+    JM_ARRAY(struct jm_mark_state) marks; /* in order of first use */
+    bool out_of_room;                     /* memory ran out, or a limit in record.h was passed */
 };
 
 /* A sample of an entity that was never declared is ignored. */

@@ -1,6 +1,7 @@
 #include "monitor/header.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -67,6 +68,9 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
     if (environment_of(target) != JM_NONE)
         jm_process_variable(procfs, environment_of(target), "CUDA_VISIBLE_DEVICES",
                             header->visible_devices, sizeof header->visible_devices);
+    char folder[PATH_MAX];
+    if (environment_of(target) == JM_THIS_PROCESS && getcwd(folder, sizeof folder))
+        JM_TEXT_SET(header->folder, folder);
     if (target->kind == JM_TARGET_PID)
         jm_process_arguments(procfs, target->pid, &header->command);
 }

@@ -15,6 +15,7 @@
 #include "monitor/gpu_source.h"
 #include "monitor/header.h"
 #include "monitor/mailbox.h"
+#include "monitor/mark_source.h"
 #include "monitor/self_watch.h"
 #include "monitor/stack_source.h"
 #include "monitor/ticks.h"
@@ -47,6 +48,7 @@ struct jm_monitor {
     struct jm_tracked_job job;
     struct jm_gpu_source gpus;
     struct jm_stack_source stacks;
+    struct jm_mark_source marks;
 };
 
 bool jm_is_gpu_list(const char *list)
@@ -95,7 +97,8 @@ static int open_host(struct jm_monitor *monitor, struct jm_error *error)
         jm_host_close(host);
         return -1;
     }
-    host->network = options->network ? jm_network_open("/sys/class") : NULL;
+    host->network = options->node_devices ? jm_network_open("/sys/class") : NULL;
+    host->energy = options->node_devices ? jm_energy_sensors_open("/sys") : NULL;
     host->records.find_job = jm_job_of_pid;
     host->records.pause_ms = options->processes_by_tick ? 0 : JM_PROCESS_PAUSE_MS;
     host->members.descendants.passive = options->gpu_processes_only;
@@ -129,8 +132,14 @@ struct jm_monitor *jm_monitor_open(const struct jm_monitor_options *options, str
         jm_header_describe_whole_job(&monitor->header, &monitor->job);
     set_up_gpus(monitor);
     monitor->header.hang_after_ms = options->hang_after_ms;
+    JM_TEXT_SET(monitor->header.name, options->name ? options->name : "");
     jm_stack_source_init(&monitor->stacks, options->stacks, options->target.kind == JM_TARGET_NODE,
                          sink);
+    bool takes_marks = options->marks && options->target.kind != JM_TARGET_NODE;
+    jm_mark_source_init(&monitor->marks, takes_marks ? jm_marks_listen() : -1, &monitor->host,
+                        monitor->start_ns);
+    if (monitor->marks.listener >= 0)
+        jm_monitor_add_hook(monitor, &monitor->marks.hook);
     return monitor;
 }
 
@@ -140,6 +149,7 @@ void jm_monitor_close(struct jm_monitor *monitor)
         return;
     jm_gpu_source_free(&monitor->gpus);
     jm_stack_source_free(&monitor->stacks);
+    jm_mark_source_free(&monitor->marks);
     jm_tracked_job_close(&monitor->job);
     jm_host_close(&monitor->host);
     jm_mailbox_close(&monitor->mailbox);
@@ -225,6 +235,13 @@ void jm_monitor_add_memory_opener(struct jm_monitor *monitor, int socket)
 {
     if (socket >= 0)
         jm_stack_source_add_opener(&monitor->stacks, socket);
+}
+
+void jm_monitor_add_early_marks(struct jm_monitor *monitor, int listener)
+{
+    int *kept = listener >= 0 ? JM_ARRAY_PUSH(&monitor->marks.early_listeners) : NULL;
+    if (kept)
+        *kept = listener;
 }
 
 void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
@@ -316,6 +333,7 @@ static bool tick(struct jm_monitor *monitor)
     jm_gpu_source_ask(&monitor->gpus, interval_ns);
     jm_stack_source_ask(&monitor->stacks, monitor->time_ms, interval_ms);
     jm_host_read(&monitor->host, monitor->time_ms, jm_monotonic_ns() + interval_ns / 4);
+    jm_mark_source_take(&monitor->marks, monitor->time_ms);
     last |= monitor->host.members.ended;
     await_reply(monitor, &monitor->gpus.worker,
                 jm_gpu_source_patience_ns(&monitor->gpus, interval_ns, last), last);
@@ -336,6 +354,7 @@ static bool tick(struct jm_monitor *monitor)
         jm_emit_event(monitor->sink, monitor->time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
                       monitor->job.allocation.not_covered);
     jm_stack_source_emit(&monitor->stacks, monitor->time_ms);
+    jm_mark_source_emit(&monitor->marks, monitor->time_ms);
     jm_host_emit(&monitor->host, monitor->time_ms, last);
     jm_emit(monitor->sink, JM_RECORD_TICK_END, NULL);
     if (!last)
@@ -437,6 +456,9 @@ void jm_monitor_run(struct jm_monitor *monitor)
     if (monitor->options.find_deadline)
         jm_tracked_job_find_deadline(&monitor->job, monitor->header.start_unix_ms);
     jm_emit(monitor->sink, JM_RECORD_HEADER, &monitor->header);
+    if (monitor->host.energy)
+        jm_emit_note(monitor->sink, JM_RECORD_SOURCE, JM_NODE_CPU_ENERGY, JM_NONE,
+                     jm_energy_sensors_source(monitor->host.energy));
     tell_limits(monitor);
     while (!tick(monitor)) {
         run_hooks(monitor, 0);

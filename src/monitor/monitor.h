@@ -70,6 +70,8 @@ void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *d
 
 /* Takes over the socket of a launch/memory_opener.h, unless it is -1. */
 void jm_monitor_add_memory_opener(struct jm_monitor *monitor, int socket);
+/* Takes over a socket of jm_marks_listen that was opened before the job, unless it is -1. */
+void jm_monitor_add_early_marks(struct jm_monitor *monitor, int listener);
 /* That tree has ended, and `parent` is still there. `totals` is NULL if they are not known. */
 void jm_monitor_end_tree(struct jm_monitor *monitor, pid_t parent,
                          const struct jm_tree_totals *totals, int64_t time_ms);

@@ -13,7 +13,9 @@ struct jm_monitor_options {
     const char *dcgm;        /* an address, "embedded" or "off"; NULL tries the local engine */
     bool no_counters;        /* leave GPM and DCGM alone */
     bool stacks;             /* sample the stacks of Python processes */
-    bool network;            /* read the node's network counters */
+    bool node_devices;       /* read the node's network counters and energy sensors */
+    bool marks;              /* take the phases and counts that the job marks */
+    const char *name;        /* for the header; may be NULL */
     int64_t hang_after_ms;   /* for the header */
     bool processes_by_tick;  /* sample changed processes on every tick, as a live view wants */
     bool await_driver;       /* hold the first tick, for a few seconds at most, until GPUs answer */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/page.h"
+#include "report/sections.h"
 
 /* Shares and temperatures change by a difference; amounts by a percentage or a factor. */
 static struct jm_phrase change_text(enum jm_metric like, double a, double b)
@@ -23,56 +24,164 @@ static struct jm_phrase change_text(enum jm_metric like, double a, double b)
     return jm_phrase("%c%s", b > a ? '+' : '-', jm_percent_text(fabs(percent)).text);
 }
 
-static void add_row(struct jm_table *table, const char *label, const char *a, const char *b,
+struct comparison {
+    struct jm_page page;
+    struct jm_table table;
+    const struct jm_sweep *sweep;
+    size_t count;
+};
+
+static const struct jm_digest *run_at(const struct comparison *comparison, size_t at)
+{
+    return &comparison->sweep->runs.items[at]->digest;
+}
+
+/* Only two runs have a column of changes. */
+static void add_row(struct comparison *comparison, const char *label, const struct jm_phrase *cells,
                     const char *change)
 {
-    if (strcmp(a, "-") == 0 && strcmp(b, "-") == 0)
+    size_t missing = 0;
+    while (missing < comparison->count && strcmp(cells[missing].text, "-") == 0)
+        missing++;
+    if (missing == comparison->count)
         return;
-    jm_table_row(table);
-    jm_table_cell(table, JM_PLAIN, label);
-    jm_table_cell(table, JM_PLAIN, a);
-    jm_table_cell(table, JM_PLAIN, b);
-    jm_table_cell(table, strcmp(change, "same") == 0 ? JM_FAINT : JM_STRONG, change);
+    jm_table_row(&comparison->table);
+    jm_table_cell(&comparison->table, JM_PLAIN, label);
+    for (size_t i = 0; i < comparison->count; i++)
+        jm_table_cell(&comparison->table, JM_PLAIN, cells[i].text);
+    if (comparison->count == 2)
+        jm_table_cell(&comparison->table, strcmp(change, "same") == 0 ? JM_FAINT : JM_STRONG,
+                      change);
 }
 
-static void write_name(struct jm_page *page, const char *label, const struct jm_digest *job)
+static void write_name(struct comparison *comparison, size_t at)
 {
-    jm_page_label(page, JM_STRONG, label, 3);
-    jm_page_write(page, JM_PLAIN, "%s%s", job->name.text, job->partial ? " *" : "");
-    jm_page_write(page, JM_FAINT, " (%s)", jm_shortened(job->title.text, page->width - 6).text);
+    const struct jm_digest *job = run_at(comparison, at);
+    struct jm_page *page = &comparison->page;
+    struct jm_phrase settings = jm_sweep_settings(comparison->sweep, job);
+    struct jm_phrase folder = jm_folder_text(jm_sweep_folders(comparison->sweep), job);
+    struct jm_phrase title = jm_shortened(job->title.text, page->width - 6);
+    bool title_hides_settings =
+        strcmp(title.text, job->title.text) != 0 || strstr(title.text, " ... ");
+    jm_page_label(page, JM_STRONG, jm_phrase("%c:", (int)('A' + at)).text, 3);
+    jm_page_write(page, JM_PLAIN, "%s%s%s%s", job->name.text, job->partial ? " *" : "",
+                  *folder.text ? " in " : "", folder.text);
+    jm_page_write(page, JM_FAINT, " (%s)",
+                  title_hides_settings && *settings.text ? jm_phrase("with %s", settings.text).text
+                                                         : title.text);
     jm_page_end_line(page);
 }
 
-static void write_findings(struct jm_page *page, const char *label, const struct jm_digest *job)
+/* Whether an earlier run has the mark too, so that it has been shown. */
+static bool came_before(const struct comparison *comparison, size_t at, enum jm_mark_kind kind,
+                        const char *name)
 {
-    bool judged = strcmp(job->findings.text, "-") != 0;
-    jm_page_label(page, JM_STRONG, label, strlen(label) + 1);
-    jm_page_write(page, JM_PLAIN, "%s", judged ? job->findings.text : "too little to judge by");
-    jm_page_end_line(page);
+    while (at-- > 0) {
+        const struct jm_digest *run = run_at(comparison, at);
+        if (jm_digest_mark(kind == JM_MARK_COUNT ? run->work : run->phases, name))
+            return true;
+    }
+    return false;
 }
 
-void jm_report_comparison(const struct jm_digest *a, const struct jm_digest *b,
-                          const struct jm_text_options *options, FILE *out)
+static void write_work(struct comparison *comparison, const char *name)
 {
-    static const char *const headings[] = {"", ">A", ">B", ">Change"};
-    struct jm_page page = jm_page_start(options, out);
-    write_name(&page, "A:", a);
-    write_name(&page, "B:", b);
-    jm_page_gap(&page);
-    struct jm_table table = jm_table_start(&page);
-    for (size_t i = 0; i < JM_COUNT_OF(headings); i++)
-        jm_table_column(&table, headings[i]);
-    add_row(&table, "End", a->end.text, b->end.text, "");
-    bool estimated[JM_DIGEST_FIGURE_COUNT];
+    const char *arrow = comparison->page.utf8 ? " → " : " -> ";
+    struct jm_phrase rates = {""}, energies = {""};
+    bool has_energy = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct jm_digest *run = run_at(comparison, i);
+        const struct jm_digest_mark *mark = jm_digest_mark(run->work, name);
+        double joules = mark ? mark->work.energy_j_each : NAN;
+        jm_phrase_add(&rates, arrow, "%s", jm_number_text(mark ? mark->work.per_s : NAN).text);
+        jm_phrase_add(&energies, arrow, "%s%s",
+                      run->estimated[JM_DIGEST_ENERGY] && !isnan(joules) ? "~" : "",
+                      jm_number_text(joules).text);
+        has_energy |= !isnan(joules);
+    }
+    jm_page_write(&comparison->page, JM_STRONG, "%s %s/s", rates.text, name);
+    if (has_energy)
+        jm_page_write(&comparison->page, JM_STRONG, "; %s J %s", energies.text, jm_unit_text(name));
+    jm_page_end_line(&comparison->page);
+}
+
+static void add_phase(struct comparison *comparison, const char *name)
+{
+    struct jm_phrase cells[JM_MOST_COMPARED];
+    double seconds[JM_MOST_COMPARED] = {0};
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct jm_digest_mark *mark = jm_digest_mark(run_at(comparison, i)->phases, name);
+        seconds[i] = mark ? mark->duration_s : NAN;
+        cells[i] = jm_phrase("%s", jm_metric_text(JM_JOB_CPU_TIME, seconds[i]).text);
+    }
+    add_row(comparison, jm_phrase("Time in %s", jm_shortened(name, 24).text).text, cells,
+            change_text(JM_JOB_CPU_TIME, seconds[0], seconds[1]).text);
+}
+
+static void show_marks(struct comparison *comparison, enum jm_mark_kind kind,
+                       void (*show)(struct comparison *, const char *name))
+{
+    for (size_t at = 0; at < comparison->count; at++) {
+        const struct jm_digest *run = run_at(comparison, at);
+        const struct jm_digest_mark *marks = kind == JM_MARK_COUNT ? run->work : run->phases;
+        for (size_t i = 0; i < JM_DIGEST_MARKS && *marks[i].name; i++)
+            if (!came_before(comparison, at, kind, marks[i].name))
+                show(comparison, marks[i].name);
+    }
+}
+
+static void write_table(struct comparison *comparison)
+{
+    struct jm_phrase cells[JM_MOST_COMPARED];
+    bool estimated[JM_DIGEST_FIGURE_COUNT] = {false}, partial = false;
+    comparison->table = jm_table_start(&comparison->page);
+    jm_table_column(&comparison->table, "");
+    for (size_t i = 0; i < comparison->count; i++) {
+        jm_table_column(&comparison->table, jm_phrase(">%c", (int)('A' + i)).text);
+        cells[i] = run_at(comparison, i)->end;
+        partial |= run_at(comparison, i)->partial;
+    }
+    if (comparison->count == 2)
+        jm_table_column(&comparison->table, ">Change");
+    add_row(comparison, "End", cells, "");
+    show_marks(comparison, JM_MARK_PHASE, add_phase);
     for (enum jm_digest_figure at = 0; at < JM_DIGEST_FIGURE_COUNT; at++) {
         const struct jm_digest_column *column = &jm_digest_columns[at];
-        add_row(&table, column->label, jm_digest_text(a, at).text, jm_digest_text(b, at).text,
-                change_text(column->like, a->figures[at], b->figures[at]).text);
-        estimated[at] = a->estimated[at] || b->estimated[at];
+        for (size_t i = 0; i < comparison->count; i++) {
+            cells[i] = jm_digest_text(run_at(comparison, i), at);
+            estimated[at] |= run_at(comparison, i)->estimated[at];
+        }
+        add_row(comparison, column->label, cells,
+                change_text(column->like, run_at(comparison, 0)->figures[at],
+                            run_at(comparison, 1)->figures[at])
+                    .text);
     }
-    jm_table_end(&table);
-    jm_digest_write_key(&page, estimated, a->partial || b->partial);
-    jm_page_gap(&page);
-    write_findings(&page, "Findings in A:", a);
-    write_findings(&page, "Findings in B:", b);
+    jm_table_end(&comparison->table);
+    jm_digest_write_key(&comparison->page, estimated, partial);
+}
+
+static void write_findings(struct comparison *comparison, size_t at)
+{
+    const char *findings = run_at(comparison, at)->findings.text;
+    struct jm_phrase label = jm_phrase("Findings in %c:", (int)('A' + at));
+    jm_page_label(&comparison->page, JM_STRONG, label.text, strlen(label.text) + 1);
+    jm_page_write(&comparison->page, JM_PLAIN, "%s",
+                  strcmp(findings, "-") != 0 ? findings : "too little to judge by");
+    jm_page_end_line(&comparison->page);
+}
+
+void jm_report_comparison(const struct jm_sweep *sweep, const struct jm_text_options *options,
+                          FILE *out)
+{
+    struct comparison comparison = {
+        .page = jm_page_start(options, out), .sweep = sweep, .count = sweep->runs.count};
+    for (size_t i = 0; i < comparison.count; i++)
+        write_name(&comparison, i);
+    jm_page_gap(&comparison.page);
+    show_marks(&comparison, JM_MARK_COUNT, write_work);
+    jm_page_gap(&comparison.page);
+    write_table(&comparison);
+    jm_page_gap(&comparison.page);
+    for (size_t i = 0; i < comparison.count; i++)
+        write_findings(&comparison, i);
 }

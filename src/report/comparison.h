@@ -1,11 +1,15 @@
-/* Two runs side by side, with the changes. */
+/* Runs side by side. */
 #ifndef JM_REPORT_COMPARISON_H
 #define JM_REPORT_COMPARISON_H
 
-#include "report/digest.h"
-#include "report/text.h"
+#include "report/sweep.h"
 
-void jm_report_comparison(const struct jm_digest *a, const struct jm_digest *b,
-                          const struct jm_text_options *options, FILE *out);
+enum {
+    JM_MOST_COMPARED = 26
+}; /* one for each letter */
+
+/* The sweep has from two to that many runs. */
+void jm_report_comparison(const struct jm_sweep *sweep, const struct jm_text_options *options,
+                          FILE *out);
 
 #endif

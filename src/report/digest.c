@@ -1,11 +1,16 @@
 #include "report/digest.h"
 
+#include <fnmatch.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/ending.h"
 #include "analysis/findings/findings.h"
+#include "analysis/footprint.h"
 #include "analysis/missing_nodes.h"
+#include "base/text.h"
+#include "report/command_line.h"
 
 const struct jm_digest_column jm_digest_columns[JM_DIGEST_FIGURE_COUNT] = {
     [JM_DIGEST_DURATION] = {"Time", JM_JOB_CPU_TIME},
@@ -24,6 +29,7 @@ const struct jm_digest_column jm_digest_columns[JM_DIGEST_FIGURE_COUNT] = {
     [JM_DIGEST_MEM_UTIL] = {"Memory traffic", JM_GPU_MEM_UTIL},
     [JM_DIGEST_GPU_MEMORY] = {"Peak GPU memory", JM_GPU_MEM_USED},
     [JM_DIGEST_TEMPERATURE] = {"Peak temperature", JM_GPU_TEMP},
+    [JM_DIGEST_HOST_ENERGY] = {"Host energy", JM_GPU_ENERGY},
 };
 
 static double highest_on_any_gpu(const struct jm_job *job, enum jm_metric metric)
@@ -41,8 +47,8 @@ static void set_figure(struct jm_digest *digest, enum jm_digest_figure at, struc
     digest->estimated[at] = jm_source_is_estimate(figure.source);
 }
 
-static void gather_figures(const struct jm_job *job, const struct jm_gpu_time *time,
-                           struct jm_digest *digest)
+void jm_digest_figures(const struct jm_job *job, const struct jm_gpu_time *time,
+                       struct jm_digest *digest)
 {
     double *figures = digest->figures;
     double split_s = jm_gpu_time_total_s(time);
@@ -56,6 +62,8 @@ static void gather_figures(const struct jm_job *job, const struct jm_gpu_time *t
     set_figure(digest, JM_DIGEST_CPU_TIME, jm_job_cpu_time_s(job));
     set_figure(digest, JM_DIGEST_PEAK_MEMORY, jm_job_peak_memory_bytes(job));
     set_figure(digest, JM_DIGEST_ENERGY, jm_job_energy_j(job));
+    set_figure(digest, JM_DIGEST_HOST_ENERGY, jm_job_host_energy_j(job));
+    digest->idle_gpu_s = split_s > 0 ? split_s - time->working_s : NAN;
     for (size_t at = JM_DIGEST_POWER; at <= JM_DIGEST_MEM_UTIL; at++)
         figures[at] = jm_job_gpu_mean(job, jm_digest_columns[at].like);
     for (size_t at = JM_DIGEST_GPU_MEMORY; at <= JM_DIGEST_TEMPERATURE; at++)
@@ -69,33 +77,99 @@ static struct jm_phrase short_end(const struct jm_job *job)
     int code = end.reason == JM_END_EXIT ? end.exit_code : end.signal;
     if ((end.reason == JM_END_EXIT || end.reason == JM_END_SIGNAL) && code != JM_NONE)
         jm_phrase_add(&text, " ", "%d", code);
-    return jm_job_header(job)->lacks.end ? jm_phrase("-") : text;
+    if (jm_job_header(job)->lacks.end)
+        return jm_phrase("-");
+    return jm_job_may_be_running(job) ? jm_phrase("running") : text;
 }
 
 static struct jm_phrase name_of(const struct jm_job *job, const char *path)
 {
+    const struct jm_header *header = jm_job_header(job);
     struct jm_phrase id = jm_job_id_text(job);
+    if (*header->name && *header->job.element)
+        return jm_phrase("%s (%s)", header->name, header->job.element);
+    if (*header->name)
+        return jm_phrase("%s", header->name);
+    if (*header->job.element)
+        return jm_phrase("%s %s", header->job.name, header->job.element);
     return job->node_count > 1 && *id.text ? id : jm_phrase("%s", basename(path));
+}
+
+static void gather_marks(const struct jm_job *job, enum jm_mark_kind kind,
+                         struct jm_digest_mark *marks)
+{
+    for (struct jm_job_mark at = {.kind = kind};
+         jm_job_next_mark(job, &at) && at.found <= JM_DIGEST_MARKS;) {
+        struct jm_digest_mark *mark = &marks[at.found - 1];
+        JM_TEXT_SET(mark->name, at.mark->name);
+        if (kind == JM_MARK_COUNT)
+            mark->work = jm_job_work(job, at.mark);
+        else
+            mark->duration_s = jm_job_phase(job, at.mark).duration_s;
+    }
+}
+
+static void gather_hardware(const struct jm_job *job, struct jm_digest *digest)
+{
+    for (size_t i = 0; i < job->node_count; i++)
+        digest->cores += (double)job->nodes[i]->state.limits.millicpus / 1000;
+    for (struct jm_job_gpu gpu = {0}; !*digest->gpu_model && jm_job_next_gpu(job, &gpu);)
+        if (jm_job_works_on(&gpu))
+            JM_TEXT_SET(digest->gpu_model, gpu.info->name);
+}
+
+/* False when memory ran out. */
+static bool gather_identity(const struct jm_job *job, const char *path, struct jm_digest *digest)
+{
+    const struct jm_header *header = jm_job_header(job);
+    digest->name_is_made_up = fnmatch("jobmeter-[0-9]*-[0-9]*-[0-9]*", digest->name.text, 0) == 0;
+    if (header->start_kind >= JM_START_NO_ZONE)
+        jm_text_format(digest->start, sizeof digest->start, "%.16s",
+                       jm_moment_text(header, 0).text);
+    digest->folders[0] = strndup(path, (size_t)(basename(path) - path));
+    digest->folders[1] = strdup(header->folder);
+    jm_add_settings(&digest->settings, &header->command);
+    return digest->folders[0] && digest->folders[1] && !digest->settings.failed;
 }
 
 bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *digest)
 {
     struct jm_diagnosis diagnosis;
     bool diagnosed = jm_diagnose(job, &diagnosis);
-    *digest = (struct jm_digest){.name = name_of(job, path),
-                                 .title = jm_job_title(job),
-                                 .end = short_end(job),
-                                 .failed = jm_job_failed(job),
-                                 .partial = jm_job_expected_nodes(job) > job->node_count};
+    *digest =
+        (struct jm_digest){.name = name_of(job, path),
+                           .title = jm_job_title(job),
+                           .end = short_end(job),
+                           .failed = jm_job_failed(job),
+                           .running = jm_job_may_be_running(job) && !jm_job_header(job)->lacks.end,
+                           .partial = jm_job_expected_nodes(job) > job->node_count};
     for (size_t i = 0; i < job->node_count; i++)
         digest->partial |= jm_node_is_cut_short(job, job->nodes[i]);
     for (size_t i = 0; i < diagnosis.findings.count; i++)
         jm_phrase_add(&digest->findings, ", ", "%s", diagnosis.findings.items[i].id);
     if (diagnosis.findings.count == 0)
         digest->findings = jm_phrase("%s", diagnosis.verdict == JM_HEALTHY ? "none" : "-");
-    gather_figures(job, &diagnosis.gpu_time, digest);
+    jm_digest_figures(job, &diagnosis.gpu_time, digest);
+    gather_marks(job, JM_MARK_COUNT, digest->work);
+    gather_marks(job, JM_MARK_PHASE, digest->phases);
+    gather_hardware(job, digest);
     jm_diagnosis_free(&diagnosis);
-    return diagnosed;
+    return gather_identity(job, path, digest) && diagnosed;
+}
+
+void jm_digest_free(struct jm_digest *digest)
+{
+    free(digest->folders[0]);
+    free(digest->folders[1]);
+    jm_buffer_free(&digest->settings);
+}
+
+const struct jm_digest_mark *jm_digest_mark(const struct jm_digest_mark *marks, const char *name)
+{
+    for (size_t i = 0; i < JM_DIGEST_MARKS && *name; i++)
+        if (strcmp(marks[i].name, name) == 0)
+            return &marks[i];
+    return NULL;
 }
 
 struct jm_phrase jm_digest_text(const struct jm_digest *digest, enum jm_digest_figure figure)

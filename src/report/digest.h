@@ -2,6 +2,9 @@
 #ifndef JM_REPORT_DIGEST_H
 #define JM_REPORT_DIGEST_H
 
+#include "analysis/findings/diagnosis.h"
+#include "analysis/job_marks.h"
+#include "base/buffer.h"
 #include "report/page.h"
 
 enum jm_digest_figure {
@@ -21,11 +24,32 @@ enum jm_digest_figure {
     JM_DIGEST_MEM_UTIL,
     JM_DIGEST_GPU_MEMORY,
     JM_DIGEST_TEMPERATURE,
+    JM_DIGEST_HOST_ENERGY,
     JM_DIGEST_FIGURE_COUNT
 };
 
+enum {
+    JM_DIGEST_MARKS = 4
+}; /* of each kind: the first ones */
+
+struct jm_digest_mark {
+    char name[JM_MARK_NAME_BYTES]; /* empty after the last */
+    struct jm_work work;
+    double duration_s; /* of a phase */
+};
+
 struct jm_digest {
-    struct jm_phrase name; /* the file's, or the scheduler's id for a job of several files */
+    /* The user's for the run; else the scheduler's id, for an array or several files; else the
+     * file's. */
+    struct jm_phrase name;
+    bool name_is_made_up;      /* by jobmeter, for want of -o, so it says nothing */
+    char *folders[2];          /* of the recording, and of the command */
+    struct jm_buffer settings; /* as in command_line.h */
+    char start[24];            /* "2026-01-05 15:32", or empty */
+    char gpu_model[96];        /* of its first GPU */
+    double cores, idle_gpu_s;
+    struct jm_digest_mark work[JM_DIGEST_MARKS], phases[JM_DIGEST_MARKS];
+    bool running;
     struct jm_phrase title;
     struct jm_phrase end;      /* "exit 0", "time_limit" */
     struct jm_phrase findings; /* ids with commas between; "none" if healthy; "-" if not judged */
@@ -42,8 +66,16 @@ struct jm_digest_column {
 
 extern const struct jm_digest_column jm_digest_columns[JM_DIGEST_FIGURE_COUNT];
 
-/* False when memory ran out. */
+/* False when memory ran out. Free it either way. */
 bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *digest);
+void jm_digest_free(struct jm_digest *digest);
+
+/* Sets only the figures, which need no freeing. */
+void jm_digest_figures(const struct jm_job *job, const struct jm_gpu_time *time,
+                       struct jm_digest *digest);
+
+/* NULL if it has none of that name. */
+const struct jm_digest_mark *jm_digest_mark(const struct jm_digest_mark *marks, const char *name);
 
 /* An estimate starts with '~'. */
 struct jm_phrase jm_digest_text(const struct jm_digest *digest, enum jm_digest_figure figure);

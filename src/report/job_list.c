@@ -1,95 +1,100 @@
 #include "report/job_list.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+
+enum {
+    LONGEST_SETTINGS = 120
+};
 
 static const struct column {
     const char *heading;
     enum jm_digest_figure figure;
-    bool adds_up;
 } columns[] = {
-    {">Time", JM_DIGEST_DURATION, true},         {">CPU time", JM_DIGEST_CPU_TIME, true},
-    {">Peak mem", JM_DIGEST_PEAK_MEMORY, false}, {">GPUs", JM_DIGEST_GPUS, false},
-    {">GPU time", JM_DIGEST_GPU_TIME, true},     {">Util", JM_DIGEST_UTIL, false},
-    {">Energy", JM_DIGEST_ENERGY, true},
+    {">Time", JM_DIGEST_DURATION},        {">CPU time", JM_DIGEST_CPU_TIME},
+    {">Peak mem", JM_DIGEST_PEAK_MEMORY}, {">GPUs", JM_DIGEST_GPUS},
+    {">GPU time", JM_DIGEST_GPU_TIME},    {">Util", JM_DIGEST_UTIL},
+    {">GPU mem", JM_DIGEST_GPU_MEMORY},   {">Energy", JM_DIGEST_ENERGY},
 };
-
-void jm_job_list_start(struct jm_job_list *list, const struct jm_text_options *options, FILE *out)
-{
-    *list = (struct jm_job_list){.page = jm_page_start(options, out)};
-    list->table = jm_table_start(&list->page);
-    jm_table_column(&list->table, "Job");
-    jm_table_column(&list->table, "End");
-    for (size_t i = 0; i < JM_COUNT_OF(columns); i++)
-        jm_table_column(&list->table, columns[i].heading);
-    jm_table_column(&list->table, "Findings");
-    for (size_t i = 0; i < JM_DIGEST_FIGURE_COUNT; i++)
-        list->total.figures[i] = NAN;
-}
 
 static bool has_findings(const struct jm_digest *job)
 {
     return strcmp(job->findings.text, "none") != 0 && strcmp(job->findings.text, "-") != 0;
 }
 
-static void add_row(struct jm_table *table, const struct jm_digest *job, enum jm_style style)
+static struct jm_phrase throughput_text(const struct jm_digest_mark *mark)
 {
-    jm_table_row(table);
-    jm_table_cell(table, style, jm_phrase("%s%s", job->name.text, job->partial ? " *" : "").text);
+    if (!*mark->name)
+        return jm_phrase("-");
+    return jm_phrase("%s %s/s", jm_number_text(mark->work.per_s).text,
+                     jm_shortened(mark->name, 20).text);
+}
+
+static void add_figures(struct jm_table *table, const struct jm_digest *job, enum jm_style style)
+{
     jm_table_cell(table, job->failed ? JM_BAD : style, job->end.text);
     for (size_t i = 0; i < JM_COUNT_OF(columns); i++)
         jm_table_cell(table, style, jm_digest_text(job, columns[i].figure).text);
+    jm_table_cell(table, style, throughput_text(&job->work[0]).text);
     jm_table_cell(table, style == JM_PLAIN && has_findings(job) ? JM_WARN : style,
                   job->findings.text);
 }
 
-static void add_digest(struct jm_job_list *list, const struct jm_digest *job)
+/* Of a name that jobmeter made up, only the time means anything, once the row has other marks. */
+static void add_run(struct jm_table *table, const struct jm_sweep *sweep,
+                    struct jm_folder_choice folders, const struct jm_digest *job)
 {
-    add_row(&list->table, job, JM_PLAIN);
-    for (size_t i = 0; i < JM_COUNT_OF(columns); i++) {
-        enum jm_digest_figure at = columns[i].figure;
-        if (isnan(job->figures[at]))
-            continue;
-        list->total.estimated[at] |= job->estimated[at];
-        if (columns[i].adds_up)
-            list->total.figures[at] = fmax(list->total.figures[at], 0) + job->figures[at];
-    }
-    if (!isnan(job->figures[JM_DIGEST_UTIL])) {
-        list->util_sum += job->figures[JM_DIGEST_UTIL] * job->figures[JM_DIGEST_GPU_TIME];
-        list->util_time_s += job->figures[JM_DIGEST_GPU_TIME];
-    }
-    list->count++;
-    list->failed += job->failed;
-    list->with_findings += has_findings(job);
-    list->any_partial |= job->partial;
+    struct jm_phrase settings = jm_shortened(jm_sweep_settings(sweep, job).text, LONGEST_SETTINGS);
+    bool goes_by_time = job->name_is_made_up && (*settings.text || folders.differs);
+    jm_table_row(table);
+    jm_table_cell(
+        table, JM_PLAIN,
+        jm_phrase("%s%s", goes_by_time ? job->start : job->name.text, job->partial ? " *" : "")
+            .text);
+    jm_table_cell(table, JM_PLAIN, settings.text);
+    jm_table_cell(table, JM_PLAIN, jm_folder_text(folders, job).text);
+    add_figures(table, job, JM_PLAIN);
 }
 
-bool jm_job_list_add(struct jm_job_list *list, const struct jm_job *job, const char *path)
+static void add_total(struct jm_table *table, const struct jm_sweep *sweep, struct jm_digest *total)
 {
-    struct jm_digest digest;
-    if (!jm_digest_of(job, path, &digest))
-        return false;
-    add_digest(list, &digest);
-    return jm_card_stays_add(&list->stays, job);
+    size_t failed = 0, with_findings = 0;
+    for (size_t i = 0; i < sweep->runs.count; i++) {
+        failed += sweep->runs.items[i]->digest.failed;
+        with_findings += has_findings(&sweep->runs.items[i]->digest);
+    }
+    if (failed > 0)
+        total->end = jm_phrase("%zu failed", failed);
+    if (with_findings > 0)
+        total->findings = jm_phrase("in %zu", with_findings);
+    jm_table_row(table);
+    jm_table_cell(
+        table, JM_STRONG,
+        jm_phrase("Total of %s", jm_counted((double)sweep->runs.count, "job", "jobs").text).text);
+    jm_table_cell(table, JM_STRONG, "");
+    jm_table_cell(table, JM_STRONG, "");
+    add_figures(table, total, JM_STRONG);
 }
 
-void jm_job_list_end(struct jm_job_list *list)
+void jm_write_job_list(struct jm_page *page, struct jm_sweep *sweep)
 {
-    struct jm_digest *total = &list->total;
-    total->name = jm_phrase("Total of %s", jm_counted((double)list->count, "job", "jobs").text);
-    if (list->failed > 0)
-        total->end = jm_phrase("%zu failed", list->failed);
-    if (list->with_findings > 0)
-        total->findings = jm_phrase("in %zu", list->with_findings);
-    if (list->util_time_s > 0)
-        total->figures[JM_DIGEST_UTIL] = list->util_sum / list->util_time_s;
-    double counted_again_j = jm_card_stays_excess_j(&list->stays);
-    free(list->stays.items);
-    total->figures[JM_DIGEST_ENERGY] -= counted_again_j;
-    total->estimated[JM_DIGEST_ENERGY] |= counted_again_j > 0;
-    if (list->count > 0)
-        add_row(&list->table, total, JM_STRONG);
-    jm_table_end(&list->table);
-    jm_digest_write_key(&list->page, total->estimated, list->any_partial);
+    static const char *const first_headings[] = {"Job", "Arguments", "Folder", "End"};
+    if (sweep->runs.count == 0)
+        return;
+    struct jm_table table = jm_table_start(page);
+    for (size_t i = 0; i < JM_COUNT_OF(first_headings); i++)
+        jm_table_column(&table, first_headings[i]);
+    for (size_t i = 0; i < JM_COUNT_OF(columns); i++)
+        jm_table_column(&table, columns[i].heading);
+    jm_table_column(&table, ">Throughput");
+    jm_table_column(&table, "Findings");
+
+    struct jm_folder_choice folders = jm_sweep_folders(sweep);
+    struct jm_digest total = jm_sweep_total(sweep);
+    for (size_t i = 0; i < sweep->runs.count; i++)
+        add_run(&table, sweep, folders, &sweep->runs.items[i]->digest);
+    add_total(&table, sweep, &total);
+    jm_table_end(&table);
+    total.estimated[JM_DIGEST_HOST_ENERGY] = false; /* it has no column */
+    jm_digest_write_key(page, total.estimated, total.partial);
 }

@@ -46,10 +46,19 @@ static json_t *job_json(const struct jm_job *job)
             add_name(job->nodes[i]->state.header.node, names);
         ticks += job->nodes[i]->state.ticks - job->nodes[i]->gaps;
     }
+    json_t *inputs = json_array();
+    for (size_t i = 0; i < job->node_count; i++)
+        if (job->nodes[i]->path)
+            add_name(jm_phrase("%s", job->nodes[i]->path).text, inputs);
     jm_job_visit_missing_nodes(job, add_name, missing);
     return JM_JSON_OBJECT(
-        {"command", command}, {"origin", jm_json_text(header->origin)},
-        {"slurm_job_id", jm_json_text(header->job.id)},
+        {"name", jm_json_text(header->name)}, {"inputs", inputs},
+        {"folder", jm_json_text(header->folder)},
+        {"scheduler", jm_json_text(header->job.scheduler)},
+        {"id", jm_json_text(*header->job.element ? header->job.element : header->job.id)},
+        {"user", jm_json_text(header->job.user)},
+        {"partition", jm_json_text(header->job.partition)}, {"command", command},
+        {"origin", jm_json_text(header->origin)}, {"slurm_job_id", jm_json_text(header->job.id)},
         {"slurm_array_element", jm_json_text(header->job.element)},
         {"running", json_boolean(jm_job_may_be_running(job))}, {"nodes", names},
         {"expected_nodes", json_integer((json_int_t)jm_job_expected_nodes(job))},
@@ -167,7 +176,28 @@ static json_t *event_json(const struct jm_summary *node, const struct jm_event *
         {"message", json_string(jm_event_text(event).text)});
 }
 
-static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis *diagnosis)
+static json_t *energy_json(const struct jm_job *job)
+{
+    struct jm_figure gpus = jm_job_energy_j(job), host = jm_job_host_energy_j(job);
+    return JM_JSON_OBJECT(
+        {"total_j", jm_json_number(gpus.value)}, {"source", jm_json_text(gpus.source)},
+        {"host_j", jm_json_number(host.value)}, {"host_source", jm_json_text(host.source)});
+}
+
+static json_t *footprint_json(const struct jm_job *job, const struct jm_factors *factors)
+{
+    struct jm_footprint footprint =
+        jm_footprint_of(jm_job_energy_j(job).value, jm_job_host_energy_j(job).value,
+                        jm_job_gpu_time_s(job), factors);
+    double cost = isnan(factors->gpu_hour_price) ? footprint.electricity_cost : footprint.gpu_cost;
+    return JM_JSON_OBJECT({"energy_kwh", jm_json_precise(footprint.energy_kwh)},
+                          {"co2e_g", jm_json_precise(footprint.co2e_g)},
+                          {"cost", jm_json_precise(cost)},
+                          {"electricity_cost", jm_json_precise(footprint.electricity_cost)});
+}
+
+static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis *diagnosis,
+                             const struct jm_factors *factors)
 {
     json_t *findings = json_array();
     json_t *notes = json_array();
@@ -184,12 +214,14 @@ static json_t *overview_json(const struct jm_job *job, const struct jm_diagnosis
     return JM_JSON_OBJECT({"schema", json_integer(SCHEMA)}, {"job", job_json(job)},
                           {"cpu", cpu_json(job)},
                           {"memory", figure_json("peak_bytes", jm_job_peak_memory_bytes(job))},
-                          {"energy", figure_json("total_j", jm_job_energy_j(job))},
+                          {"energy", energy_json(job)}, {"footprint", footprint_json(job, factors)},
+                          {"summary", jm_json_summary(job, diagnosis)},
                           {"gpu_time", gpu_time_json(&diagnosis->gpu_time)}, {"monitor", monitor},
                           {"verdict", json_string(jm_verdict_names[diagnosis->verdict])},
                           {"judged", json_boolean(diagnosis->judged)},
                           {"last_seen", jm_json_text(diagnosis->last_seen)},
                           {"waits", jm_json_waits(&diagnosis->waits)}, {"findings", findings},
+                          {"phases", jm_json_phases(job)}, {"work", jm_json_work(job)},
                           {"notes", notes}, {"sbatch", requests}, {"kernels", kernels_json(job)});
 }
 
@@ -234,12 +266,12 @@ static void write_lists(struct writer *writer, const struct jm_job *job, int pid
     fputs("]", writer->out);
 }
 
-bool jm_report_json(const struct jm_job *job, int pid, FILE *out)
+bool jm_report_json(const struct jm_job *job, int pid, const struct jm_factors *factors, FILE *out)
 {
     struct jm_diagnosis diagnosis;
     struct writer writer = {.out = out, .separator = "{", .whole = jm_diagnose(job, &diagnosis)};
     if (writer.whole) {
-        write_value(&writer, overview_json(job, &diagnosis), JSON_EMBED);
+        write_value(&writer, overview_json(job, &diagnosis, factors), JSON_EMBED);
         write_lists(&writer, job, pid);
         fputs("}\n", out);
     }

@@ -81,3 +81,11 @@ json_t *jm_json_gpu_index(const struct jm_summary *node, int id)
     const struct jm_gpu_state *gpu = jm_state_gpu(&node->state, id);
     return jm_json_code(gpu ? gpu->info.index : JM_NONE);
 }
+
+json_t *jm_json_precise(double number)
+{
+    if (!isfinite(number))
+        return json_null();
+    return number == floor(number) && number < 0x1p53 ? json_integer((json_int_t)number)
+                                                      : json_real(number);
+}

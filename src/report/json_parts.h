@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "analysis/findings/diagnosis.h"
 #include "analysis/job.h"
 
 struct jm_json_member {
@@ -16,7 +17,8 @@ struct jm_json_member {
 json_t *jm_json_object(const struct jm_json_member *members);
 
 /* Each gives null for what is missing: NAN, empty text or NULL, JM_NONE. */
-json_t *jm_json_number(double number); /* to three decimals */
+json_t *jm_json_number(double number);  /* to three decimals */
+json_t *jm_json_precise(double number); /* for what may be tiny, such as the energy of a token */
 json_t *jm_json_text(const char *text);
 json_t *jm_json_code(int64_t code);
 
@@ -27,6 +29,10 @@ json_t *jm_json_timestamp(const struct jm_header *header, int64_t time_ms);
 void jm_json_add_metrics(json_t *object, const struct jm_summary *node, enum jm_scope scope,
                          int gpu);
 
+/* Flat, and of numbers only, as experiment trackers want them. What is missing is left out. */
+json_t *jm_json_summary(const struct jm_job *job, const struct jm_diagnosis *diagnosis);
+json_t *jm_json_phases(const struct jm_job *job);
+json_t *jm_json_work(const struct jm_job *job);
 json_t *jm_json_process(const struct jm_summary *node, const struct jm_account *account);
 
 /* The index of the GPU with that id. */

@@ -64,6 +64,7 @@ json_t *jm_json_process(const struct jm_summary *node, const struct jm_account *
     const struct jm_process *info = &account->info;
     json_t *process = JM_JSON_OBJECT(
         {"node", jm_json_text(header->node)}, {"pid", json_integer(info->pid)},
+        {"rank", jm_json_code(jm_account_rank(account))},
         {"name", info->known ? jm_json_text(info->name) : json_string("unknown")},
         {"command", jm_json_text(info->command)}, {"known", json_boolean(info->known)},
         {"in_job", json_boolean(info->in_job)},

@@ -48,6 +48,14 @@ void jm_write_request_lines(struct jm_page *page, const struct jm_diagnosis *dia
 
 /* text_waits.c */
 void jm_write_waits(struct jm_page *page, const struct jm_diagnosis *diagnosis, size_t most_rows);
+/* "a sample" for "samples"; "each" for a word that is not known. */
+const char *jm_unit_text(const char *name);
+/* "1.28M samples, 356 samples/s, 1.58 J a sample" */
+struct jm_phrase jm_work_text(const struct jm_job *job, const struct jm_mark *mark);
+void jm_write_work(struct jm_page *page, const struct jm_job *job);
+/* The longest, in order of first use. */
+void jm_write_phases(struct jm_page *page, const struct jm_job *job, size_t most_rows);
+
 void jm_write_last_seen(struct jm_page *page, const struct jm_diagnosis *diagnosis);
 /* The waits after start-up that are worth showing, the longest first. NULL starts and ends it. */
 const struct jm_wait *jm_next_long_wait(const struct jm_diagnosis *diagnosis,

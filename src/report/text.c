@@ -47,6 +47,7 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
     if (diagnosis)
         jm_write_last_seen(&page, diagnosis);
     jm_write_usage(&page, job);
+    jm_write_work(&page, job);
     jm_write_gpu_models(&page, job);
     if (diagnosis && !form->bare)
         jm_write_gpu_time(&page, job, &diagnosis->gpu_time);
@@ -62,6 +63,8 @@ static void write_summary(const struct jm_job *job, const struct jm_diagnosis *d
         jm_write_process_table(&page, job);
     jm_page_gap(&page);
     jm_write_kernels(&page, job);
+    jm_page_gap(&page);
+    jm_write_phases(&page, job, 2 * form->waits);
     jm_page_gap(&page);
     jm_write_warnings(&page, job);
     jm_page_gap(&page);

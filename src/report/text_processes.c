@@ -52,6 +52,8 @@ static void add_process_row(struct jm_table *table, const struct jm_summary *nod
     jm_table_cell(table, JM_PLAIN,
                   account->info.known ? jm_shortened(account->info.name, NAME_WIDTH).text
                                       : "(unknown)");
+    jm_table_cell(table, JM_PLAIN,
+                  jm_present(account->rank) ? jm_phrase("%d", jm_account_rank(account)).text : "-");
     for (size_t i = 0; i < JM_COUNT_OF(metrics); i++)
         jm_table_cell(table, JM_PLAIN,
                       jm_metric_text(metrics[i], jm_account_figure(account, metrics[i])).text);
@@ -80,7 +82,7 @@ static void write_unseen_cpu(struct jm_page *page, const struct jm_job *job)
 
 void jm_write_process_table(struct jm_page *page, const struct jm_job *job)
 {
-    static const char *const headings[] = {">PID",      "Process", ">CPU time",
+    static const char *const headings[] = {">PID",      "Process", ">Rank",       ">CPU time",
                                            ">Peak RSS", "GPU",     "Tensor cores"};
     const struct jm_accounts *accounts = &job->nodes[0]->accounts;
     const struct jm_account *account = next_most_significant(accounts, NULL);

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/ending.h"
+#include "analysis/footprint.h"
 #include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "report/sections.h"
@@ -190,6 +191,17 @@ static void write_energy(struct jm_page *page, const struct jm_job *job)
     end_with(page, job, energy.source, NULL);
 }
 
+static void write_host_energy(struct jm_page *page, const struct jm_job *job)
+{
+    struct jm_figure energy = jm_job_host_energy_j(job);
+    if (isnan(energy.value))
+        return;
+    jm_page_label(page, JM_STRONG, isnan(jm_job_energy_j(job).value) ? "Energy" : "",
+                  JM_LABEL_WIDTH);
+    jm_page_write(page, JM_PLAIN, "%s by the host", jm_energy_text(energy.value).text);
+    end_with(page, job, jm_source_is_estimate(energy.source) ? energy.source : NULL, NULL);
+}
+
 void jm_write_usage(struct jm_page *page, const struct jm_job *job)
 {
     write_cpu(page, job);
@@ -197,4 +209,5 @@ void jm_write_usage(struct jm_page *page, const struct jm_job *job)
     if (!page->dense)
         write_io(page, job);
     write_energy(page, job);
+    write_host_energy(page, job);
 }

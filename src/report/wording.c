@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "gpu/vendor.h"
 #include "model/time_text.h"
+#include "report/command_line.h"
 
 static void append(struct jm_phrase *phrase, const char *separator, const char *format,
                    va_list arguments)
@@ -94,7 +95,12 @@ struct jm_quantity jm_metric_text(enum jm_metric metric, double number)
 static struct jm_phrase command_line(const struct jm_arguments *command)
 {
     struct jm_phrase line = {""};
+    struct jm_launcher_options options = jm_launcher_options_in(command);
     JM_FOR_EACH_ARGUMENT (argument, command) {
+        if (argument == options.first)
+            jm_phrase_add(&line, " ", "...");
+        if (options.first && argument >= options.first && argument < options.end)
+            continue;
         const char *quote = *argument && !strpbrk(argument, " \t\n") ? "" : "'";
         jm_phrase_add(&line, " ", "%s%s%s", quote, argument, quote);
     }
@@ -106,6 +112,10 @@ struct jm_phrase jm_job_title(const struct jm_job *job)
     const struct jm_header *header = jm_job_header(job);
     if (header->lacks.subject)
         return jm_phrase("%s log", header->origin);
+    if (*header->name && header->command.length > 0)
+        return jm_phrase("%s: %s", header->name, command_line(&header->command).text);
+    if (*header->name)
+        return jm_phrase("%s", header->name);
     if (header->command.length > 0)
         return command_line(&header->command);
     if (header->target == JM_TARGET_NODE)
@@ -230,6 +240,7 @@ static const struct source {
     {"counter", "from the driver's counter", false},
     {"power", "estimated from power readings", true},
     {"share", "the job's estimated share, since others used them too", true},
+    {"cpu_share", "the job's estimated share, by CPU time", true},
     {"mixed", "from mixed sources", true},
 };
 

@@ -103,6 +103,9 @@ static void tell_of_start(const struct rank *rank)
            sizeof news.other_children);
     jm_send_with_descriptor(rank->fd, &news, sizeof news, rank->parent_link->opener_fd);
     jm_close(&rank->parent_link->opener_fd);
+    news.kind = JM_RANK_MARKS;
+    jm_send_with_descriptor(rank->fd, &news, sizeof news, rank->parent_link->marks_fd);
+    jm_close(&rank->parent_link->marks_fd);
 }
 
 static void tell_of_end(const struct rank *rank)

@@ -11,6 +11,7 @@
 
 enum jm_rank_news_kind {
     JM_RANK_STARTED, /* may come with the socket of a launch/memory_opener.h */
+    JM_RANK_MARKS,   /* comes with the socket that took marks until then */
     JM_RANK_SIGNALLED,
     JM_RANK_ENDED
 };

@@ -76,9 +76,13 @@ static void hear_rank(struct jm_ranks *ranks, struct jm_joined_rank *rank, int64
 {
     while (!rank->ended) {
         struct jm_rank_news news;
-        int opener;
-        ssize_t length = jm_receive_with_descriptor(rank->fd, &news, sizeof news, &opener);
-        jm_monitor_add_memory_opener(ranks->monitor, opener);
+        int fd;
+        ssize_t length = jm_receive_with_descriptor(rank->fd, &news, sizeof news, &fd);
+        if (length == sizeof news && news.kind == JM_RANK_MARKS) {
+            jm_monitor_add_early_marks(ranks->monitor, fd);
+            continue;
+        }
+        jm_monitor_add_memory_opener(ranks->monitor, fd);
         if (length < 0 && errno == EAGAIN)
             return;
         if (length != sizeof news)

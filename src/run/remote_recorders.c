@@ -62,6 +62,7 @@ static int launch(struct jm_remote_recorders *remote)
         {"--nodes", nodes},
         {"--without", job->allocation.holds_node ? job->node : NULL},
         {"--output", options->output},
+        {"--name", options->monitor.name},
         {"--interval", options->monitor.interval_ms ? interval : NULL},
         {"--gpus", options->monitor.gpus},
         {"--dcgm", options->monitor.dcgm},

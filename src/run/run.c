@@ -1,5 +1,7 @@
 #include "run/run.h"
 
+#include "base/descriptors.h"
+#include "monitor/mark_source.h"
 #include "run/final_summary.h"
 #include "run/remote_recorders.h"
 #include "run/step_recorder.h"
@@ -22,6 +24,7 @@ static void record(struct jm_parent_link *parent_link, void *options)
         !jm_run_recorder_start(&recorder, parent_link->launch->parent))
         return;
     jm_monitor_add_memory_opener(recorder.monitor, parent_link->opener_fd);
+    jm_monitor_add_early_marks(recorder.monitor, parent_link->marks_fd);
     if (!jm_parent_link_start(parent_link, recorder.monitor)) {
         jm_run_recorder_say(&recorder, "out of threads; the job runs unrecorded");
         return;
@@ -50,6 +53,9 @@ int jm_run(struct jm_run_options *options, void (*warn)(const char *format, ...)
         warn("%s, so the job runs without --profile", error->message);
         *error = (struct jm_error){0};
     }
+    /* The job starts before its recorder, and may mark at once. */
+    jm_plug_closed_streams();
+    plan.marks_fd = jm_marks_listen();
     int failure = jm_launch(&plan, wait_status, error);
     options->profile.launch = NULL;
     jm_nsys_launch_free(&nsys);

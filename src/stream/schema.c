@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -19,6 +20,7 @@ enum field_type {
     FIELD_TEXT,
     FIELD_FLAG,
     FIELD_NUMBER, /* an int or an int64_t; left out when it equals `absent` */
+    FIELD_TOTAL,  /* a double, from 0 to JM_MAX_MARK_TOTAL */
     FIELD_NAME,   /* an enum, by its name */
     FIELD_ARGUMENTS,
     FIELD_METRIC /* with a "scope" beside it */
@@ -53,6 +55,8 @@ struct field {
 static const struct field header_fields[] = {
     {TEXT(origin)},
     {TEXT(job_key)},
+    {TEXT(name)},
+    {TEXT(folder)},
     {TEXT(node)},
     {NUMBER(node_count, 0, 0, 1000000)},
     {NAME(target, jm_target_kind_names)},
@@ -186,6 +190,16 @@ static const struct field stack_frame_fields[] = {
 };
 #undef BODY
 
+#define BODY struct jm_mark
+static const struct field mark_fields[] = {
+    {NAME(kind, jm_mark_kind_names)},
+    {TEXT(name)},
+    {AT("total", total, FIELD_TOTAL)},
+    {NUMBER(entries, 0, 0, JM_MAX_MARK_ENTRIES)},
+    {0},
+};
+#undef BODY
+
 #define BODY struct jm_python
 static const struct field python_fields[] = {
     {NUMBER(process, REQUIRED, 0, INT_MAX)},
@@ -263,6 +277,8 @@ static json_t *json_of_field(const struct field *field, const void *member)
         return json_string(member);
     case FIELD_FLAG:
         return json_true();
+    case FIELD_TOTAL:
+        return json_real(*(const double *)member);
     case FIELD_NUMBER:
         return json_integer(load_number(field, member));
     case FIELD_NAME:
@@ -340,6 +356,9 @@ static enum jm_object_result read_field(const struct field *field, const json_t 
         break;
     case FIELD_FLAG:
         *(bool *)member = json_is_true(value);
+        break;
+    case FIELD_TOTAL:
+        *(double *)member = fmin(fmax(json_number_value(value), 0), JM_MAX_MARK_TOTAL);
         break;
     case FIELD_NUMBER:
         return read_number(field, value, member);

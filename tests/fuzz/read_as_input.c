@@ -44,7 +44,7 @@ static void write_text(const struct jm_job *job, FILE *out)
 
 static void write_json(const struct jm_job *job, FILE *out)
 {
-    REQUIRE(jm_report_json(job, 0, out));
+    REQUIRE(jm_report_json(job, 0, &JM_NO_FACTORS, out));
 }
 
 static void write_page(const struct jm_job *job, FILE *out)

@@ -1,5 +1,6 @@
 /* A job that has stopped making progress: with spinning GPUs, or silently. */
 #include "analysis/findings/rules.h"
+#include "analysis/job_marks.h"
 #include <float.h>
 
 static const double HANG_S = 120;
@@ -67,7 +68,8 @@ static struct jm_hang find_standstill(const struct jm_facts *facts)
 {
     /* Without every node, the others may be at work that this one rightly waits for. */
     const struct jm_header *header = jm_job_header(facts->job);
-    if (!facts->has_stacks ||
+    bool counts_work = jm_job_next_mark(facts->job, &(struct jm_job_mark){.kind = JM_MARK_COUNT});
+    if ((!facts->has_stacks && !counts_work) ||
         (facts->may_be_running && header->node_count > (int)facts->job->node_count))
         return (struct jm_hang){0};
     for (int is_past = 0; is_past <= 1; is_past++) {

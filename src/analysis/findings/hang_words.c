@@ -123,6 +123,10 @@ static void advise(const struct groups *victims, const struct groups *suspects,
                       line.text);
     else if (suspect)
         jm_set_advice(result, "Find what %s waits for, and give that call a timeout.", line.text);
+    else if (suspects->count == 0 && victims->count == 0)
+        jm_set_advice(
+            result,
+            "See whether the job's output still advances. If not, take its stack (gdb -p).");
     else if (suspects->count == 0 && victims->count > 1)
         jm_set_advice(result, "The ranks wait at different lines: check that each makes the same "
                               "collective calls, in the same order.");
@@ -136,10 +140,12 @@ void jm_describe_standstill(const struct jm_facts *facts, struct jm_result *resu
 {
     struct groups victims = {0}, suspects = {0};
     double start_s = 0;
+    bool counts_stopped = false;
     for (size_t i = 0; i < facts->job->node_count; i++) {
         const struct jm_summary *node = facts->job->nodes[i];
         const struct jm_standstill *still = jm_standstill_of(&facts->hang, node);
         start_s = fmax(start_s, still->start_s);
+        counts_stopped |= still->counts_stopped;
         for (size_t at = 0; at < still->waiters.count; at++) {
             const struct jm_waiter *waiter = &still->waiters.items[at];
             add_waiter(waiter->is_victim ? &victims : &suspects, node, waiter);
@@ -151,6 +157,8 @@ void jm_describe_standstill(const struct jm_facts *facts, struct jm_result *resu
         jm_add_evidence(result, ", starting %s in%s", jm_duration_text(start_s).text,
                         facts->hang.work_followed ? "; then work went on" : "");
     jm_add_evidence(result, ".");
+    if (counts_stopped)
+        jm_add_evidence(result, " The job's counts of work stopped.");
     describe_victims(facts, &victims, result);
     for (size_t i = 0; i < suspects.count; i++)
         describe_suspect(facts, &suspects.list[i], result);

@@ -10,6 +10,8 @@ static const double WAITING_CORES = 0.25, WAITING_BYTES_PER_S = 20e3;
 static const double PROGRESS_CPU_S = 0.5, PROGRESS_BYTES = 64e3;
 /* CUDA spins on a core while it waits, and NCCL's proxy thread on another. */
 static const double SPINNING_CORES = 2, VICTIM_CORES_MARGIN = 1.1;
+/* Counts have stopped if they came in this many ticks, and then not for this many usual gaps. */
+static const int STEADY_COUNT_TICKS = 5, STOPPED_COUNT_GAPS = 3;
 /* A rank that ended longer before than this is no part of the standstill. */
 static const double RECENTLY_S = 30;
 /* A rank whose stack has not been read for this long may have gone on. */
@@ -232,6 +234,32 @@ static void start_anew(struct jm_standstills *standstills, const struct scene *s
         current->gpus.items[id].before = scene->gpus[id].timeline.whole;
 }
 
+static bool counts_go_on(struct jm_standstills *standstills, const struct jm_state *state,
+                         double now_s)
+{
+    bool counted = false, entered_phase = false;
+    for (size_t i = 0; i < state->marks.count; i++) {
+        const struct jm_mark_state *mark = &state->marks.items[i];
+        counted |= mark->info.kind == JM_MARK_COUNT && mark->rise > 0;
+        entered_phase |= mark->was_entered;
+    }
+    standstills->left_counted_work = !counted && (entered_phase || standstills->left_counted_work);
+    if (!counted)
+        return false;
+    if (standstills->counting_ticks++ > 0)
+        standstills->longest_count_gap_s =
+            fmax(standstills->longest_count_gap_s, now_s - standstills->counted_s);
+    standstills->counted_s = standstills->host_work_s = now_s;
+    return true;
+}
+
+/* Counts that came steadily have stopped, and the job has not moved on to another phase. */
+static bool counts_have_stopped(const struct jm_standstills *standstills, double now_s)
+{
+    return standstills->counting_ticks >= STEADY_COUNT_TICKS && !standstills->left_counted_work &&
+           now_s - standstills->counted_s > STOPPED_COUNT_GAPS * standstills->longest_count_gap_s;
+}
+
 void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm_state *state,
                              const struct jm_gpu_fold *gpus, const struct jm_stacks_fold *stacks,
                              double seconds)
@@ -243,10 +271,15 @@ void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm
 
     bool gpu_works = a_gpu_works(&scene);
     bool rank_goes_on = a_rank_goes_on(standstills, &scene);
-    if (gpu_works || rank_goes_on || !is_all_seen(&scene) || host_works(standstills, &scene))
+    double now_s = (double)state->time_ms / 1000;
+    bool counts_rise = counts_go_on(standstills, state, now_s);
+    if (gpu_works || rank_goes_on || counts_rise || !is_all_seen(&scene) ||
+        host_works(standstills, &scene))
         start_anew(standstills, &scene);
     else
         extend(&standstills->current, &scene);
+    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, now_s))
+        standstills->current.waits_for_something = standstills->current.counts_stopped = true;
     if (gpu_works && !standstills->past.work_followed)
         standstills->past.work_followed = ++standstills->working_ticks >= RESUMED_TICKS;
 }

@@ -24,6 +24,7 @@ struct jm_standstill {
     int64_t ticks;
     bool waits_for_something; /* rather than just having nothing to do */
     bool work_followed;
+    bool counts_stopped;
     JM_ARRAY(struct jm_waiter) waiters;
     JM_ARRAY(struct jm_period) gpus; /* indexed by id */
 };
@@ -33,7 +34,10 @@ struct jm_standstills {
     struct jm_standstill past;       /* the one that is most likely to matter */
     double spare_cpu_s, spare_bytes; /* beyond what a waiting job uses, since the last progress */
     int working_ticks;               /* since `past` */
-    double host_work_s; /* when a rank was last at work that others would have to wait for */
+    double host_work_s;     /* when a rank was last at work that others would have to wait for */
+    int64_t counting_ticks; /* in which the job counted work */
+    bool left_counted_work; /* it has entered a phase since the latest */
+    double counted_s, longest_count_gap_s; /* when the latest was, and the longest wait for one */
 };
 
 void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm_state *state,

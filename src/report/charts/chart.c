@@ -7,8 +7,8 @@
 #include "report/charts/packing.h"
 
 /* From Okabe and Ito's set, which stays distinct with any kind of colour blindness. */
-static const char *const colours[JM_MAX_LINES] = {"#0072b2", "#e69f00", "#009e73",
-                                                  "#cc79a7", "#56b4e9", "#d55e00"};
+const char *const jm_chart_colours[JM_MAX_LINES] = {"#0072b2", "#e69f00", "#009e73",
+                                                    "#cc79a7", "#56b4e9", "#d55e00"};
 
 /* A limit further above the values than this would press them flat, so it is only named. */
 #define FARTHEST_LIMIT 8
@@ -118,7 +118,7 @@ static json_t *describe_lines(const struct drawing *drawing)
         /* A metric keeps its colour whatever else is missing, and a spare line takes it over. */
         colour += line > drawing->chart->lines && !(line->flags & JM_LINE_SPARE);
         if (jm_sources_draw(drawing->sources, drawing->chart, line) &&
-            json_array_append_new(lines, describe_line(drawing, line, colours[colour]))) {
+            json_array_append_new(lines, describe_line(drawing, line, jm_chart_colours[colour]))) {
             json_decref(lines);
             return NULL;
         }
@@ -177,4 +177,25 @@ bool jm_chart_add(json_t *charts, const struct jm_chart_plan *chart, struct jm_s
                                drawing.axis.tick, "lines", describe_lines(&drawing), "limit",
                                limit > 0 ? describe_limit(&drawing, limit) : NULL);
     return json_array_append_new(charts, object) == 0;
+}
+
+json_t *jm_plain_line(const char *label, const char *figure, const char *colour,
+                      const double *values, size_t count, const struct jm_axis *axis)
+{
+    char *packed = malloc(count * JM_PACKED_BYTES + 1);
+    if (!packed)
+        return NULL;
+    double step = jm_packing_step(axis->top);
+    for (size_t i = 0; i < count; i++)
+        jm_pack(packed, i, values[i] * axis->factor, step);
+    json_t *line = json_pack("{ss ss ss sf ss%}", "label", label, "figure", figure, "colour",
+                             colour, "step", step, "mean", packed, count * JM_PACKED_BYTES);
+    free(packed);
+    return line;
+}
+
+json_t *jm_plain_chart(const char *title, const struct jm_axis *axis, json_t *lines)
+{
+    return json_pack("{ss ss ss sf sf so}", "title", title, "remark", "", "unit", axis->unit, "top",
+                     axis->top, "tick", axis->tick, "lines", lines);
 }

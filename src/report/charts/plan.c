@@ -84,6 +84,7 @@ void jm_plan_default(struct jm_plan *plan)
 {
     memcpy(plan->charts, default_charts, sizeof default_charts);
     plan->count = JM_COUNT_OF(default_charts);
+    plan->with_marks = true;
 }
 
 /* A bare name is a GPU's before it is the job's or the node's; "node.NAME" settles it. */
@@ -140,6 +141,7 @@ static bool add_metric(struct jm_plan *plan, enum jm_metric metric)
 int jm_plan_metrics(struct jm_plan *plan, const char *names, struct jm_error *error)
 {
     plan->count = 0;
+    plan->with_marks = false;
     do {
         char name[80];
         size_t length = strcspn(names, ",");

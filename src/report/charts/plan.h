@@ -43,6 +43,7 @@ struct jm_chart_plan {
 struct jm_plan {
     struct jm_chart_plan charts[JM_MAX_CHARTS];
     size_t count;
+    bool with_marks; /* the overview also has phases and throughput */
 };
 
 void jm_plan_default(struct jm_plan *plan);

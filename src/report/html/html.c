@@ -3,29 +3,11 @@
 #include <string.h>
 
 #include "report/charts/captions.h"
+#include "report/html/document.h"
 #include "report/html/markup.h"
 #include "report/html/page_pictures.h"
 #include "report/html/tables.h"
 #include "report/sections.h"
-
-/* Made by jobmeter_embed in CMakeLists.txt. */
-extern const unsigned char jm_page_licence[], jm_page_style[], jm_page_library[], jm_page_script[];
-
-/* The policy forbids every request, whatever might get into the page. */
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-    "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; img-src data:; "
-    "style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; form-action "
-    "'none'\">\n"
-    "<link rel=icon href=\"data:,\">\n";
-
-static const char chart_places[] =
-    "<div id=charts>\n<h2>Over time</h2>\n<noscript>The charts need JavaScript.</noscript>\n"
-    "<div id=zoom><button id=reset disabled>Whole job</button><span class=faint>Drag across a "
-    "chart to zoom, double-click to go back, click a legend to hide its line.</span>"
-    "<span id=moment></span></div>\n"
-    "<div id=heat-maps></div>\n";
 
 enum {
     MOST_WAITS = 12
@@ -78,19 +60,21 @@ static void write_summary(struct jm_markup *markup, const struct jm_job *job,
     struct jm_page *page = &markup->page;
     markup->heading = "What it used";
     jm_write_usage(page, job);
+    jm_write_work(page, job);
     jm_write_gpu_models(page, job);
     jm_write_gpu_time(page, job, &diagnosis->gpu_time);
     jm_write_absent_nodes(page, job);
     jm_write_warnings(page, job);
     jm_write_gpu_table(page, job);
     jm_write_missing_gpu_figures(page, job);
+    jm_write_phases(page, job, JM_MAX_MARKS);
 }
 
 static void write_chart_places(struct jm_markup *markup, const struct jm_pictures *pictures)
 {
     size_t gpus = pictures->gpus.count;
     markup->heading = NULL;
-    fputs(chart_places, markup->out);
+    fputs(jm_chart_places, markup->out);
     fputs(gpus == 1 ? "<div id=gpus></div>\n<div id=overview></div>\n"
                     : "<div id=overview></div>\n",
           markup->out);
@@ -119,32 +103,13 @@ static void write_tables(struct jm_markup *markup, const struct jm_job *job)
     markup->heading = NULL;
 }
 
-/* Without a '<', nothing in the data can end its script element or open a comment in it. */
-static int put_json(const char *bytes, size_t length, void *out)
-{
-    for (size_t i = 0; i < length; i++) {
-        if (bytes[i] == '<')
-            fputs("\\u003c", out);
-        else
-            fputc(bytes[i], out);
-    }
-    return 0;
-}
-
 static bool write_page(const struct jm_pictures *pictures, const struct jm_diagnosis *diagnosis,
                        const json_t *data, FILE *out)
 {
     const struct jm_job *job = pictures->job;
     struct jm_phrase title = jm_pictures_title(pictures);
-    struct jm_phrase heading = jm_shortened(title.text, 100);
     struct jm_markup markup;
-    jm_markup_start(&markup, out);
-    fputs(head, out);
-    jm_markup_put(&markup, "<title>", heading.text, " - jobmeter</title>\n");
-    fprintf(out, "<style>\n%s</style>\n<body>\n<button id=theme hidden></button>\n", jm_page_style);
-    jm_markup_put(&markup, "<h1>", heading.text, "</h1>\n");
-    if (strcmp(heading.text, title.text) != 0)
-        jm_markup_put(&markup, "<p><code>", title.text, "</code></p>\n");
+    jm_document_start(&markup, title.text, out);
     jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
     jm_write_end(&markup.page, job);
     jm_write_last_seen(&markup.page, diagnosis);
@@ -156,15 +121,7 @@ static bool write_page(const struct jm_pictures *pictures, const struct jm_diagn
     write_tables(&markup, job);
     fputs("<footer>\n", out);
     jm_write_own_cost(&markup.page, job);
-    fputs("Made by jobmeter " JM_VERSION ", with charts by uPlot.</footer>\n"
-          "<script id=pictures type=application/json>",
-          out);
-    int result = json_dump_callback(data, put_json, out, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    fprintf(out,
-            "</script>\n<script>\n/* "
-            "uPlot\n%s*/\n%s</script>\n<script>\n%s</script>\n</body>\n</html>\n",
-            jm_page_licence, jm_page_library, jm_page_script);
-    return result == 0;
+    return jm_document_end(data, out);
 }
 
 void jm_html_prepare(struct jm_summary *summary, size_t node_count)

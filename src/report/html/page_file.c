@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "base/descriptors.h"
-#include "report/html/html.h"
 
 static bool is_a_page(const char *file)
 {
@@ -30,13 +29,16 @@ int jm_page_file_check(const char *file, const struct jm_input_list *inputs, str
     return jm_hint(error, "The page's name comes first: --html report.html INPUT...");
 }
 
-int jm_page_file_write(const char *file, const struct jm_job *job, const char *path,
-                       struct jm_error *error)
+FILE *jm_page_file_open(const char *file, struct jm_error *error)
 {
     FILE *out = strcmp(file, "-") == 0 ? stdout : fopen(file, "we");
     if (!out)
-        return jm_fail(error, "cannot write %s: %s", file, strerror(errno));
-    bool made = jm_report_html(job, path, out);
+        jm_fail(error, "cannot write %s: %s", file, strerror(errno));
+    return out;
+}
+
+int jm_page_file_close(FILE *out, const char *file, bool made, struct jm_error *error)
+{
     if (out != stdout && (ferror(out) | fclose(out)) != 0)
         return jm_fail(error, "cannot write %s: %s", file, strerror(errno));
     return made ? 0 : jm_fail(error, "%s: out of memory", file);

@@ -4,13 +4,15 @@
 
 #include "analysis/job.h"
 #include "input/input_list.h"
+#include <stdio.h>
 
 /* Refuses a file that holds something else, as the first of `--html *.jsonl` would. */
 int jm_page_file_check(const char *file, const struct jm_input_list *inputs,
                        struct jm_error *error);
 
 /* `path` is the job's input. */
-int jm_page_file_write(const char *file, const struct jm_job *job, const char *path,
-                       struct jm_error *error);
+FILE *jm_page_file_open(const char *file, struct jm_error *error);
+/* `made` is false if memory ran out while the page was written. */
+int jm_page_file_close(FILE *out, const char *file, bool made, struct jm_error *error);
 
 #endif

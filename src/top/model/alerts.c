@@ -1,9 +1,11 @@
 #include "top/model/alerts.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/job_marks.h"
 #include "analysis/missing_nodes.h"
 #include "base/text.h"
 #include "gpu/vendor.h"
@@ -226,12 +228,58 @@ static void add_waits(struct alert_list *list, const struct jm_diagnosis *diagno
                   "");
 }
 
+/* The present rate leads, since that is what someone who watches wants to know. */
+static void add_work(struct alert_list *list, const struct jm_job *job, const struct jm_mark *mark)
+{
+    const double recent_s = 10;
+    double per_s = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        const struct jm_mark_sum *sum = jm_mark_sum_on(job->nodes[i], mark);
+        double now_s = (double)job->nodes[i]->state.time_ms / 1000;
+        if (sum && now_s > 0)
+            per_s += jm_amounts_between(&sum->over_time, now_s - recent_s, now_s) /
+                     fmin(recent_s, now_s);
+    }
+    add_alert(list, JM_ALERT_NOTE, "Work",
+              jm_phrase("%s %s/s now; so far %s.", jm_number_text(per_s).text, mark->name,
+                        jm_work_text(job, mark).text)
+                  .text,
+              "");
+}
+
+static bool is_in_phase(const struct jm_job *job, const struct jm_mark *mark)
+{
+    for (size_t i = 0; i < job->node_count; i++) {
+        const struct jm_state *state = &job->nodes[i]->state;
+        for (size_t at = 0; at < state->marks.count; at++)
+            if (state->marks.items[at].changed &&
+                jm_is_same_mark(&state->marks.items[at].info, mark))
+                return true;
+    }
+    return false;
+}
+
+static void add_marks(struct alert_list *list, const struct jm_job *job)
+{
+    struct jm_phrase phases = {""};
+    for (struct jm_job_mark at = {.kind = JM_MARK_PHASE}; jm_job_next_mark(job, &at);)
+        if (is_in_phase(job, at.mark))
+            jm_phrase_add(&phases, ", ", "%s (%s so far)", at.mark->name,
+                          jm_duration_text(jm_job_phase(job, at.mark).duration_s).text);
+    if (*phases.text)
+        add_alert(list, JM_ALERT_NOTE, "Phase", phases.text, "");
+    for (struct jm_job_mark at = {.kind = JM_MARK_COUNT};
+         jm_job_next_mark(job, &at) && at.found <= 2;)
+        add_work(list, job, at.mark);
+}
+
 static void add_all(struct alert_list *list, const struct jm_diagnosis *diagnosis)
 {
     add_notices(list, JM_ALERT_FAULT);
     bool errors_listed = list->frame->alerts.count > 0;
     add_absent_nodes(list);
     add_findings(list, diagnosis, errors_listed);
+    add_marks(list, list->job);
     add_waits(list, diagnosis);
     add_notices(list, JM_ALERT_NOTE);
     add_why_no_gpus(list);

@@ -1,5 +1,6 @@
 """Warnings while the job runs, --on-finding and --stop-on."""
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -66,9 +67,10 @@ def test_stop_on_another_finding_leaves_a_hang_alone(env):
 
 @pytest.mark.parametrize("command, told", [("exit 3", "exited with 3"), ("sleep 20", None)])
 def test_a_command_that_fails_or_blocks_does_not_harm_the_job(env, command, told):
-    result = jobmeter("run", *QUICK, "--on-finding", command, "--", "python3", "job.py", 4, env=env)
+    result = jobmeter("run", *QUICK, "--on-finding", command, "--", sys.executable, "job.py", 4,
+                      env=env)
     assert not told or told in result.stderr
-    assert [each["name"] for each in report("job.jsonl")["processes"]] == ["python3"]
+    assert len(report("job.jsonl")["processes"]) == 1
 
 
 def test_record_warns_too(env):

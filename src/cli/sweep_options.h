@@ -1,0 +1,20 @@
+/* The options of `report` for many runs: which ones, in what order, and the user's factors. */
+#ifndef JM_CLI_SWEEP_OPTIONS_H
+#define JM_CLI_SWEEP_OPTIONS_H
+
+#include <argp.h>
+
+#include "analysis/footprint.h"
+#include "input/span.h"
+#include "report/sweep.h"
+
+struct jm_sweep_options {
+    struct jm_moment since;
+    const struct jm_sort_key *sort; /* NULL for the order of start */
+    bool statement, has_factors;
+    struct jm_factors factors;
+};
+
+extern const struct argp jm_sweep_argp;
+
+#endif

@@ -1,0 +1,37 @@
+/* Marks from C. Nothing here blocks or fails: without a recorder, nobody reads the totals. */
+#ifndef JM_HOST_MARKS_SENDER_H
+#define JM_HOST_MARKS_SENDER_H
+
+#include <stdint.h>
+
+#include "host/marks/page.h"
+
+enum {
+    JM_MAX_TOLD_RECORDERS = 64
+};
+
+/* It starts as all zeros. One thread uses it at a time. */
+struct jm_mark_sender {
+    struct jm_mark_page own, *shared; /* `shared` takes over when a recorder is first found */
+    int fd;                           /* of `shared` */
+    int open_phase;                   /* its slot, from 1 */
+    int64_t next_search_ns, search_pause_ns;
+    unsigned long told[JM_MAX_TOLD_RECORDERS]; /* the inodes of the latest recorders' sockets */
+    unsigned told_count;
+};
+
+/* Ends this process's phase, and starts another unless `name` is NULL. */
+void jm_mark_phase(struct jm_mark_sender *sender, const char *name);
+/* Starts a phase of the whole job. Only for a page that is final. */
+void jm_mark_job_phase(struct jm_mark_sender *sender, const char *name);
+void jm_mark_count(struct jm_mark_sender *sender, const char *name, double count);
+
+/* Gives the page to the recorders that do not have it yet. */
+void jm_marks_hand_over(struct jm_mark_sender *sender);
+/* The same, but ever more seldom, since looking for recorders costs far more than a mark. */
+void jm_marks_hand_over_if_due(struct jm_mark_sender *sender);
+
+/* Leaves it as new, without touching the page: for the child of a fork. */
+void jm_marks_forget(struct jm_mark_sender *sender);
+
+#endif

@@ -1,0 +1,186 @@
+#include "monitor/mark_source.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/descriptors.h"
+
+enum {
+    MOST_SILENT_CONNECTIONS = 64,
+    MOST_AT_ONCE = 256,
+    PAUSE_MS = 20 /* after any, so that a flood of connections cannot keep the recorder busy */
+};
+
+int jm_marks_listen(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int name_length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
+                               JM_MARKS_SOCKET "%d-%lld", getpid(), (long long)jm_monotonic_ns());
+    size_t length = offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)name_length;
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && (bind(fd, (const struct sockaddr *)&address, (socklen_t)length) != 0 ||
+                    listen(fd, SOMAXCONN) != 0))
+        jm_close(&fd);
+    return fd;
+}
+
+static bool is_member(const struct jm_members *members, pid_t pid)
+{
+    const struct jm_host_process *process = jm_table_find(members->table, pid);
+    return process ? process->in_job : jm_members_include(members, pid);
+}
+
+static bool starts_members(const struct jm_members *members, pid_t pid)
+{
+    const struct jm_host_process *process = jm_table_find(members->table, pid);
+    const struct jm_launch *launch = members->target.launch;
+    return (process && (process->in_job || process->reaper)) || (launch && pid == launch->parent);
+}
+
+/* Only root's recorder hears other users, so only it has to ask. */
+static bool is_owned_by(pid_t pid, uid_t user)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    return user == geteuid() || (stat(path, &status) == 0 && status.st_uid == user);
+}
+
+/* The kernel vouches for the pid and the user. Ancestors are only the sender's word. */
+static bool is_the_jobs(const struct jm_members *members, const struct ucred *peer,
+                        const int32_t *ancestors, size_t count)
+{
+    if (is_member(members, peer->pid))
+        return true;
+    struct jm_proc_stat stat;
+    if (jm_procfs_stat(&members->table->procfs, peer->pid, &stat) && !jm_stat_ended(&stat))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (starts_members(members, ancestors[i]) && is_owned_by(ancestors[i], peer->uid))
+            return true;
+    return false;
+}
+
+/* False if it has yet to speak. */
+static bool hear(struct jm_mark_source *source, int connection, int64_t time_ms, bool *has_polled)
+{
+    struct jm_host_sampler *host = source->host;
+    int32_t ancestors[JM_MAX_MARK_ANCESTORS] = {0};
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int page;
+    bool may_mark = getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+                    (peer.uid == geteuid() || geteuid() == 0);
+    if (!may_mark)
+        return true;
+    ssize_t length = jm_receive_with_descriptor(connection, ancestors, sizeof ancestors, &page);
+    if (page < 0)
+        return length >= 0 || errno != EAGAIN;
+
+    size_t count = (size_t)length / sizeof *ancestors;
+    bool is_ours = is_the_jobs(&host->members, &peer, ancestors, count);
+    if (!is_ours && !*has_polled && host->members.source) {
+        *has_polled = true; /* it may be of a step that has only just begun */
+        jm_host_poll(host, time_ms);
+        is_ours = is_the_jobs(&host->members, &peer, ancestors, count);
+    }
+    struct jm_page_origin origin = {peer.pid, ancestors[0],
+                                    host->table.counts_past ? 0 : source->start_ns};
+    if (is_ours)
+        jm_mark_totals_add_page(&source->totals, &host->table.procfs, page, origin);
+    else
+        close(page);
+    return true;
+}
+
+/* Returns how many new connections there were. */
+static size_t take_from(struct jm_mark_source *source, int listener, size_t most, int64_t time_ms)
+{
+    bool has_polled = false;
+    size_t silent = 0, taken = 0;
+    for (size_t i = 0; i < source->connections.count; i++) {
+        int fd = source->connections.items[i];
+        bool is_too_old = source->connections.count - i > MOST_SILENT_CONNECTIONS;
+        if (hear(source, fd, time_ms, &has_polled) || is_too_old)
+            close(fd);
+        else
+            source->connections.items[silent++] = fd;
+    }
+    source->connections.count = silent;
+    for (int fd; taken < most && (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; taken++) {
+        int *kept =
+            hear(source, fd, time_ms, &has_polled) ? NULL : JM_ARRAY_PUSH(&source->connections);
+        if (kept)
+            *kept = fd;
+        else
+            close(fd);
+    }
+    return taken;
+}
+
+static void drain_early_listeners(struct jm_mark_source *source, int64_t time_ms)
+{
+    for (size_t i = 0; i < source->early_listeners.count; i++) {
+        int listener = source->early_listeners.items[i];
+        shutdown(listener,
+                 SHUT_RD); /* whoever is refused now looks again, and finds the recorder */
+        take_from(source, listener, SOMAXCONN, time_ms);
+        close(listener);
+    }
+    source->early_listeners.count = 0;
+}
+
+static void on_wake(struct jm_poll_hook *hook, int64_t time_ms)
+{
+    struct jm_mark_source *source = JM_CONTAINER_OF(hook, struct jm_mark_source, hook);
+    drain_early_listeners(source, time_ms);
+    if (time_ms >= source->resume_ms && take_from(source, source->listener, MOST_AT_ONCE, time_ms))
+        source->resume_ms = time_ms + PAUSE_MS;
+    bool is_paused = time_ms < source->resume_ms;
+    hook->fd = is_paused ? -1 : source->listener;
+    hook->due_ms = is_paused ? source->resume_ms : 0;
+}
+
+void jm_mark_source_init(struct jm_mark_source *source, int listener, struct jm_host_sampler *host,
+                         int64_t start_ns)
+{
+    *source = (struct jm_mark_source){.hook = {.fd = listener, .on_wake = on_wake},
+                                      .host = host,
+                                      .start_ns = start_ns,
+                                      .listener = listener};
+}
+
+void jm_mark_source_free(struct jm_mark_source *source)
+{
+    for (size_t i = 0; i < source->connections.count; i++)
+        close(source->connections.items[i]);
+    free(source->connections.items);
+    free(source->early_listeners.items);
+    jm_close(&source->listener);
+    jm_mark_totals_free(&source->totals);
+}
+
+void jm_mark_source_take(struct jm_mark_source *source, int64_t time_ms)
+{
+    drain_early_listeners(source, time_ms);
+    if (source->listener >= 0)
+        take_from(source, source->listener, SOMAXCONN, time_ms);
+}
+
+void jm_mark_source_emit(struct jm_mark_source *source, int64_t time_ms)
+{
+    struct jm_host_sampler *host = source->host;
+    jm_mark_totals_emit(&source->totals, &host->table.procfs,
+                        source->start_ns + time_ms * JM_NS_PER_MS, host->sink);
+    if (source->totals.loss && !source->told_loss)
+        jm_emit_event(host->sink, time_ms, JM_EVENT_WARNING, JM_NONE, JM_NONE, source->totals.loss);
+    source->told_loss = source->totals.loss != NULL;
+}

@@ -1,0 +1,52 @@
+/* Many runs together: their order, their totals, and what tells them apart. */
+#ifndef JM_REPORT_SWEEP_H
+#define JM_REPORT_SWEEP_H
+
+#include "analysis/card_energy.h"
+#include "base/error.h"
+#include "report/digest.h"
+
+struct jm_sweep_run {
+    struct jm_digest digest;
+    size_t number; /* from 0, in order of start */
+    void *kept;    /* whatever its owner keeps with it, from malloc */
+};
+
+/* It starts as all zeros. */
+struct jm_sweep {
+    JM_ARRAY(struct jm_sweep_run *) runs;
+    jm_card_stays stays;
+    struct jm_buffer common; /* the settings that every run with a command has */
+    bool has_command;
+};
+
+/* NULL when memory ran out. */
+struct jm_sweep_run *jm_sweep_add(struct jm_sweep *sweep, const struct jm_job *job,
+                                  const char *path);
+void jm_sweep_free(struct jm_sweep *sweep);
+
+struct jm_sort_key;
+/* NULL if there is no such column. */
+const struct jm_sort_key *jm_sort_key_named(const char *name);
+struct jm_phrase jm_sort_key_names(void);
+/* Words rise, figures fall, and what is missing comes last. */
+void jm_sweep_sort(struct jm_sweep *sweep, const struct jm_sort_key *key);
+
+/* The figures that add up, and utilisation weighted by GPU time. It needs no freeing. */
+struct jm_digest jm_sweep_total(struct jm_sweep *sweep);
+
+/* The settings of a run that not all have. */
+struct jm_phrase jm_sweep_settings(const struct jm_sweep *sweep, const struct jm_digest *run);
+
+/* Which of a digest's folders differs between the runs, and from which byte on. */
+struct jm_folder_choice {
+    bool differs;
+    size_t which, from;
+};
+struct jm_folder_choice jm_sweep_folders(const struct jm_sweep *sweep);
+struct jm_phrase jm_folder_text(struct jm_folder_choice choice, const struct jm_digest *run);
+
+/* The one thing that best tells a run from the others. */
+struct jm_phrase jm_sweep_label(const struct jm_sweep *sweep, const struct jm_digest *run);
+
+#endif
