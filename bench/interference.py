@@ -4,6 +4,7 @@ import math
 import os
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Iterator
@@ -13,7 +14,7 @@ import live
 import monitors
 from figures import Figure, Verdict, expect, held_to, under
 from monitors import JOBS, Command, Environment
-from support import JOBMETER, environment
+from support import JOBMETER, ROOT, environment
 
 RUN = JOBMETER, "run", "--"
 
@@ -118,3 +119,13 @@ def drift(quick: bool) -> Iterator[Figure]:
     yield held_to("none", missed == 0, f"{missed} of {due:,} ticks missed")
     yield held_to("none", abs(drift_ms) <= 1, f"drift from first tenth to last: {drift_ms:g} ms")
     yield Figure(f"lateness: median {statistics.median(late_ms):g} ms, most {max(late_ms)} ms")
+
+
+def marks(quick: bool) -> Iterator[Figure]:
+    """time for a mark from Python, under jobmeter and without"""
+    statements = {"count": "jobmeter.count(samples=32)", "phase": "with jobmeter.phase('a'): pass"}
+    for name, statement in statements.items():
+        code = f"import jobmeter, timeit; print(timeit.timeit({statement!r}, globals=globals()))"
+        for wrapper, where in (RUN, "under jobmeter"), ((), "without"):
+            command = [*wrapper, "env", f"PYTHONPATH={ROOT}/python", sys.executable, "-Bc", code]
+            yield under(5, " us", f"{name}, {where}", float(monitors.finish(command).output))

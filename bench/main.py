@@ -30,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "slow-compute": interference.slow_compute,
     "slow-mmap": interference.slow_mmap,
     "slow-mmap-long": interference.slow_mmap_long,
+    "marks": interference.marks,
     "drift": interference.drift,
     "stack-cpu": stacks.stack_cpu,
     "eight-ranks": stacks.eight_ranks,
@@ -39,6 +40,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "report": reading.report,
     "pictures": reading.pictures,
     "merge": reading.merge,
+    "sweep": reading.sweep,
     "log": reading.log,
 }
 

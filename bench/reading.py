@@ -8,6 +8,7 @@ from typing import Iterator
 
 from figures import Figure, expect, held_to, times_below, under
 from monitors import PROGRAMS, Command, Finished, finish
+from recordings import write_node
 from support import JOBMETER
 
 HOUR_S = 3600
@@ -123,3 +124,14 @@ def log(quick: bool) -> Iterator[Figure]:
     expect_job(run, 8, seconds)
     yield Figure(f"{megabytes(path):,.0f} MB in {run.seconds:.1f} s")
     yield under(64, " MB", "memory", run.peak_mb)
+
+
+def sweep(quick: bool) -> Iterator[Figure]:
+    """`report` on a sweep of 5,000 runs of half a minute on one GPU, each in its own folder"""
+    for number in range(5000):
+        Path(f"runs/{number}").mkdir(parents=True)
+        write_node(f"runs/{number}/job.jsonl", seconds=30, node=f"n{number}",
+                   command=["python", "train.py", f"seed={number}"])
+    run = fastest([JOBMETER, "report", "runs"], quick)
+    expect("Total of 5000 jobs" in run.output, "not every run was listed")
+    yield under(2, " s", f"time, in {run.peak_mb:.0f} MB", run.seconds)

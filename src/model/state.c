@@ -211,7 +211,6 @@ static void apply_mark(struct jm_state *state, const struct jm_mark *mark)
         return;
     known->changed = true;
     known->rise += mark->total - known->info.total;
-    known->was_entered |= mark->entries > known->info.entries;
     known->info = *mark;
 }
 

@@ -55,7 +55,6 @@ struct jm_mark_state {
     struct jm_mark info;
     bool changed; /* in this tick, */
     double rise;  /* by this much */
-    bool was_entered;
 };
 
 struct jm_state {

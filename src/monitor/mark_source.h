@@ -4,7 +4,7 @@
 
 #include "host/marks/totals.h"
 #include "host/sampler.h"
-#include "monitor/monitor.h"
+#include "monitor/poll_hook.h"
 
 struct jm_mark_source {
     struct jm_poll_hook hook;

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "model/record.h"
 #include "monitor/options.h"
+#include "monitor/poll_hook.h"
 
 struct jm_monitor;
 struct jm_tracked_job;
@@ -35,14 +36,6 @@ void jm_monitor_run(struct jm_monitor *monitor);
 
 /* As jm_monitor_run, in a thread for the caller to join. Returns 0 or an errno. */
 int jm_monitor_start(struct jm_monitor *monitor, pthread_t *thread);
-
-/* Work that shares the sampling thread, between ticks. It must never block. */
-struct jm_poll_hook {
-    int fd;         /* wakes the thread when it is readable; may be -1, and may change */
-    int64_t due_ms; /* so does this time, once; 0 for none */
-    void (*on_wake)(struct jm_poll_hook *hook, int64_t time_ms); /* whatever woke the thread */
-    struct jm_poll_hook *next;                                   /* set by the monitor */
-};
 
 /* Before jm_monitor_run. Hooks run in the order in which they were added. */
 void jm_monitor_add_hook(struct jm_monitor *monitor, struct jm_poll_hook *hook);

@@ -136,13 +136,14 @@ bool jm_digest_of(const struct jm_job *job, const char *path, struct jm_digest *
 {
     struct jm_diagnosis diagnosis;
     bool diagnosed = jm_diagnose(job, &diagnosis);
-    *digest =
-        (struct jm_digest){.name = name_of(job, path),
-                           .title = jm_job_title(job),
-                           .end = short_end(job),
-                           .failed = jm_job_failed(job),
-                           .running = jm_job_may_be_running(job) && !jm_job_header(job)->lacks.end,
-                           .partial = jm_job_expected_nodes(job) > job->node_count};
+    *digest = (struct jm_digest){
+        .name = name_of(job, path),
+        .title = jm_job_title(job),
+        .end = short_end(job),
+        .failed = jm_job_failed(job),
+        .completed = jm_job_end(job).reason == JM_END_EXIT && !jm_job_failed(job),
+        .running = jm_job_may_be_running(job) && !jm_job_header(job)->lacks.end,
+        .partial = jm_job_expected_nodes(job) > job->node_count};
     for (size_t i = 0; i < job->node_count; i++)
         digest->partial |= jm_node_is_cut_short(job, job->nodes[i]);
     for (size_t i = 0; i < diagnosis.findings.count; i++)

@@ -49,7 +49,7 @@ struct jm_digest {
     char gpu_model[96];        /* of its first GPU */
     double cores, idle_gpu_s;
     struct jm_digest_mark work[JM_DIGEST_MARKS], phases[JM_DIGEST_MARKS];
-    bool running;
+    bool running, completed;
     struct jm_phrase title;
     struct jm_phrase end;      /* "exit 0", "time_limit" */
     struct jm_phrase findings; /* ids with commas between; "none" if healthy; "-" if not judged */

@@ -18,7 +18,7 @@ struct model {
 };
 
 struct tally {
-    struct runs completed, failed, running;
+    struct runs completed, failed, running, unknown;
     size_t without_gpu_energy, without_host_energy;
     double longest_s, most_cores, most_memory_bytes;
     struct model models[MOST_MODELS];
@@ -55,9 +55,10 @@ static struct tally tally_of(const struct jm_sweep *sweep)
     struct tally tally = {.most_memory_bytes = NAN};
     for (size_t i = 0; i < sweep->runs.count; i++) {
         const struct jm_digest *run = &sweep->runs.items[i]->digest;
-        struct runs *runs = run->failed    ? &tally.failed
-                            : run->running ? &tally.running
-                                           : &tally.completed;
+        struct runs *runs = run->failed      ? &tally.failed
+                            : run->running   ? &tally.running
+                            : run->completed ? &tally.completed
+                                             : &tally.unknown;
         bool has_gpus = run->figures[JM_DIGEST_GPUS] > 0;
         runs->count++;
         runs->gpu_s += fmax(run->figures[JM_DIGEST_GPU_TIME], 0);
@@ -120,8 +121,10 @@ static void write_runs(struct jm_page *page, const struct tally *tally,
         const char *word;
     } kinds[] = {{tally->completed, "completed"},
                  {tally->failed, "failed"},
-                 {tally->running, "still running"}};
-    double count = tally->completed.count + tally->failed.count + tally->running.count;
+                 {tally->running, "still running"},
+                 {tally->unknown, "whose end was not recorded"}};
+    double count =
+        tally->completed.count + tally->failed.count + tally->running.count + tally->unknown.count;
     write_line(page, "Runs",
                jm_phrase("%s, of %s on average and %s at most",
                          jm_counted(count, "run", "runs").text,

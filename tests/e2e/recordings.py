@@ -36,7 +36,8 @@ ROWS = {
         "disk_read_bytes": 1, "disk_write_bytes": 1, "io_waiting": 1, "threads": 1, "processes": 1,
         "monitor_memory_bytes": KIB, "oom_kills": 1, "tmpfs_bytes": KIB, "cpu_pressure_s": MILLI,
         "cpu_throttled_s": MILLI, "memory_pressure_s": MILLI}),
-    "n": ("node", [], {"cpu_time_s": MILLI, "mem_used_bytes": KIB, "mem_total_bytes": KIB}),
+    "n": ("node", [], {"cpu_time_s": MILLI, "mem_used_bytes": KIB, "mem_total_bytes": KIB,
+                       "cpu_energy_j": MILLI, "node_energy_j": MILLI}),
 }
 
 
@@ -174,3 +175,22 @@ def write_job(folder, nodes=2, job_id="4711", **options):
     return [write_node(folder / f"jobmeter-{job_id}-n{number}.jsonl",
                        **{**header, "node": f"n{number}", **options})
             for number in range(1, nodes + 1)]
+
+
+def write_marked(path, seconds, per_s, marks=True, **header):
+    """It trains at 500 W and counts samples, and evaluates at 100 W for the last fifth."""
+    train_s, joules = seconds * 4 // 5, 0
+    with Recording(path, **header) as out:
+        out.gpu(0, uuid=f"GPU-{path}")
+        for now in range(seconds + 1):
+            watts, util_pct = (500, 100) if now <= train_s else (100, 20)
+            joules += watts
+            out.tick(now)
+            out.row("g", 0, energy_j=joules, power_w=watts, util_pct=util_pct,
+                    mem_used_bytes=10 * GIB)
+            if marks and now:
+                name, total = ("train", now) if now <= train_s else ("eval", now - train_s)
+                out.record("mark", kind="phase", name=name, total=total, entries=1)
+                out.record("mark", kind="count", name="samples", total=now * per_s)
+        out.end(seconds)
+    return path

@@ -237,15 +237,16 @@ static void start_anew(struct jm_standstills *standstills, const struct scene *s
 static bool counts_go_on(struct jm_standstills *standstills, const struct jm_state *state,
                          double now_s)
 {
-    bool counted = false, entered_phase = false;
+    bool counted = false;
     for (size_t i = 0; i < state->marks.count; i++) {
         const struct jm_mark_state *mark = &state->marks.items[i];
         counted |= mark->info.kind == JM_MARK_COUNT && mark->rise > 0;
-        entered_phase |= mark->was_entered;
     }
-    standstills->left_counted_work = !counted && (entered_phase || standstills->left_counted_work);
     if (!counted)
         return false;
+    for (size_t i = 0; i < state->marks.count; i++)
+        if (state->marks.items[i].changed && standstills->counting_ticks_in[i] < STEADY_COUNT_TICKS)
+            standstills->counting_ticks_in[i]++;
     if (standstills->counting_ticks++ > 0)
         standstills->longest_count_gap_s =
             fmax(standstills->longest_count_gap_s, now_s - standstills->counted_s);
@@ -253,10 +254,14 @@ static bool counts_go_on(struct jm_standstills *standstills, const struct jm_sta
     return true;
 }
 
-/* Counts that came steadily have stopped, and the job has not moved on to another phase. */
-static bool counts_have_stopped(const struct jm_standstills *standstills, double now_s)
+/* Counts that came steadily have stopped, and the job is in no phase that goes without them. */
+static bool counts_have_stopped(const struct jm_standstills *standstills,
+                                const struct jm_state *state, double now_s)
 {
-    return standstills->counting_ticks >= STEADY_COUNT_TICKS && !standstills->left_counted_work &&
+    for (size_t i = 0; i < state->marks.count; i++)
+        if (state->marks.items[i].changed && standstills->counting_ticks_in[i] < STEADY_COUNT_TICKS)
+            return false;
+    return standstills->counting_ticks >= STEADY_COUNT_TICKS &&
            now_s - standstills->counted_s > STOPPED_COUNT_GAPS * standstills->longest_count_gap_s;
 }
 
@@ -278,7 +283,7 @@ void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm
         start_anew(standstills, &scene);
     else
         extend(&standstills->current, &scene);
-    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, now_s))
+    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, state, now_s))
         standstills->current.waits_for_something = standstills->current.counts_stopped = true;
     if (gpu_works && !standstills->past.work_followed)
         standstills->past.work_followed = ++standstills->working_ticks >= RESUMED_TICKS;

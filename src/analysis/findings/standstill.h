@@ -36,8 +36,8 @@ struct jm_standstills {
     int working_ticks;               /* since `past` */
     double host_work_s;     /* when a rank was last at work that others would have to wait for */
     int64_t counting_ticks; /* in which the job counted work */
-    bool left_counted_work; /* it has entered a phase since the latest */
-    double counted_s, longest_count_gap_s; /* when the latest was, and the longest wait for one */
+    uint8_t counting_ticks_in[JM_MAX_MARKS]; /* of those, up to a few, the ones in each phase */
+    double counted_s, longest_count_gap_s;   /* when the latest was, and the longest wait for one */
 };
 
 void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm_state *state,

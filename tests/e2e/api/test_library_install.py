@@ -47,9 +47,10 @@ def symbols(prefix, kind):
 def test_it_exports_the_header_and_nothing_else(prefix):
     header = (prefix / "include" / "jobmeter" / "jobmeter.h").read_text()
     declared = re.findall(r"^\w[\w *]*\b(jobmeter_\w+)\(", header, re.MULTILINE)
-    added = {"jobmeter_answer_figure", "jobmeter_figure_name", "jobmeter_pids", "jobmeter_version"}
+    added = {"jobmeter_answer_figure": "1.1", "jobmeter_figure_name": "1.1", "jobmeter_pids": "1.1",
+             "jobmeter_version": "1.1", "jobmeter_count": "1.2", "jobmeter_phase": "1.2"}
     assert symbols(prefix, "--defined-only") == {
-        f"{name}@@JOBMETER_{'1.1' if name in added else '1.0'}" for name in declared}
+        f"{name}@@JOBMETER_{added.get(name, '1.0')}" for name in declared}
 
 
 def test_it_holds_no_call_that_would_disturb_its_host(prefix):

@@ -119,7 +119,7 @@ def test_ambiguous_number_is_left_out_and_named():
 def test_energy_counter_that_lost_its_digits_gives_way_to_power():
     job = read_log(["#Entity,POWER,TOTEC", "ID,W,mJ",
                     *(f"GPU 0,100,1.2345{6 + (second > 5)}E+11" for second in range(8))])
-    assert job["energy"] == {"total_j": 700, "source": "power"}
+    assert job["energy"] == {"total_j": 700, "source": "power", "host_j": None, "host_source": None}
     assert "8 unreadable values, the first at line 3: '1.23456E+11'" in warnings(job)
 
 

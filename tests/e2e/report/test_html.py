@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from browser import Browser
-from recordings import ROWS, Recording, busy_gpu, idle_gpu, write_job, write_node
+from recordings import ROWS, Recording, busy_gpu, idle_gpu, write_job, write_marked, write_node
 from support import GIB, ROOT, jobmeter, report
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;\"'"
@@ -209,7 +209,7 @@ def test_a_recording_is_never_overwritten_by_a_page():
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
-    (["page.html", "a.jsonl", "b.jsonl"], 1, "2 jobs"),
+    (["no/page.html", "a.jsonl", "b.jsonl"], 1, "cannot write no/page.html"),
     (["page.html", "--json", "a.jsonl"], 2, "--json"),
     (["page.html", "absent.jsonl"], 1, "absent.jsonl"),
     (["no/page.html", "a.jsonl"], 1, "cannot write no/page.html"),
@@ -220,6 +220,22 @@ def test_a_failure_names_its_cause_and_writes_no_page(arguments, status, cause):
         write_node(f"{name}.jsonl", seconds=2)
     assert cause in jobmeter("report", "--html", *arguments, status=status).stderr
     assert not Path("page.html").exists()
+
+
+def test_a_sweep_is_a_table_with_its_runs_overlaid_and_names_stay_text(show):
+    for number, name in enumerate(["small", "<img src=x onerror=alert(1)>"]):
+        write_marked(f"{number}.jsonl", 100 * (number + 1), per_s=32, name=name)
+    page = show("0.jsonl", "1.jsonl")
+    assert page.texts("h1") == ["2 runs"] and "32 samples/s" in page.texts("table")[0]
+    for title in "Throughput", "GPU utilisation":
+        legend = figure_of(page, "overview", title).text
+        assert "small" in legend and "<img src=x" in legend
+
+
+def test_phases_and_throughput_are_charted(show):
+    page = show(write_marked("job.jsonl", 100, per_s=32))
+    assert "eval" in figure_of(page, "overview", "Time in each phase").text
+    assert "mean 32/s" in figure_of(page, "overview", "Throughput").text
 
 
 def test_uplot_is_as_it_was_pinned():

@@ -135,7 +135,8 @@ def test_without_gpus_one_line_says_why():
     text = jobmeter("report", "run.jsonl").stdout
     assert "\nNo GPU figures: no driver\n" in text
     assert "4m 00s" in text and "Energy" not in text and "healthy" not in text
-    assert report("run.jsonl")["energy"] == {"total_j": None, "source": None}
+    assert report("run.jsonl")["energy"] == dict.fromkeys(
+        ["total_j", "source", "host_j", "host_source"])
 
 
 def test_estimates_and_missing_figures_say_so():
@@ -228,7 +229,8 @@ def test_sharers_split_the_energy_and_the_rest_is_nobodys():
     assert [each["gpus"][0]["energy_j"] for each in (ours, theirs)] == [3300, 1100]
     card, = result["gpus"]
     assert (card["unattributed_energy_j"], card["energy_j"]) == (1600, 6000)
-    assert result["energy"] == {"total_j": 5000, "source": "share"}
+    assert result["energy"] == {"total_j": 5000, "source": "share", "host_j": None,
+                                "host_source": None}
     assert [each["gpus"][0]["tensor"]["basis"] for each in (ours, theirs)] == [
         "trace", "shared_counter"]
     assert theirs["gpus"][0]["peak_memory_bytes"] is None

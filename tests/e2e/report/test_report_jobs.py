@@ -32,7 +32,7 @@ def test_nodes_merge_whatever_their_order_and_clocks(tmp_path):
     text = jobmeter("report", tmp_path).stdout
     assert re.search(r"^n10 +1m 40s +6m 40s +16.0 GiB +2 ", text, re.MULTILINE)
     for order in itertools.permutations(paths):
-        assert report(*order) == result
+        assert report(*(tmp_path / path for path in order)) == result
         assert jobmeter("report", *order).stdout == text
     assert report(paths[0], "-", paths[2], input=Path(paths[1]).read_text()) == result
 

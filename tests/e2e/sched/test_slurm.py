@@ -377,3 +377,15 @@ def test_a_hang_on_two_nodes_names_its_culprit_once_and_is_stopped_on_both(clust
         assert output.count("jobmeter: no progress for") == 1 and "status 124" in output, output
         place = job.report()["findings"][0]["place"]
         assert (place["node"], place["rank"], place["line"]) == ("n2", 1, 7), output
+
+
+def test_marks_from_every_task_are_summed_in_both_forms(cluster):
+    folder = cluster.new_folder()
+    shutil.copytree(ROOT / "python" / "jobmeter", folder / "jobmeter")
+    task = "sh -c " + shlex.quote("python3 -c 'import jobmeter, time; jobmeter.count(samples=10); "
+                                  "time.sleep(3)'; jobmeter mark --count files=1")
+    jobs = [cluster.submit("-N2 -n4", line(form, task), {"PYTHONPATH": str(folder)})
+            for form in (AROUND, WITHIN)]
+    for job in jobs:
+        work = {each["name"]: each["total"] for each in job.wait().report()["work"]}
+        assert work == {"samples": 40, "files": 4}, job.output

@@ -49,7 +49,7 @@ def stacks_in(path):
             return []
         frame = frames[number]
         code = codes[frame["code"]]
-        return stack(frame.get("parent")) + [[code["file"], frame["line"], code["function"]]]
+        return stack(frame.get("parent")) + [[code["file"], frame.get("line"), code["function"]]]
 
     rows = (line for line in lines_of(path) if isinstance(line, list) and line[0] == "s")
     return [stack(cell) for row in rows for cell in row[4:] if cell > 0 and cell in frames]

@@ -1,0 +1,42 @@
+"""What is made of marks, in written recordings."""
+import pytest
+
+from recordings import write_marked
+from support import jobmeter, report
+
+
+def test_each_phase_has_its_time_use_and_energy():
+    job = report(write_marked("job.jsonl", 100, per_s=32))
+    assert job["phases"] == [
+        {"name": "train", "count": 1, "duration_s": 80, "util_pct": 100, "energy_j": 40000,
+         "is_estimate": False},
+        {"name": "eval", "count": 1, "duration_s": 20, "util_pct": 20, "energy_j": 2000,
+         "is_estimate": False}]
+    assert job["work"] == [{"name": "samples", "total": 3200, "per_s": 32, "energy_j_each": 13.125}]
+
+
+def test_a_window_counts_only_what_is_in_it():
+    job = report("--from", "70", "--to", "90", write_marked("job.jsonl", 100, per_s=32))
+    assert [(phase["name"], phase["duration_s"]) for phase in job["phases"]] == [
+        ("train", 10), ("eval", 10)]
+    assert job["work"][0]["total"] == 640
+
+
+def test_a_phase_that_one_node_marks_has_the_energy_of_all_as_an_estimate():
+    paths = [write_marked(f"{node}.jsonl", 100, per_s=32, marks=node == "n1", node=node,
+                          job_key="7", node_count=2) for node in ("n1", "n2")]
+    phase = report(*paths)["phases"][1]
+    assert phase["energy_j"] == pytest.approx(4000) and phase["is_estimate"]
+
+
+def test_compare_leads_with_throughput_and_energy_for_each():
+    write_marked("a.jsonl", 100, per_s=32)
+    write_marked("b.jsonl", 200, per_s=272)
+    lines = jobmeter("compare", "a.jsonl", "b.jsonl", env={"LC_ALL": "C.UTF-8"}).stdout.splitlines()
+    assert lines[3] == "32 → 272 samples/s; 13.1 → 1.54 J a sample"
+
+
+def test_top_shows_them():
+    write_marked("job.jsonl", 100, per_s=32)
+    screen = jobmeter("top", "--once", "job.jsonl").stdout
+    assert "eval (20.0 s so far)" in screen and "32 samples/s now" in screen
