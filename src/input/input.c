@@ -91,8 +91,10 @@ static int choose_reader(struct jm_input *input, struct jm_error *error)
     bool is_other_json = line->text[line->length - 1] == '}' && !strstr(line->text, "jobmeter");
     if (!jm_looks_like_recording(line->text) || is_other_json)
         input->log = jm_log_reader_open(input->lines, line, &input->options, input->sink);
-    else if ((input->decoder = jm_decoder_open(input->sink)))
+    else if ((input->decoder = jm_decoder_open(input->sink))) {
+        jm_decoder_use_cache(input->decoder, input->options.header_cache);
         return jm_decoder_line(input->decoder, line->text, line->length, error) == 0 ? 1 : -1;
+    }
     return input->log ? 1 : jm_fail(error, "out of memory");
 }
 

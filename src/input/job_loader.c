@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "host/proc/recorder_id.h"
+#include "stream/header_cache.h"
 #include "stream/output_file.h"
 
 /* One file, known by its header. */
@@ -241,9 +242,12 @@ static bool load_job(struct loading *loading, struct stream *streams, size_t cou
 bool jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inputs,
                   const struct jm_input_options *options, const struct jm_console *console)
 {
+    struct jm_header_cache cache = {0};
+    struct jm_input_options with_cache = *options;
+    with_cache.header_cache = &cache;
     struct loading loading = {
         .loader = loader,
-        .options = options,
+        .options = &with_cache,
         .console = console,
         .streams = calloc(inputs->files.count, sizeof *loading.streams),
         .nodes = calloc(inputs->files.count, sizeof(struct jm_summary *)),
@@ -264,5 +268,6 @@ bool jm_load_jobs(struct jm_job_loader *loader, const struct jm_input_list *inpu
     release(loading.streams, loading.count);
     free(loading.streams);
     free(loading.nodes);
+    jm_header_cache_free(&cache);
     return !loading.failed;
 }

@@ -6,6 +6,7 @@
 
 /* All zeros reads the whole input, once. */
 struct jm_input_options {
+    struct jm_header_cache *header_cache; /* may be NULL */
     bool follow;         /* the file is still being written, so its end is only the end for now */
     const char *columns; /* names, with commas between, for a log that has no header */
     int64_t interval_ms; /* between the samples of a log that has no clock */

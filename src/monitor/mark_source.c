@@ -42,7 +42,8 @@ static bool starts_members(const struct jm_members *members, pid_t pid)
 {
     const struct jm_host_process *process = jm_table_find(members->table, pid);
     const struct jm_launch *launch = members->target.launch;
-    return (process && (process->in_job || process->reaper)) || (launch && pid == launch->parent);
+    return (process && (process->in_job || process->reaper)) || (launch && pid == launch->parent) ||
+           jm_table_had_member(members->table, pid);
 }
 
 /* Only root's recorder hears other users, so only it has to ask. */

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "stream/header_cache.h"
 #include "stream/last_rows.h"
 #include "stream/row.h"
 #include "stream/schema.h"
@@ -25,6 +26,7 @@ struct row_type {
 struct jm_decoder {
     struct jm_sink *sink;
     bool has_header, in_tick;
+    struct jm_header_cache *cache;
     int64_t time_ms;
     int64_t lines, damaged_lines, first_damaged_line, last_damaged_line;
     struct row_type row_types[JM_SCOPE_COUNT];
@@ -46,6 +48,11 @@ struct jm_decoder *jm_decoder_open(struct jm_sink *sink)
     if (decoder)
         decoder->sink = sink;
     return decoder;
+}
+
+void jm_decoder_use_cache(struct jm_decoder *decoder, struct jm_header_cache *cache)
+{
+    decoder->cache = cache;
 }
 
 void jm_decoder_close(struct jm_decoder *decoder)
@@ -312,7 +319,9 @@ int jm_decoder_line(struct jm_decoder *decoder, const char *line, size_t length,
         return 0;
     }
     json_error_t fault;
-    json_t *object = json_loadb(line, length, 0, &fault);
+    json_t *object =
+        decoder->cache && !decoder->has_header ? jm_header_cache_parse(decoder->cache, line) : NULL;
+    object = object ? object : json_loadb(line, length, 0, &fault);
     if (!object && !decoder->has_header && json_error_code(&fault) == json_error_stack_overflow)
         return jm_fail(error, "the first line is nested deeper than the limit of %d",
                        JSON_PARSER_MAX_DEPTH);

@@ -14,6 +14,10 @@ bool jm_looks_like_recording(const char *first_line);
 struct jm_decoder *jm_decoder_open(struct jm_sink *sink);
 void jm_decoder_close(struct jm_decoder *decoder);
 
+struct jm_header_cache;
+/* For a reader of many recordings. It may be NULL. */
+void jm_decoder_use_cache(struct jm_decoder *decoder, struct jm_header_cache *cache);
+
 /*
  * Takes one line, without its newline; `line[length]` is NUL. A damaged line is counted and
  * skipped. Fails only when the header is wrong, newer than this program, or comes twice, and past

@@ -159,9 +159,21 @@ static void take_leave_of_the_gone(struct jm_process_table *table)
         if (is_leaving(table, process) && process->in_job)
             pass_on_account(table, process);
     }
-    JM_FOR_EACH_PROCESS (process, table)
-        if (is_leaving(table, process))
-            jm_map_remove(&table->by_pid, process->pid);
+    JM_FOR_EACH_PROCESS (process, table) {
+        if (!is_leaving(table, process))
+            continue;
+        jm_map_remove(&table->by_pid, process->pid);
+        if (process->in_job || process->reaper)
+            table->departed[table->departed_count++ % JM_COUNT_OF(table->departed)] = process->pid;
+    }
+}
+
+bool jm_table_had_member(const struct jm_process_table *table, pid_t pid)
+{
+    for (size_t i = 0; i < JM_MIN(table->departed_count, JM_COUNT_OF(table->departed)); i++)
+        if (table->departed[i] == pid)
+            return true;
+    return false;
 }
 
 /* Reapers are read first, so that no account is seen both with its owner and with the reaper. */

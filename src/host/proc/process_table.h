@@ -16,8 +16,10 @@ struct jm_process_table {
     const struct jm_launch *launch;   /* NULL unless jobmeter launched the job */
     struct jm_host_process *launcher; /* not of the job, but it reaps the job */
     bool counts_past;                 /* members count from their start, not the recording's */
-    bool lost_children;               /* some went to a parent that discards their accounts */
-    bool full;                        /* some processes could not be taken in */
+    pid_t departed[128];              /* the latest members and reapers to go */
+    size_t departed_count;
+    bool lost_children; /* some went to a parent that discards their accounts */
+    bool full;          /* some processes could not be taken in */
 };
 
 #define JM_FOR_EACH_PROCESS(process, table)                                                        \
@@ -48,5 +50,8 @@ static inline bool jm_live_member(const struct jm_host_process *process)
 {
     return process->in_job && jm_process_alive(process);
 }
+
+/* Whether it was a member or a reaper that has lately gone. */
+bool jm_table_had_member(const struct jm_process_table *table, pid_t pid);
 
 #endif

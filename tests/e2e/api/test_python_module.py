@@ -71,9 +71,10 @@ def test_load_has_the_jobs_own_gpus_unless_asked():
                 out.gpu(1, in_job=True)
             for gpu in 0, 1:
                 out.row("g", gpu, power_w=100)
-    assert run("""
+    gpus, _ = run("""
 tables = jobmeter.load("job.jsonl"), jobmeter.load("job.jsonl", all_gpus=True)
-print(json.dumps([table.gpu.astype(int).tolist() for table in tables]))""")[0] == [[1] * 4, [0, 1] * 4]
+print(json.dumps([table.gpu.astype(int).tolist() for table in tables]))""")
+    assert gpus == [[1] * 4, [0, 1] * 4]
 
 
 def test_summary_is_of_the_enclosing_job_and_empty_without_one():

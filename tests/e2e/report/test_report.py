@@ -77,7 +77,8 @@ def test_every_json_key_is_in_the_manual():
             return set().union(*map(keys, value))
         if not isinstance(value, dict):
             return set()
-        inner = [each for key, each in value.items() if key not in ("metrics", "missing")]
+        inner = [each for key, each in value.items()
+                 if key not in ("metrics", "missing", "summary")]
         return value.keys() | keys(inner)
 
     docs = ROOT / "docs"

@@ -23,6 +23,7 @@ def test_nodes_merge_whatever_their_order_and_clocks(tmp_path):
     paths = [write_node(f"{name}.jsonl", node=name, job_key="7", node_count=3, gpus=2, seconds=100,
                         gpu_at=drawing(500), start_unix_ms=START_UNIX_MS + skew_s * 1000)
              for name, skew_s in (("n2", 40), ("n9", 0), ("n10", 7))]
+    paths = [tmp_path / path for path in paths]
     result = report(tmp_path)
     assert result["job"]["nodes"] == ["n2", "n9", "n10"]
     assert result["job"]["start"] == "2026-01-05T15:32:18.250+01:00"
@@ -32,8 +33,9 @@ def test_nodes_merge_whatever_their_order_and_clocks(tmp_path):
     text = jobmeter("report", tmp_path).stdout
     assert re.search(r"^n10 +1m 40s +6m 40s +16.0 GiB +2 ", text, re.MULTILINE)
     for order in itertools.permutations(paths):
-        assert report(*(tmp_path / path for path in order)) == result
+        assert report(*order) == result
         assert jobmeter("report", *order).stdout == text
+    result["job"]["inputs"][1] = "-"
     assert report(paths[0], "-", paths[2], input=Path(paths[1]).read_text()) == result
 
 
