@@ -144,11 +144,11 @@ static bool was_told(const struct jm_mark_sender *sender, unsigned long inode)
 static bool tell_all(struct jm_mark_sender *sender)
 {
     FILE *sockets = fopen("/proc/net/unix", "re");
-    char line[256], flags[16], inode[24], name[108];
+    char line[256], flags[16], inode[24], name[100];
     bool all_answered = true;
     while (sockets && fgets(line, sizeof line, sockets)) {
         bool is_recorder =
-            sscanf(line, "%*s %*s %*s %15s %*s %*s %23s @%107s", flags, inode, name) == 3 &&
+            sscanf(line, "%*s %*s %*s %15s %*s %*s %23s @%99s", flags, inode, name) == 3 &&
             strcmp(flags, "00010000") == 0 && /* it listens */
             jm_text_starts_with(name, JM_MARKS_SOCKET);
         if (!is_recorder || was_told(sender, strtoul(inode, NULL, 10)))

@@ -162,14 +162,14 @@ json_t *jm_picture_overview(const struct jm_pictures *pictures,
     jm_timeline timeline = {0};
     bool complete = make_job_timeline(&timeline, pictures, options->points);
     json_t *picture = start_picture(pictures, nodes, &timeline);
-    if (complete && pictures->plan->with_marks)
-        complete = jm_work_charts_add(json_object_get(picture, "charts"), pictures, &timeline);
     for (size_t i = 0; complete && i < pictures->plan->count; i++) {
         const struct jm_chart_plan *chart = &pictures->plan->charts[i];
         if (!chart->detail && !(options->host_only && jm_chart_is_of_gpus(chart)))
             complete = jm_chart_add(json_object_get(picture, "charts"), chart,
                                     sources_for(pictures, chart), &timeline);
     }
+    if (complete && pictures->plan->with_marks)
+        complete = jm_work_charts_add(json_object_get(picture, "charts"), pictures, &timeline);
     complete = complete && add_heat_maps(json_object_get(picture, "heat_maps"), pictures, options);
     return finish_picture(picture, &timeline,
                           complete && jm_captions_add(picture, pictures, NULL, &timeline));
