@@ -25,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "threads": sampling.threads,
     "gpu-calls": sampling.gpu_calls,
     "gpu-cpu": sampling.gpu_cpu,
+    "amd-cpu": sampling.amd_cpu,
     "million-ticks": sampling.million_ticks,
     "start": interference.start,
     "slow-compute": interference.slow_compute,

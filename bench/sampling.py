@@ -1,17 +1,19 @@
 """What jobmeter spends while it samples."""
 import contextlib
 import re
+import shlex
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Iterator
 
+import amd_tree
 import fake_gpu
 import live
 import monitors
 from figures import Figure, expect, held_to, times_below, under
 from monitors import JOBS, PROGRAMS, Command, Monitor
-from support import WORKLOAD, wait_for
+from support import JOBMETER, WORKLOAD, wait_for
 
 GPUS = 8
 
@@ -127,6 +129,23 @@ def gpu_cpu(quick: bool) -> Iterator[Figure]:
         costs = monitors.ms_per_sample([ours, theirs], window_s(quick))
     yield listed(costs)
     yield times_below(10, "gpustat", costs["gpustat"], costs["jobmeter"])
+
+
+def amd_cpu(quick: bool) -> Iterator[Figure]:
+    """CPU a tick, on a made-up tree of 8 MI300X with a process each, beside one rocm-smi call"""
+    tree = amd_tree.Tree()
+    for bus in range(8):
+        tree.add_card(8 * bus + 8, amd_tree.MI300X, 7, busy=90)
+    job = ["sh", "-c", " & ".join(shlex.join(tree.job(gpu, 1000)) for gpu in range(8))]
+    with monitors.jobmeter(job, program=tree.staged(JOBMETER, "run")) as ours:
+        our_ms = monitors.ms_per_sample([ours], window_s(quick))["jobmeter"]
+        call = ("rocm-smi --showuse --showpower --showtemp --showmeminfo vram --showpids "
+                ">rocm-smi.out && times")
+        children = tree.run("bash", "-c", call).stdout.splitlines()[-1]
+    expect(ours.output.read_text().count('["u",7,') > 5, "the last GPU's process was not seen")
+    their_ms = 1000 * sum(map(float, re.findall(r"0m([\d.]+)s", children)))
+    yield listed({"jobmeter": our_ms, "rocm-smi": their_ms})
+    yield times_below(10, "rocm-smi", their_ms, our_ms)
 
 
 def seconds_recorded(path: Path) -> int:

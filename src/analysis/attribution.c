@@ -108,6 +108,8 @@ static double part_of_board(const struct jm_state *state, int gpu, int board)
 {
     if (gpu == board)
         return 1;
+    if (state->gpus.items[board].info.parts > 0)
+        return 1.0 / state->gpus.items[board].info.parts;
     double instances = 0;
     double memory = 0;
     for (size_t id = 0; id < state->gpus.count; id++) {

@@ -33,7 +33,8 @@ static double all_gpus_j(const struct jm_job *node)
     double joules = 0;
     for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(node, &gpu);)
         if (gpu.info->parent == JM_NONE)
-            joules += gpu.info->in_job && gpu.summary->others_j == 0
+            joules += gpu.info->in_job && gpu.summary->others_j == 0 && !gpu.info->confined &&
+                              jm_summary_own_part(gpu.node, gpu.info->id) == 1
                           ? jm_energy_joules(&gpu.summary->energy)
                           : NAN;
     return joules;
@@ -47,6 +48,9 @@ static struct jm_figure host_energy_j(const struct jm_job *node)
     double rest_of_node_j = sensor_j(node, JM_NODE_ENERGY) - all_gpus_j(node);
     if (share == 1 && rest_of_node_j > 0)
         return (struct jm_figure){rest_of_node_j, source};
+    for (struct jm_job_gpu gpu = {0}; jm_job_next_gpu(node, &gpu);)
+        if (gpu.info->includes_cpu)
+            return (struct jm_figure){NAN, NULL};
     return (struct jm_figure){share * sensor_j(node, JM_NODE_CPU_ENERGY),
                               share == 1 ? source : "cpu_share"};
 }

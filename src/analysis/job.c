@@ -85,6 +85,9 @@ struct jm_figure jm_job_peak_memory_bytes(const struct jm_job *job)
 struct jm_figure jm_job_gpu_energy_j(const struct jm_job_gpu *gpu)
 {
     const struct jm_energy *energy = &gpu->summary->energy;
+    double part = jm_summary_own_part(gpu->node, gpu->info->id);
+    if (part < 1 && jm_energy_source(energy))
+        return (struct jm_figure){part * jm_energy_joules(energy), "share"};
     if (gpu->summary->others_j > 0)
         return (struct jm_figure){fmax(energy->total_j - gpu->summary->others_j, 0), "share"};
     return (struct jm_figure){jm_energy_joules(energy), jm_energy_source(energy)};

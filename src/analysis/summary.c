@@ -147,6 +147,17 @@ static bool marks_a_gap(const struct jm_state *state)
     return true;
 }
 
+double jm_summary_own_part(const struct jm_summary *summary, int gpu)
+{
+    const struct jm_state *state = &summary->state;
+    double parts = state->gpus.items[gpu].info.parts, own = 0;
+    for (size_t id = 0; parts > 0 && id < state->gpus.count; id++) {
+        const struct jm_gpu_state *part = &state->gpus.items[id];
+        own += part->declared && part->info.parent == gpu && part->info.in_job;
+    }
+    return own < parts ? own / parts : 1;
+}
+
 static void fold_marks(struct jm_summary *summary)
 {
     const struct jm_state *state = &summary->state;
@@ -159,7 +170,7 @@ static void fold_marks(struct jm_summary *summary)
             continue;
         double load = jm_gpu_load_of(state->gpus.items[id].readings).kernel_share;
         summary->others_j += gpu->others_j;
-        use[JM_USE_ENERGY_J] += gpu->energy.tick_j;
+        use[JM_USE_ENERGY_J] += gpu->energy.tick_j * jm_summary_own_part(summary, (int)id);
         use[JM_USE_METERED_S] += gpu->energy.tick_ms / 1000;
         use[JM_USE_BUSY_S] += isnan(load) ? 0 : load * step_s;
         use[JM_USE_SEEN_S] += isnan(load) ? 0 : step_s;

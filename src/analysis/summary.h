@@ -60,6 +60,9 @@ static inline int jm_summary_board(const struct jm_summary *summary, int gpu)
     return jm_board_of(&summary->state, gpu, summary->gpus.count);
 }
 
+/* How much of a board that has equal parts is the job's; 1 for any other GPU. */
+double jm_summary_own_part(const struct jm_summary *summary, int gpu);
+
 /* Up to the end record, or else the latest tick. */
 int64_t jm_summary_duration_ms(const struct jm_summary *summary);
 

@@ -131,7 +131,8 @@ enum {
 
 static enum jm_tensor_verdict guess(const struct question *question)
 {
-    if (!question->account->info.known)
+    bool has_clues = *jm_gpu_vendor_of(question->gpu)->tensor_libraries;
+    if (!question->account->info.known || !has_clues)
         return JM_TENSOR_UNKNOWN;
     bool never_worked = utilisation_pct(question) == 0 &&
                         !(jm_use_device(question->summary, question->use, JM_GPU_UTIL) > 0);

@@ -10,6 +10,11 @@ const struct jm_gpu_vendor *const jm_gpu_vendors[] = {JM_GPU_VENDORS(ROW)};
 static const struct jm_gpu_vendor unknown_vendor = {
     .tensor_libraries = (const char *const[]){NULL},
     .visible_variable = "the vendor's variable for visible devices",
+    .runtime = "the GPU",
+    .runtime_check = "print its devices",
+    .part = "partition",
+    .link = "the GPUs' own links",
+    .topology_command = "the vendor's tool shows it",
 };
 
 const struct jm_gpu_vendor *jm_gpu_vendor_of(const struct jm_gpu *gpu)

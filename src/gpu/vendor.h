@@ -8,7 +8,7 @@
 #include "model/record.h"
 
 /* The one list of vendors. The folder gpu/NAME/ defines jm_NAME_vendor and jm_NAME_backend. */
-#define JM_GPU_VENDORS(ROW) ROW(nvidia)
+#define JM_GPU_VENDORS(ROW) ROW(nvidia) ROW(amd)
 
 #define JM_ROW(name) JM_GPU_VENDOR_INDEX_##name,
 enum {
@@ -65,6 +65,12 @@ struct jm_gpu_candidate {
     enum jm_gpu_naming naming;
 };
 
+/* A process's environment. `read` returns whether the variable is set; if not, its value is empty.
+ */
+struct jm_variables {
+    bool (*read)(const struct jm_variables *variables, const char *name, char *value, size_t size);
+};
+
 /* Lists of text end with NULL. */
 struct jm_gpu_vendor {
     const char *name; /* as in struct jm_gpu */
@@ -78,13 +84,20 @@ struct jm_gpu_vendor {
     const char *fault_label; /* what it calls such a code: "XID" */
     void (*explain_fault)(struct jm_gpu_fault *fault); /* sets the blame and meaning of its code */
 
+    /* The list of devices that a process with that environment has chosen; empty if it has not. */
+    void (*list_visible)(const struct jm_variables *variables, char *list, size_t size);
     /* Sets the naming of the GPUs in a list of devices. False if an entry names none of them. */
     bool (*mark_named)(const char *devices, struct jm_gpu_candidate *candidates, size_t count);
 
     /* Words for advice. */
     const char *visible_variable; /* "choose a GPU with ..." */
-    const char *debugger;         /* "look for the error with ..." */
-    const char *debug_run;        /* "run the program ... to find the kernel at fault" */
+    const char *runtime;          /* "check that the program finds ..." */
+    const char *runtime_check;    /* "(in PyTorch, ...)" */
+    const char *part;             /* of a board: "ask for a ..." */
+    const char *link;             /* between GPUs */
+    const char *topology_command;
+    const char *debugger;  /* "look for the error with ..." */
+    const char *debug_run; /* "run the program ... to find the kernel at fault" */
 };
 
 #define JM_ROW(name) extern const struct jm_gpu_vendor jm_##name##_vendor;
@@ -93,7 +106,7 @@ JM_GPU_VENDORS(JM_ROW)
 
 extern const struct jm_gpu_vendor *const jm_gpu_vendors[JM_GPU_VENDOR_COUNT];
 
-/* Never NULL. An unknown vendor has only `tensor_libraries` and `visible_variable`. */
+/* Never NULL. An unknown vendor has only `tensor_libraries`, and words that suit any. */
 const struct jm_gpu_vendor *jm_gpu_vendor_of(const struct jm_gpu *gpu);
 
 struct jm_card jm_card_of(const struct jm_gpu *gpu);

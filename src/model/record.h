@@ -142,6 +142,10 @@ struct jm_gpu {
     int64_t memory_bytes;   /* 0 when unknown */
     int max_sm_clock_mhz;   /* 0 when unknown */
     bool no_xids;           /* of a board: the driver does not report its XID errors */
+    int parts; /* of a board that is split into equal ones, whether or not all are seen; else 0 */
+    int runtime_index; /* AMD's only: the number by which ROCm knows it */
+    bool confined;     /* the reader is denied other GPUs, so those that it sees were given to it */
+    bool includes_cpu; /* its power holds that of the host's CPU cores */
     bool in_job;
 };
 

@@ -10,8 +10,7 @@
 #include "host/proc/recorder_id.h"
 #include "sched/table.h"
 
-/* The process whose variables are the target's; JM_NONE for a node or a cgroup, which have none. */
-static pid_t environment_of(const struct jm_target *target)
+pid_t jm_target_environment(const struct jm_target *target)
 {
     bool is_own_job = target->kind == JM_TARGET_JOB && !target->job_id;
     if (target->launch || is_own_job)
@@ -22,7 +21,7 @@ static pid_t environment_of(const struct jm_target *target)
 void jm_target_allocated_gpus(const struct jm_target *target, const struct jm_procfs *procfs,
                               char *list, size_t size)
 {
-    pid_t pid = environment_of(target);
+    pid_t pid = jm_target_environment(target);
     bool is_observed = pid != JM_NONE && pid != JM_THIS_PROCESS;
     const struct jm_scheduler *scheduler =
         is_observed ? jm_scheduler_of_process(procfs, pid) : NULL;
@@ -64,12 +63,12 @@ void jm_header_describe(struct jm_header *header, const struct jm_target *target
     jm_text_format(header->job_key, sizeof header->job_key, "%" PRId64 "-%d-%s", start_unix_ms,
                    getpid(), header->node);
     jm_recorder_id(header->recorder, sizeof header->recorder);
-    describe_job(&header->job, environment_of(target), procfs);
-    if (environment_of(target) != JM_NONE)
-        jm_process_variable(procfs, environment_of(target), "CUDA_VISIBLE_DEVICES",
+    describe_job(&header->job, jm_target_environment(target), procfs);
+    if (jm_target_environment(target) != JM_NONE)
+        jm_process_variable(procfs, jm_target_environment(target), "CUDA_VISIBLE_DEVICES",
                             header->visible_devices, sizeof header->visible_devices);
     char folder[PATH_MAX];
-    if (environment_of(target) == JM_THIS_PROCESS && getcwd(folder, sizeof folder))
+    if (jm_target_environment(target) == JM_THIS_PROCESS && getcwd(folder, sizeof folder))
         JM_TEXT_SET(header->folder, folder);
     if (target->kind == JM_TARGET_PID)
         jm_process_arguments(procfs, target->pid, &header->command);

@@ -16,4 +16,7 @@ void jm_header_describe_whole_job(struct jm_header *header, const struct jm_trac
 void jm_target_allocated_gpus(const struct jm_target *target, const struct jm_procfs *procfs,
                               char *list, size_t size);
 
+/* The process whose variables are the target's; JM_NONE for a node or a cgroup, which have none. */
+pid_t jm_target_environment(const struct jm_target *target);
+
 #endif

@@ -62,34 +62,58 @@ static size_t count_entries(const char *list)
  * indices name a neighbour's. The scheduler's list is right, unless it holds GPUs that we cannot
  * see: then we are inside the same limits. Returns the least naming that can be trusted.
  */
-static enum jm_gpu_naming mark_candidates(const struct jm_job_gpus *gpus,
-                                          const struct jm_gpu_vendor *vendor,
+static enum jm_gpu_naming mark_candidates(const struct jm_job_gpus *gpus, size_t vendor_index,
                                           struct jm_gpu_candidate *candidates, size_t count)
 {
+    const struct jm_gpu_vendor *vendor = jm_gpu_vendors[vendor_index];
+    const char *visible = gpus->visible.lists[vendor_index];
     bool list_applies = *gpus->allocated && vendor->mark_named(gpus->allocated, candidates, count);
-    bool uses_whole_list = gpus->whole_allocation ||
-                           count_entries(gpus->allocated) == count_entries(gpus->visible_devices);
+    bool uses_whole_list =
+        gpus->whole_allocation || count_entries(gpus->allocated) == count_entries(visible);
     if (list_applies && uses_whole_list)
         return JM_GPU_PROBABLY_NAMED;
     for (size_t i = 0; i < count; i++)
         candidates[i].naming = JM_GPU_NOT_NAMED;
-    vendor->mark_named(gpus->visible_devices, candidates, count);
+    vendor->mark_named(visible, candidates, count);
+    for (size_t i = 0; i < count && !*visible && gpus->shares_limits; i++)
+        if (candidates[i].gpu->confined && candidates[i].gpu->parts == 0)
+            candidates[i].naming = JM_GPU_NAMED;
     return list_applies ? JM_GPU_NAMED : JM_GPU_PROBABLY_NAMED;
 }
 
-/* Once the job has used a board that it did not name, indices count as wrong. */
-static void mark_named(struct jm_job_gpus *gpus, const struct jm_gpu_vendor *vendor)
+/*
+ * Schedulers set every vendor's variables at once, so on a mixed node an index is of the vendor
+ * whose GPUs the job has used, or until then of the first that has a named one.
+ */
+static bool indices_mean_another(const struct jm_job_gpus *gpus, const struct jm_gpu_vendor *vendor)
 {
+    bool used_own = false, used_other = false, named_other = false;
+    FOR_EACH_GPU (gpu, gpus) {
+        bool is_own = jm_gpu_vendor_of(&gpu->info) == vendor;
+        used_own |= is_own && gpu->used;
+        used_other |= !is_own && gpu->used;
+        named_other |= !is_own && gpu->named;
+    }
+    return !used_own && (used_other || named_other);
+}
+
+/* Once the job has used a GPU that it did not name, indices count as wrong. */
+static void mark_named(struct jm_job_gpus *gpus, size_t vendor_index)
+{
+    const struct jm_gpu_vendor *vendor = jm_gpu_vendors[vendor_index];
     struct jm_gpu_candidate candidates[JM_MAX_GPUS];
     size_t count = 0;
     FOR_EACH_GPU (gpu, gpus)
         if (jm_gpu_vendor_of(&gpu->info) == vendor)
             candidates[count++] = (struct jm_gpu_candidate){&gpu->info, JM_GPU_NOT_NAMED};
-    enum jm_gpu_naming needed = mark_candidates(gpus, vendor, candidates, count);
+    enum jm_gpu_naming needed = mark_candidates(gpus, vendor_index, candidates, count);
+    if (indices_mean_another(gpus, vendor))
+        needed = JM_GPU_NAMED;
     for (size_t i = 0; i < count; i++) {
         const struct jm_gpu *info = candidates[i].gpu;
-        bool is_used_board = info->parent == JM_NONE && gpus->gpus.items[info->id].used;
-        if (is_used_board && candidates[i].naming == JM_GPU_NOT_NAMED)
+        bool has_index = info->parent == JM_NONE || gpus->gpus.items[info->parent].info.parts > 0;
+        if (has_index && gpus->gpus.items[info->id].used &&
+            candidates[i].naming == JM_GPU_NOT_NAMED)
             needed = JM_GPU_NAMED;
     }
     for (size_t i = 0; i < count; i++)
@@ -107,8 +131,10 @@ void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
     if (!gpus->changed)
         return;
     gpus->changed = false;
+    FOR_EACH_GPU (gpu, gpus)
+        gpu->named = false;
     for (size_t i = 0; i < JM_GPU_VENDOR_COUNT; i++)
-        mark_named(gpus, jm_gpu_vendors[i]);
+        mark_named(gpus, i);
     FOR_EACH_GPU (gpu, gpus) {
         bool in_job = is_the_jobs(gpus, gpu);
         FOR_EACH_GPU (instance, gpus)
@@ -118,23 +144,6 @@ void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink)
             gpu->undeclared = false;
             jm_emit(sink, JM_RECORD_GPU, &gpu->info);
         }
-    }
-}
-
-static bool has_entry(const char *list, const char *entry, size_t length)
-{
-    for (const char *at = list; *at; at += strcspn(at, ","), at += *at == ',')
-        if (strcspn(at, ",") == length && strncmp(at, entry, length) == 0)
-            return true;
-    return false;
-}
-
-void jm_device_list_add(char *list, size_t size, const char *more)
-{
-    for (size_t length; (length = strcspn(more, ",")); more += length, more += *more == ',') {
-        size_t used = strlen(list);
-        if (!has_entry(list, more, length) && used + 1 + length < size)
-            snprintf(list + used, size - used, "%s%.*s", used ? "," : "", (int)length, more);
     }
 }
 

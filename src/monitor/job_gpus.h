@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "gpu/vendor.h"
+#include "monitor/visible_gpus.h"
 
 struct jm_known_gpu {
     struct jm_gpu info;
@@ -15,10 +16,11 @@ struct jm_known_gpu {
 
 /* Whoever opens a recording fills in the first four members. The rest start as zeros. */
 struct jm_job_gpus {
-    bool all;                    /* every GPU is the job's */
-    const char *visible_devices; /* whoever adds to this text later sets `changed` */
-    char allocated[256];         /* the scheduler's list, in the node's numbering; may be empty */
-    bool whole_allocation;       /* the target is all of the scheduler's job */
+    bool all;                       /* every GPU is the job's */
+    struct jm_visible_gpus visible; /* whoever adds to it later sets `changed` */
+    bool shares_limits;             /* the job is denied the same devices as this process */
+    char allocated[256];   /* the scheduler's list, in the node's numbering; may be empty */
+    bool whole_allocation; /* the target is all of the scheduler's job */
     JM_ARRAY(struct jm_known_gpu) gpus; /* indexed by id */
     bool shared;
     bool changed; /* since they were last declared */
@@ -34,9 +36,6 @@ void jm_job_gpus_share(struct jm_job_gpus *gpus);
 
 /* Declares each GPU that is new, has changed, or has joined or left the job. */
 void jm_job_gpus_declare(struct jm_job_gpus *gpus, struct jm_sink *sink);
-
-/* Appends to a comma-separated list the entries of `more` that it lacks, as far as they fit. */
-void jm_device_list_add(char *list, size_t size, const char *more);
 
 void jm_job_gpus_free(struct jm_job_gpus *gpus);
 

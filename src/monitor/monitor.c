@@ -68,8 +68,12 @@ static void set_up_gpus(struct jm_monitor *monitor)
 {
     const struct jm_monitor_options *options = &monitor->options;
     struct jm_job_gpus job_gpus = {.all = options->target.kind == JM_TARGET_NODE,
-                                   .visible_devices = monitor->header.visible_devices,
+                                   .shares_limits =
+                                       jm_target_environment(&options->target) == JM_THIS_PROCESS,
                                    .whole_allocation = monitor->job.whole};
+    if (jm_target_environment(&options->target) != JM_NONE)
+        jm_visible_gpus_read(&job_gpus.visible, &monitor->host.table.procfs,
+                             jm_target_environment(&options->target));
     jm_target_allocated_gpus(&options->target, &monitor->host.table.procfs, job_gpus.allocated,
                              sizeof job_gpus.allocated);
     jm_gpu_source_init(&monitor->gpus, options, &job_gpus, &monitor->host.gpu_pids, monitor->sink);
@@ -222,12 +226,14 @@ void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid)
     jm_members_exclude(&monitor->host.members, pid);
 }
 
-void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *devices)
+void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent,
+                         const struct jm_visible_gpus *visible)
 {
     jm_members_adopt_children(&monitor->host.members, parent);
     jm_descendants_look_again(&monitor->host.members.descendants);
-    jm_device_list_add(monitor->header.visible_devices, sizeof monitor->header.visible_devices,
-                       devices);
+    struct jm_visible_gpus *all = &monitor->gpus.reader.gpus.visible;
+    jm_visible_gpus_add(all, *visible);
+    JM_TEXT_SET(monitor->header.visible_devices, all->lists[JM_GPU_VENDOR_INDEX_nvidia]);
     monitor->gpus.reader.gpus.changed = true;
 }
 

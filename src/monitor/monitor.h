@@ -11,6 +11,7 @@
 struct jm_monitor;
 struct jm_tracked_job;
 struct jm_tree_totals;
+struct jm_visible_gpus;
 
 /* Whether the text has the form that the option `gpus` takes. */
 bool jm_is_gpu_list(const char *list);
@@ -58,8 +59,9 @@ bool jm_monitor_is_over(const struct jm_monitor *monitor);
 /* Keeps a process out of the job, whoever its parent is. */
 void jm_monitor_exclude(struct jm_monitor *monitor, pid_t pid);
 
-/* Adds the tree below `parent` to the job, and its GPUs, named as in CUDA_VISIBLE_DEVICES. */
-void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent, const char *devices);
+/* Adds the tree below `parent` to the job, and the GPUs that it has chosen. */
+void jm_monitor_add_tree(struct jm_monitor *monitor, pid_t parent,
+                         const struct jm_visible_gpus *visible);
 
 /* Takes over the socket of a launch/memory_opener.h, unless it is -1. */
 void jm_monitor_add_memory_opener(struct jm_monitor *monitor, int socket);

@@ -105,13 +105,18 @@ static void write_readings(struct jm_page *page, const struct jm_summary *trial,
             jm_page_write(page, JM_PLAIN, "%s gives SM, tensor and DRAM activity",
                           strcmp(info->counters, "gpm") == 0 ? "GPM" : "DCGM");
         else
-            jm_page_write(page, JM_PLAIN, "none, so no SM, tensor or DRAM activity");
+            jm_page_write(page, JM_PLAIN, "none, so no SM%s activity",
+                          reason_for(trial, gpu, JM_GPU_DRAM_ACTIVE) ? ", tensor or DRAM"
+                                                                     : " or tensor");
         jm_page_end_line(page);
         write_process_list(page, trial, gpu);
     }
     start_line(page, present > 0, "Readings");
     jm_page_write(page, JM_PLAIN, "%d of %d", present,
                   JM_GPU_METRICS_END - (int)jm_scopes[JM_SCOPE_GPU].first);
+    const char *sensor = jm_notes_source(&trial->notes, JM_GPU_TEMP, (int)gpu);
+    if (sensor)
+        jm_page_write(page, JM_PLAIN, "; temp_c is of the %s", sensor);
     jm_page_end_line(page);
     write_missing(page, trial, gpu);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/accounting.h"
+#include "gpu/vendor.h"
 #include "report/sections.h"
 
 enum {
@@ -41,8 +42,14 @@ static struct jm_phrase why_no_gpus(const struct jm_job *job)
     return jm_phrase("the driver had not answered by the last sample");
 }
 
-static const char naming_advice[] =
-    "In a container, name the job's GPUs in CUDA_VISIBLE_DEVICES before jobmeter starts";
+/* The job's nodes have a GPU. */
+static struct jm_phrase naming_advice(const struct jm_job *job)
+{
+    struct jm_job_gpu gpu = {0};
+    jm_job_next_gpu(job, &gpu);
+    return jm_phrase("In a container, name the job's GPUs in %s before jobmeter starts",
+                     jm_gpu_vendor_of(gpu.info)->visible_variable);
+}
 
 static bool has_unknown_gpu_user(const struct jm_job *job)
 {
@@ -99,13 +106,13 @@ void jm_write_gpu_models(struct jm_page *page, const struct jm_job *job)
         jm_page_write(page, JM_PLAIN,
                       "%zu of %zu here worked, but not attributed: no pid there could be matched, "
                       "so the work may be the job's or not. %s",
-                      jm_job_unattributed_count(job), others, naming_advice);
+                      jm_job_unattributed_count(job), others, naming_advice(job).text);
     } else if (others > 0) {
         jm_page_write(page, JM_PLAIN, "%zu here, and the job was not seen on any", others);
         if (has_unknown_gpu_user(job))
             jm_page_write(page, JM_PLAIN,
                           "; but a pid there that could not be matched may be its own. %s",
-                          naming_advice);
+                          naming_advice(job).text);
     } else {
         jm_page_write(page, JM_PLAIN, "%s", why_no_gpus(job).text);
     }

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/accounting.h"
+#include "gpu/vendor.h"
 #include "report/page.h"
 #include "report/text.h"
 
@@ -119,6 +120,8 @@ static void write_xids(struct sheet *sheet, const struct jm_gpu_use *use)
 {
     const struct jm_event *xid;
     size_t count = 0;
+    if (!jm_gpu_vendor_of(&sheet->node->state.gpus.items[use->gpu].info)->fault_event)
+        return;
     for (size_t cursor = 0; (xid = jm_use_next_xid(sheet->node, sheet->account, use, &cursor));)
         if (count++ < XIDS_SHOWN)
             write_row(sheet, count == 1 ? "XID errors" : "", jm_event_text(xid).text,

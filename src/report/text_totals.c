@@ -180,7 +180,7 @@ static void write_energy(struct jm_page *page, const struct jm_job *job)
             continue;
         board_ms += (double)jm_summary_running_ms(gpu.node);
         covered_ms += gpu.summary->energy.counter_ms + gpu.summary->energy.power_ms;
-        split |= jm_gpu_has_instances(&gpu.node->state, gpu.info->id);
+        split |= jm_gpu_has_instances(&gpu.node->state, gpu.info->id) && gpu.info->parts == 0;
     }
     jm_page_label(page, JM_STRONG, "Energy", JM_LABEL_WIDTH);
     jm_page_write(page, JM_PLAIN, "%s by %s", jm_energy_text(energy.value).text,

@@ -95,10 +95,9 @@ static void tell_of_signal(void *rank, int signal)
 
 static void tell_of_start(const struct rank *rank)
 {
-    const char *devices = getenv("CUDA_VISIBLE_DEVICES");
     struct jm_rank_news news = {.kind = JM_RANK_STARTED,
                                 .parent = rank->parent_link->launch->parent};
-    JM_TEXT_SET(news.devices, devices ? devices : "");
+    jm_visible_gpus_read(&news.visible, NULL, JM_THIS_PROCESS);
     memcpy(news.other_children, rank->parent_link->launch->other_children,
            sizeof news.other_children);
     jm_send_with_descriptor(rank->fd, &news, sizeof news, rank->parent_link->opener_fd);

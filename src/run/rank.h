@@ -7,6 +7,7 @@
 
 #include "host/sampler.h"
 #include "launch/parent_link.h"
+#include "monitor/visible_gpus.h"
 #include "sched/scheduler.h"
 
 enum jm_rank_news_kind {
@@ -23,7 +24,7 @@ struct jm_rank_news {
     pid_t other_children[JM_MAX_OTHER_CHILDREN]; /* its other children */
     int number;                                  /* the signal, or the wait status */
     struct jm_tree_totals totals;
-    char devices[sizeof((struct jm_header *)0)->visible_devices];
+    struct jm_visible_gpus visible;
 };
 
 typedef void jm_ranks_recorder(int listener_fd, const struct jm_rank_place *place, void *context);

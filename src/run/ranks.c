@@ -44,8 +44,7 @@ static void take_start(struct jm_ranks *ranks, struct jm_joined_rank *rank,
     rank->parent = news->parent;
     for (size_t i = 0; i < JM_COUNT_OF(news->other_children); i++)
         jm_monitor_exclude(ranks->monitor, news->other_children[i]);
-    news->devices[sizeof news->devices - 1] = '\0';
-    jm_monitor_add_tree(ranks->monitor, rank->parent, news->devices);
+    jm_monitor_add_tree(ranks->monitor, rank->parent, &news->visible);
 }
 
 static void take_signal(struct jm_ranks *ranks, int signal, int64_t time_ms)

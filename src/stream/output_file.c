@@ -84,13 +84,13 @@ static void open_by_pattern(const struct jm_output_name *name, struct jm_buffer 
         expand(path, JM_DEFAULT_OUTPUT, name);
     }
     snprintf(file->path, sizeof file->path, "%s", path->failed ? "" : path->bytes);
-    if (path->failed || !path->bytes) {
+    if (path->failed) {
         errno = ENOMEM;
     } else if (exists && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         file->fd = open(path->bytes, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     } else {
         struct jm_buffer suffix = {0};
-        if (name->one_per_node && !is_folder && !strstr(name->pattern, "%N"))
+        if (name->one_per_node && !is_folder && name->pattern && !strstr(name->pattern, "%N"))
             expand(&suffix, "-%N", name);
         create_unused(path->bytes, suffix.bytes ? suffix.bytes : "", file);
         int cause = errno;

@@ -115,6 +115,10 @@ static const struct field gpu_fields[] = {
     {NUMBER(memory_bytes, 0, 0, LARGE)},
     {NUMBER(max_sm_clock_mhz, 0, 0, 50000)},
     {FLAG(no_xids)},
+    {NUMBER(parts, 0, 0, JM_MAX_GPUS)},
+    {NUMBER(runtime_index, 0, 0, JM_MAX_GPUS)},
+    {FLAG(confined)},
+    {FLAG(includes_cpu)},
     {FLAG(in_job)},
     {0},
 };

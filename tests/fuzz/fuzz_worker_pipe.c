@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* With an empty /proc, what happens does not depend on this machine's pids. */
     fill_kernel_folder(&proc, data, size);
     REQUIRE(jm_procfs_open(&table.procfs, proc.path, &error) == 0);
-    struct jm_job_gpus gpus = {.visible_devices = "1,GPU-a,MIG-b"};
+    struct jm_job_gpus gpus = {.visible.lists = {"1,GPU-a,MIG-b", "0,GPU-b"}};
     jm_gpu_reply_init(&reader, &gpus, &pids, &recorder.sink);
     char *text = text_of(data, size);
     for (char *at = text, *feed; at < text + size; at = feed + 1) {

@@ -211,12 +211,13 @@ static void test_word_of_an_srun_is_dated_by_its_age(void **state)
 
 static void test_ranks_devices_are_joined_whole(void **state)
 {
-    char list[9] = "1";
+    struct jm_visible_gpus all = {{"1"}}, too_long = {{""}};
     (void)state;
-    jm_device_list_add(list, sizeof list, "10,1,0");
-    jm_device_list_add(list, sizeof list, "");
-    jm_device_list_add(list, sizeof list, "GPU-a,10,2");
-    assert_string_equal(list, "1,10,0,2");
+    memset(too_long.lists[0], 'a', sizeof too_long.lists[0]);
+    jm_visible_gpus_add(&all, (struct jm_visible_gpus){{"10,1,0"}});
+    jm_visible_gpus_add(&all, too_long);
+    jm_visible_gpus_add(&all, (struct jm_visible_gpus){{"10,2"}});
+    assert_string_equal(all.lists[0], "1,10,0,2");
 }
 
 #define ON_A_TREE(test) cmocka_unit_test_setup_teardown(test, make_mount, remove_mount)

@@ -1,6 +1,7 @@
 /* GPUs that spend their time exchanging data with each other, and not computing. */
 #include "analysis/findings/rules.h"
 #include "analysis/findings/wait_list.h"
+#include "gpu/vendor.h"
 
 /* In percent. They rest on one machine's logs, in which a run bound by its host had 21% SM. */
 static const double MOST_SM = 20, MOST_TENSOR = 8, MOST_DRAM = 10;
@@ -41,7 +42,9 @@ static struct traffic traffic_of(const struct jm_facts *facts, const struct jm_g
         return traffic;
     consider(&traffic, (struct traffic){"PCIe", jm_facts_busy_mean(gpu, JM_GPU_PCIE_RX), false},
              jm_facts_busy_mean(gpu, JM_GPU_PCIE_TX), LINK_BYTES_PER_S);
-    consider(&traffic, (struct traffic){"NVLink", jm_facts_busy_mean(gpu, JM_GPU_NVLINK_RX), false},
+    consider(&traffic,
+             (struct traffic){jm_gpu_vendor_of(gpu->info)->link,
+                              jm_facts_busy_mean(gpu, JM_GPU_NVLINK_RX), false},
              jm_facts_busy_mean(gpu, JM_GPU_NVLINK_TX), LINK_BYTES_PER_S);
     return traffic;
 }
@@ -100,10 +103,13 @@ static void describe_links(const struct jm_facts *facts, const struct jm_gpu_fac
                     traffic.link);
     jm_set_advice(result,
                   "Exchange less for each step: spread the work over fewer GPUs, or give each more "
-                  "of it (larger batches, gradient accumulation). %s",
-                  traffic.is_between_nodes
-                      ? "Check with NCCL_DEBUG=INFO that it uses the fastest network."
-                      : "Check how the GPUs are connected (nvidia-smi topo -m).");
+                  "of it (larger batches, gradient accumulation). ");
+    if (traffic.is_between_nodes)
+        jm_append(result->advice, sizeof result->advice,
+                  "Check with NCCL_DEBUG=INFO that it uses the fastest network.");
+    else
+        jm_append(result->advice, sizeof result->advice, "Check how the GPUs are connected (%s).",
+                  jm_gpu_vendor_of(gpu->info)->topology_command);
     result->impact_s = jm_stretch_seconds(&gpu->phases.span) * (1 - sm / 100);
 }
 

@@ -1,6 +1,7 @@
 /* GPUs that were held with no work: throughout, before the first work, or after the last. */
 #include "analysis/findings/rules.h"
 #include "analysis/findings/wait_list.h"
+#include "gpu/vendor.h"
 
 static const double LEAST_IDLE_TICKS = 3;
 
@@ -93,8 +94,10 @@ bool jm_rule_idle_gpu(const struct jm_facts *facts, const struct jm_gpu_facts *g
                               "on the CPU; if it needs no GPU, run it without one.");
     else
         jm_set_advice(result,
-                      "Check that the program finds CUDA and moves its work there (in PyTorch, "
-                      "torch.cuda.is_available()); if it needs no GPU, run it without one.");
+                      "Check that the program finds %s and moves its work there (in PyTorch, "
+                      "%s); if it needs no GPU, run it without one.",
+                      jm_gpu_vendor_of(gpu->info)->runtime,
+                      jm_gpu_vendor_of(gpu->info)->runtime_check);
     if (gpu->only_others_worked && gpu->fold->others.ticks > 0)
         jm_append(result->advice, sizeof result->advice,
                   " If the work is the job's but a daemon started it, as Docker does, run "

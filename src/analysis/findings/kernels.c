@@ -107,8 +107,12 @@ static bool is_dram_the_limit(const struct jm_gpu_facts *gpu)
 bool jm_rule_memory_bound(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                           struct jm_result *result)
 {
+    /* Busy memory alone does not show that the arithmetic is less busy. A log has what it has. */
+    bool lacks_arithmetic =
+        isnan(fmax(plain_share(gpu, JM_GPU_SM_ACTIVE), plain_share(gpu, JM_GPU_TENSOR_ACTIVE))) &&
+        !gpu->node->state.header.lacks.reasons;
     /* A GPU that mostly waits is held back by something else. */
-    if (!can_judge(facts, gpu) || !is_dram_the_limit(gpu) ||
+    if (!can_judge(facts, gpu) || lacks_arithmetic || !is_dram_the_limit(gpu) ||
         plain_share(gpu, JM_GPU_DRAM_ACTIVE) < HEAVY_DRAM)
         return false;
     jm_add_evidence(result, "used %s of its memory bandwidth while working",
@@ -190,9 +194,9 @@ bool jm_rule_oversized_gpu(const struct jm_facts *facts, const struct jm_gpu_fac
                     isnan(sm) ? "its utilisation was" : "its SM activity was",
                     jm_share_text(demand).text);
     jm_set_advice(result,
-                  "Ask for a MIG slice or a smaller card with at least %.0f GiB, or run several "
+                  "Ask for a %s or a smaller card with at least %.0f GiB, or run several "
                   "such jobs on one GPU.",
-                  fmax(ceil(peak * SLICE_HEADROOM / JM_GIB), 1));
+                  jm_gpu_vendor_of(gpu->info)->part, fmax(ceil(peak * SLICE_HEADROOM / JM_GIB), 1));
     result->lost_s = (1 - SLICE_SHARE) * span_s;
     return true;
 }

@@ -46,7 +46,7 @@ static int count_of(const struct jm_spot_tick *tick, int spot)
 
 static void close_block(struct jm_gpu_waits *waits)
 {
-    for (size_t i = 0; i < waits->list.count; i++) {
+    for (size_t i = 0; waits->list.items && i < waits->list.count; i++) {
         struct jm_spot_wait *wait = &waits->list.items[i];
         if (wait->in_open_block) {
             wait->blocks_s += waits->block_s;

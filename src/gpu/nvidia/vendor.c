@@ -214,6 +214,11 @@ static bool mark_named(const char *devices, struct jm_gpu_candidate *candidates,
     return true;
 }
 
+static void list_visible(const struct jm_variables *variables, char *list, size_t size)
+{
+    variables->read(variables, "CUDA_VISIBLE_DEVICES", list, size);
+}
+
 const struct jm_gpu_vendor jm_nvidia_vendor = {
     .name = "nvidia",
     .describe_card = describe_card,
@@ -227,6 +232,12 @@ const struct jm_gpu_vendor jm_nvidia_vendor = {
     .explain_fault = explain_xid,
     .mark_named = mark_named,
     .visible_variable = "CUDA_VISIBLE_DEVICES",
+    .list_visible = list_visible,
+    .runtime = "CUDA",
+    .runtime_check = "torch.cuda.is_available()",
+    .part = "MIG slice",
+    .link = "NVLink",
+    .topology_command = "nvidia-smi topo -m",
     .debugger = "compute-sanitizer",
     .debug_run = "under compute-sanitizer, or with CUDA_LAUNCH_BLOCKING=1,",
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "report/charts/packing.h"
 
 /* From Okabe and Ito's set, which stays distinct with any kind of colour blindness. */
@@ -98,8 +99,11 @@ static json_t *describe_line(const struct drawing *drawing, const struct jm_line
     char text[48];
     jm_text_format(text, sizeof text, "%s%s", kind,
                    jm_chart_value_text(drawing->chart, figure).text);
-    json_t *object = json_pack("{ss ss ss*}", "label", line->label, "figure", text, "colour",
-                               reference ? NULL : colour);
+    const char *link = line->flags & JM_LINE_OF_LINK
+                           ? jm_gpu_vendor_of(jm_source_gpu(drawing->sources.items))->link
+                           : "";
+    json_t *object = json_pack("{ss++ ss ss*}", "label", link, *link ? " " : "", line->label,
+                               "figure", text, "colour", reference ? NULL : colour);
     struct jm_point *points = (drawing->with_spread ? jm_sources_resample : jm_sources_average)(
         drawing->sources, line->metric, drawing->timeline);
     if (!object || !points || !set_values(object, drawing, points, highest, !reference)) {

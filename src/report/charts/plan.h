@@ -16,7 +16,8 @@ enum jm_line_flag {
     JM_LINE_REFERENCE = 4,  /* a bound on the others: dashed, and never drawn alone */
     JM_LINE_PEAK = 8,       /* the legend gives its maximum, not its mean */
     JM_LINE_IF_HIGHER = 16, /* left out unless it rises above the first line that is drawn */
-    JM_LINE_HEAT_MAP = 32   /* worth a map of all GPUs or nodes */
+    JM_LINE_HEAT_MAP = 32,  /* worth a map of all GPUs or nodes */
+    JM_LINE_OF_LINK = 64    /* its label follows the vendor's name for its link */
 };
 
 struct jm_line_plan {

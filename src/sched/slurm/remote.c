@@ -26,8 +26,14 @@ static const char *const fixed_options[] = {
 };
 
 /* srun takes most of its options from variables too, and the job's would shape this step. */
-static const char *const dropped_prefixes[] = {"SLURM",  "SRUN_",         "PMI",
-                                               "PYXIS_", "_SLURM_SPANK_", "CUDA_VISIBLE_DEVICES="};
+static const char *const dropped_prefixes[] = {"SLURM",
+                                               "SRUN_",
+                                               "PMI",
+                                               "PYXIS_",
+                                               "_SLURM_SPANK_",
+                                               "CUDA_VISIBLE_DEVICES=",
+                                               "ROCR_VISIBLE_DEVICES=",
+                                               "HIP_VISIBLE_DEVICES="};
 static const char *const kept_prefixes[] = {
     "SLURM_CONF",          "SLURM_JWT=",         "SLURM_JOB_ID=",      "SLURM_CLUSTER_NAME=",
     "SLURM_JOB_NODELIST=", "SLURM_WORKING_CLUS", "SLURM_NODE_ALIASES", "SLURM_SACK_SOCKET=",

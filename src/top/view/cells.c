@@ -101,8 +101,11 @@ struct jm_quantity jm_top_time_text(int64_t ms)
 
 const char *jm_top_gpu_name(const struct jm_gpu *gpu)
 {
-    static const char maker[] = "NVIDIA ";
-    return gpu->name + (jm_text_starts_with(gpu->name, maker) ? strlen(maker) : 0);
+    static const char *const makers[] = {"NVIDIA ", "AMD Instinct ", "AMD "};
+    for (size_t i = 0; i < JM_COUNT_OF(makers); i++)
+        if (jm_text_starts_with(gpu->name, makers[i]))
+            return gpu->name + strlen(makers[i]);
+    return gpu->name;
 }
 
 static bool is_stale(const struct jm_view_row *row, enum jm_metric metric)

@@ -44,7 +44,7 @@ def measure_cost(jobmeter, card, seconds, folder):
             return json.loads(answer)["rate"], found
 
         work()
-        _, calls = work(lambda: time_nvml_calls(card.uuid, job.pid))
+        _, calls = work(lambda: [] if card.rocm_index else time_nvml_calls(card.uuid, job.pid))
         (folder / "nvml-calls.json").write_text(json.dumps(calls, indent=1))
         for call in calls:
             yield (f"{call['call']:46}  {call['median_ms']:.3f} ms, at most "

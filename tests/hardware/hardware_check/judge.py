@@ -59,6 +59,13 @@ def compare_flags(gpu, values):
     return Row("clock_reasons", hex(ours), hex(ever), agrees)
 
 
+def with_its_board(gpu, report):
+    """An MI250's first die has the power of both, which jobmeter gives to their board."""
+    board = next(each for each in report["gpus"]
+                 if each["index"] == gpu["index"] and each["mig"] is None)
+    return {**board, "metrics": {**board["metrics"], **gpu["metrics"]}}
+
+
 def compare_with_smi(gpu, logged):
     for metric, values in logged.items():
         if metric == "clock_reasons":
@@ -74,6 +81,8 @@ def compare_with_smi(gpu, logged):
 
 
 def has_counters(did, logged):
+    if did["is_amd"]:
+        return False
     return did["capability"] >= 90 or any(metric in logged for metric in GPM_IDS)
 
 
@@ -97,7 +106,7 @@ def compare_with_work(name, gpu, did, logged):
         bytes_per_cycle = 2 * (did["bus_bits"] or 0) / 8
         yield counter_row("dram_active_pct, by bytes", figure(gpu, "dram_active_pct"),
                           share_pct(did["dram_bytes_per_s"], "mem_clock_mhz", bytes_per_cycle))
-    if name == "pcie":
+    if name == "pcie" and not did["is_amd"]:
         for metric in "pcie_rx_bytes_per_s", "pcie_tx_bytes_per_s":
             yield compare(metric, figure(gpu, metric), did[metric], PCIE_TOLERANCE)
 
@@ -124,7 +133,8 @@ def judge_process(name, report, did, logged):
     for check, ours, theirs in [("process SM use", "sm_util_pct", "util_pct"),
                                 ("process memory use", "mem_util_pct", "mem_util_pct")]:
         # Utilisation counts time in copies, and a process's SM use does not.
-        reference = mean(logged[theirs]) if theirs in logged and name != "pcie" else None
+        is_comparable = theirs in logged and name != "pcie" and not did["is_amd"]
+        reference = mean(logged[theirs]) if is_comparable else None
         yield compare(check, use[ours], reference, POINTS_FROM_WORK)
     yield judge_tensor_verdict(use, EXPECTED[name].verdict)
 

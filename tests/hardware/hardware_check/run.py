@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from . import judge, planted_cases, planted_stage, smi
+from . import judge, planted_cases, planted_stage, rocm, smi
 from .cost import measure_cost
 from .judge import Row
 from .programs import CannotRun, load_command, output_of
@@ -28,7 +28,8 @@ class Run:
     def __init__(self, jobmeter, card, seconds, folder):
         self.jobmeter, self.card, self.seconds, self.folder = jobmeter, card, seconds, folder
         self.deadline = time.monotonic() + MOST_SECONDS * max(seconds / FULL_SECONDS, 1)
-        self.fields = smi.known_fields(card)
+        self.is_amd = card.rocm_index is not None
+        self.fields = rocm.FIELDS if self.is_amd else smi.known_fields(card)
         self.rows = []
 
     def say(self, line):
@@ -44,7 +45,7 @@ class Run:
 
     def record(self, name, command, seconds):
         """Returns what each process did, the whole report, that of the steady part, and the log."""
-        recording, log = self.folder / f"{name}.jsonl", smi.Log()
+        recording, log = self.folder / f"{name}.jsonl", rocm.Log() if self.is_amd else smi.Log()
         interval = min(max(self.seconds / FULL_SECONDS, 0.1), 1)
         with log.following(self.card, self.fields, recording):
             answers = output_of([self.jobmeter, "run", "-q", "-i", interval, "-o", recording, "--",
@@ -70,9 +71,9 @@ class Run:
         seconds = max(self.seconds, LONG_LOAD_SECONDS.get(name, 0) if is_full else 0)
         (did,), whole, steady, logged = self.record(name, load_command(name), seconds)
         if not logged:
-            raise CannotRun("nvidia-smi logged nothing during the work.")
-        gpu = self.gpu_in(steady)
-        yield from judge.compare_with_smi(gpu, logged)
+            raise CannotRun("the vendor's tool logged nothing during the work.")
+        gpu, did["is_amd"] = self.gpu_in(steady), self.is_amd
+        yield from judge.compare_with_smi(judge.with_its_board(gpu, steady), logged)
         yield from judge.compare_with_work(name, gpu, did, logged)
         yield from judge.judge_process(name, steady, did, logged)
         can_be_found = is_full if name in LONG_LOAD_SECONDS else judge.has_counters(did, logged)
@@ -102,8 +103,9 @@ class Run:
             self.add(name, row)
 
     def keep_driver_answers(self):
-        for name, command in [("doctor.txt", [self.jobmeter, "doctor"]),
-                              ("nvidia-smi-q.txt", ["nvidia-smi", "-q", "-i", self.card.uuid])]:
+        vendors = (("rocm-smi-a.txt", ["rocm-smi", "--showallinfo"]) if self.is_amd else
+                   ("nvidia-smi-q.txt", ["nvidia-smi", "-q", "-i", self.card.uuid]))
+        for name, command in ("doctor.txt", [self.jobmeter, "doctor"]), vendors:
             (self.folder / name).write_text(output_of(["sh", "-c", '"$@" 2>&1; :', "sh", *command]))
 
     def within_time(self, name, action):

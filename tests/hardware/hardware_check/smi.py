@@ -10,7 +10,7 @@ from collections import namedtuple
 from .programs import CannotRun, output_of, started
 
 MIB = 1024 * 1024
-Card = namedtuple("Card", "uuid name driver")
+Card = namedtuple("Card", "uuid name driver rocm_index")  # the last is None for NVIDIA's
 
 # Metric: the field of --query-gpu, and the size of its unit.
 FIELDS = {
@@ -55,7 +55,8 @@ def query_command(gpu, fields):
 
 def find_card():
     if not shutil.which("nvidia-smi"):
-        raise CannotRun("there is no NVIDIA GPU here: nvidia-smi was not found.")
+        raise CannotRun("there is no NVIDIA GPU here, and no AMD one: neither nvidia-smi nor "
+                        "rocm-smi was found.")
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     try:
         line = output_of(query_command(gpu, ["uuid", "name", "driver_version", "mig.mode.current"]))
@@ -64,7 +65,7 @@ def find_card():
     *card, mig_mode = line.strip().split(", ")
     if mig_mode == "Enabled":
         raise CannotRun("the GPU is in MIG mode, where nvidia-smi gives little to compare with.")
-    return Card(*card)
+    return Card(*card, None)
 
 
 def known_fields(card):
