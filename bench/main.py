@@ -42,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "pictures": reading.pictures,
     "merge": reading.merge,
     "sweep": reading.sweep,
+    "league": reading.league,
     "log": reading.log,
 }
 

@@ -135,3 +135,20 @@ def sweep(quick: bool) -> Iterator[Figure]:
     run = fastest([JOBMETER, "report", "runs"], quick)
     expect("Total of 5000 jobs" in run.output, "not every run was listed")
     yield under(2, " s", f"time, in {run.peak_mb:.0f} MB", run.seconds)
+
+
+def league(quick: bool) -> Iterator[Figure]:
+    """`report --by user` on 100,000 finished jobs, each with a real header and its totals"""
+    count = 10_000 if quick else 100_000
+    finish([JOBMETER, "run", "-o", "real.jsonl", "--", "true"])
+    header, *ticks, end = Path("real.jsonl").read_text().splitlines()
+    totals = '{"type":"totals","gpu_s":3600,"measured_gpu_s":3600,"idle_gpu_s":900}'
+    Path("jobs").mkdir()
+    for number in range(count):
+        own = header.replace('"job_key":"', f'"slurm_user":"u{number % 500}","job_key":"{number}')
+        Path(f"jobs/{number}-n1.jsonl").write_text("\n".join([own, *ticks, totals, end, ""]))
+    run = finish([JOBMETER, "report", "--by", "user", "--json", "jobs"])
+    listed = sum(json.loads(line)["jobs"] for line in run.output.splitlines())
+    expect(listed == count, f"{listed} jobs were counted")
+    yield under(60, " s", f"time for {count} jobs", run.seconds)
+    yield under(256, " MB", "memory", run.peak_mb)

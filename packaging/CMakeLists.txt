@@ -1,4 +1,4 @@
-# What an install holds beside the code, and the .deb.
+# What an install holds beside the code, and the .deb and RPM.
 
 # The pages and completions are kept in the sources, because a cross build cannot run jobmeter to
 # make them. reference/refresh writes them.
@@ -11,6 +11,7 @@ install(FILES modulefile RENAME ${PROJECT_VERSION} DESTINATION share/jobmeter/mo
 install(PROGRAMS ../tests/hardware/check-hardware DESTINATION share/jobmeter)
 install(DIRECTORY ../tests/hardware/hardware_check DESTINATION share/jobmeter
         FILES_MATCHING PATTERN "*.py" PATTERN "__pycache__" EXCLUDE)
+install(DIRECTORY ../examples DESTINATION share/jobmeter USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES ../LICENSE TYPE DOC)
 install(FILES ../third_party/uplot/LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}/third-party/uplot")
 
@@ -28,4 +29,13 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_LICENSE "Apache-2.0 AND MIT")
+set(CPACK_RPM_PACKAGE_DESCRIPTION "${CPACK_PACKAGE_DESCRIPTION}")
+set(CPACK_RPM_PACKAGE_REQUIRES dejavu-sans-fonts)
+# These folders belong to other packages. The scripts are optional, so their interpreters are not required.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/libexec /usr/share/man /usr/share/man/man1
+  /usr/share/bash-completion /usr/share/bash-completion/completions /usr/share/zsh /usr/share/zsh/site-functions
+  /usr/${CMAKE_INSTALL_LIBDIR}/pkgconfig /usr/${CMAKE_INSTALL_LIBDIR}/cmake)
+set(CPACK_RPM_SPEC_MORE_DEFINE "%define __requires_exclude_from ^/usr/share/.*\n%define __brp_python_bytecompile true")
 include(CPack)

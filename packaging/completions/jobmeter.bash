@@ -19,8 +19,8 @@ _jobmeter_describe() {
       ;;
     'jobmeter record')
       children=''
-      flags='--cgroup --dcgm --duration --gpus --hang-after --interval --job --name --no-counters --no-stacks --on-finding --output --pid --help --usage'
-      values=([--cgroup]=-d [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [--name]='' [--on-finding]='' [-o]=-f [--output]=-f [--pid]='')
+      flags='--cgroup --container --dcgm --duration --gpus --hang-after --interval --job --name --no-counters --no-stacks --on-finding --output --pid --help --usage'
+      values=([--cgroup]=-d [--container]='' [--dcgm]='' [-d]='' [--duration]='' [--gpus]='' [--hang-after]='' [-i]='' [--interval]='' [--job]='' [--name]='' [--on-finding]='' [-o]=-f [--output]=-f [--pid]='')
       arguments='none'
       ;;
     'jobmeter mark')
@@ -31,8 +31,8 @@ _jobmeter_describe() {
       ;;
     'jobmeter report')
       children=''
-      flags='--carbon-intensity --columns --fail-on --from --gpu-hour-price --html --interval --json --kwh-price --pid --pue --recursive --since --sort --statement --to --help --usage'
-      values=([--carbon-intensity]='' [--columns]='' [--fail-on]='' [--from]='' [--gpu-hour-price]='' [--html]=-f [--interval]='' [--kwh-price]='' [--pid]='' [--pue]='' [--since]='' [--sort]='' [--to]='')
+      flags='--by --carbon-intensity --columns --fail-on --from --gpu-hour-price --html --interval --json --kwh-price --pid --pue --recursive --since --sort --statement --to --help --usage'
+      values=([--by]='-W user,account,partition,name' [--carbon-intensity]='' [--columns]='' [--fail-on]='' [--from]='' [--gpu-hour-price]='' [--html]=-f [--interval]='' [--kwh-price]='' [--pid]='' [--pue]='' [--since]='' [--sort]='' [--to]='')
       arguments='files'
       ;;
     'jobmeter plot')
@@ -55,14 +55,14 @@ _jobmeter_describe() {
       ;;
     'jobmeter top')
       children=''
-      flags='-i --once --cgroup --job --pid --dcgm --gpus --no-counters --columns --from --interval --to --help --usage'
-      values=([-i]='' [--cgroup]=-d [--job]='' [--pid]='' [--dcgm]='' [--gpus]='' [--columns]='' [--from]='' [--interval]='' [--to]='')
+      flags='-i --once --cgroup --container --job --pid --dcgm --gpus --no-counters --columns --from --interval --to --help --usage'
+      values=([-i]='' [--cgroup]=-d [--container]='' [--job]='' [--pid]='' [--dcgm]='' [--gpus]='' [--columns]='' [--from]='' [--interval]='' [--to]='')
       arguments='files'
       ;;
     'jobmeter serve')
       children=''
-      flags='--dcgm --gpus --interval --listen --no-counters --help --usage'
-      values=([--dcgm]='' [--gpus]='' [-i]='' [--interval]='' [--listen]='')
+      flags='--dcgm --gpus --interval --listen --no-counters --record --help --usage'
+      values=([--dcgm]='' [--gpus]='' [-i]='' [--interval]='' [--listen]='' [--record]='')
       arguments='none'
       ;;
     'jobmeter doctor')

@@ -8,9 +8,16 @@
 size_t jm_job_expected_nodes(const struct jm_job *job)
 {
     size_t count = job->node_count;
-    for (size_t i = 0; i < job->node_count; i++)
-        count = JM_MAX(count, (size_t)job->nodes[i]->state.header.node_count);
-    return count;
+    int64_t unseen_ranks = job->nodes[0]->state.header.ranks, most_ranks = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        const struct jm_header *header = &job->nodes[i]->state.header;
+        count = JM_MAX(count, (size_t)header->node_count);
+        unseen_ranks -= header->ranks_here;
+        most_ranks = JM_MAX(most_ranks, header->ranks_here);
+    }
+    if (most_ranks == 0)
+        return count;
+    return job->node_count + (size_t)((JM_MAX(unseen_ranks, 0) + most_ranks - 1) / most_ranks);
 }
 
 struct roll_call {

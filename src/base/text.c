@@ -116,3 +116,11 @@ void jm_append(char *text, size_t size, const char *format, ...)
     jm_append_list(text, size, format, arguments);
     va_end(arguments);
 }
+
+uint64_t jm_text_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -27,6 +28,9 @@ __attribute__((format(printf, 3, 0))) void jm_append_list(char *text, size_t siz
 /* In valid UTF-8: the characters in at most `bytes`, and the bytes of at most `characters`. */
 size_t jm_text_length(const char *text, size_t bytes);
 size_t jm_text_span(const char *text, size_t characters);
+
+/* FNV-1a: the same on every machine, and no defence against a chosen text. */
+uint64_t jm_text_hash(const char *text);
 
 bool jm_text_starts_with(const char *text, const char *prefix);
 

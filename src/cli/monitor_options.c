@@ -2,8 +2,10 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "host/containers/identity.h"
 #include "model/record.h"
 #include "sched/table.h"
 
@@ -11,6 +13,7 @@ enum {
     KEY_PID = 0x300,
     KEY_JOB,
     KEY_CGROUP,
+    KEY_CONTAINER,
     KEY_GPUS,
     KEY_DCGM,
     KEY_NO_COUNTERS,
@@ -23,6 +26,7 @@ static const struct argp_option target_options[] = {
     {"pid", KEY_PID, "PID", 0, "Watch this process and its descendants", 0},
     {"job", KEY_JOB, "ID", 0, "Watch what this Slurm job runs on this node", 0},
     {"cgroup", KEY_CGROUP, "PATH", 0, "Watch the processes of this cgroup", 0},
+    {"container", KEY_CONTAINER, "ID", 0, "Watch the container whose id starts like this", 0},
     {0},
 };
 
@@ -34,20 +38,33 @@ static const char *job_id(const struct argp_state *state, const char *text)
     return text;
 }
 
+static const char *cgroup_of_container(const struct argp_state *state, const char *id)
+{
+    static struct jm_container_place place;
+    struct jm_error error = {0};
+    if (!*id)
+        jm_cli_usage_error(state, "--container takes a container's id");
+    if (jm_container_find(id, &place, &error) != 0)
+        exit(jm_cli_fail(&error));
+    return place.cgroup;
+}
+
 static error_t parse_target(int key, char *text, struct argp_state *state)
 {
     struct jm_target *target = &((struct jm_monitor_options *)state->input)->target;
-    if (key != KEY_PID && key != KEY_JOB && key != KEY_CGROUP)
+    if (key != KEY_PID && key != KEY_JOB && key != KEY_CGROUP && key != KEY_CONTAINER)
         return ARGP_ERR_UNKNOWN;
     if (target->kind != JM_TARGET_NODE)
-        jm_cli_usage_error(state, "give only one of --pid, --job and --cgroup");
+        jm_cli_usage_error(state, "give only one of --pid, --job, --cgroup and --container");
     if (key == KEY_PID)
         *target = (struct jm_target){
             .kind = JM_TARGET_PID, .pid = (pid_t)jm_cli_integer(state, "--pid", text, 1, INT_MAX)};
     else if (key == KEY_JOB)
         *target = (struct jm_target){.kind = JM_TARGET_JOB, .job_id = job_id(state, text)};
     else
-        *target = (struct jm_target){.kind = JM_TARGET_CGROUP, .cgroup = text};
+        *target = (struct jm_target){
+            .kind = JM_TARGET_CGROUP,
+            .cgroup = key == KEY_CGROUP ? text : cgroup_of_container(state, text)};
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "analysis/totals.h"
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "cli/commands.h"
@@ -59,6 +60,27 @@ static const struct argp parser = {
            "count from the start of the recording. 'jobmeter report FILE' reads it at any time.",
 };
 
+/* Puts a scheduler's job's totals just before its end, where `report --by` finds them at once. */
+struct totalling {
+    struct jm_sink sink;
+    struct jm_recording recording;
+    struct jm_summary *summary; /* while the monitor runs; may be NULL */
+};
+
+static void put_with_totals(struct jm_sink *sink, const struct jm_record *record)
+{
+    struct totalling *totalling = JM_CONTAINER_OF(sink, struct totalling, sink);
+    struct jm_sink *out = &totalling->recording.sink;
+    struct jm_summary *summary = totalling->summary;
+    struct jm_totals totals;
+    if (record->type == JM_RECORD_END && summary && summary->state.header.target == JM_TARGET_JOB) {
+        summary->sink.put(&summary->sink, record);
+        if (!summary->state.out_of_room && jm_totals_of(&(struct jm_job){&summary, 1}, &totals))
+            jm_emit(out, JM_RECORD_TOTALS, &totals);
+    }
+    out->put(out, record);
+}
+
 static void warn(void *context, const char *message)
 {
     (void)context;
@@ -76,6 +98,7 @@ static void watch(struct jm_monitor *monitor, struct jm_recording *recording,
                                    is_job || options->alerts.command ? jm_summary_open() : NULL,
                                .writer = recording->writer,
                                .say = warn};
+    JM_CONTAINER_OF(recording, struct totalling, recording)->summary = alerts.summary;
     recording->also = alerts.summary ? &alerts.summary->sink : NULL;
     jm_alerts_open(&alerts);
     jm_cli_run_monitor(monitor);
@@ -105,7 +128,8 @@ static int record(struct jm_monitor *monitor, struct jm_recording *recording,
 static int run(int argc, char **argv)
 {
     struct options options = {.monitor.find_deadline = true};
-    struct jm_recording recording;
+    struct totalling totalling = {.sink.put = put_with_totals};
+    struct jm_recording *recording = &totalling.recording;
     struct jm_error error;
     jm_cli_parse(&parser, argc, argv, 0, &options);
     jm_plug_closed_streams();
@@ -114,12 +138,12 @@ static int run(int argc, char **argv)
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    jm_recording_init(&recording, warn, NULL);
-    struct jm_monitor *monitor = jm_monitor_open(&options.monitor, &recording.sink, &error);
+    jm_recording_init(recording, warn, NULL);
+    struct jm_monitor *monitor = jm_monitor_open(&options.monitor, &totalling.sink, &error);
     if (!monitor)
         return jm_cli_fail(&error);
-    recording.stop_without_reader = monitor;
-    int status = record(monitor, &recording, &options);
+    recording->stop_without_reader = monitor;
+    int status = record(monitor, recording, &options);
     jm_monitor_close(monitor);
     return status;
 }

@@ -10,12 +10,14 @@
 #include "cli/input_options.h"
 #include "cli/sweep_options.h"
 #include "cli/terminal.h"
+#include "input/totals_reader.h"
 #include "report/html/html.h"
 #include "report/html/page_file.h"
 #include "report/html/sweep_page.h"
 #include "report/job_list.h"
 #include "report/json.h"
 #include "report/statement.h"
+#include "stream/header_cache.h"
 
 enum {
     EXIT_FOUND = 3,
@@ -54,6 +56,11 @@ static const struct argp_option option_list[] = {
 static void check_options(const struct argp_state *state, const struct report *report)
 {
     const char *form = report->json ? "--json" : report->pid ? "--pid" : NULL;
+    bool wants_more = report->html || report->pid || report->many.statement ||
+                      report->many.has_factors || report->many.sort;
+    if (report->many.is_grouped && wants_more)
+        jm_cli_usage_error(
+            state, "--by goes with --json, --since, -r and --fail-on, and no other form of report");
     if (report->html && form)
         jm_cli_usage_error(state, "--html does not go with %s", form);
     if (report->many.statement && (form || report->html))
@@ -207,6 +214,37 @@ static int show_sweep(struct report *report, struct jm_error *error)
     return 0;
 }
 
+/* Each file stands alone here, so that memory does not grow with their number. */
+static int show_league(struct report *report)
+{
+    struct jm_league league = {.by = report->many.by};
+    struct jm_header_cache cache = {0};
+    struct jm_error error = {0};
+    int status = JM_EXIT_OK;
+    report->inputs.options.header_cache = &cache;
+    for (size_t i = 0; i < report->inputs.list.files.count; i++) {
+        struct jm_header header;
+        struct jm_totals totals;
+        int result =
+            jm_read_totals(report->inputs.list.files.items[i].path, &report->inputs.options,
+                           report->many.since, &jm_cli_console, &header, &totals, &error);
+        if (result > 0 && !jm_league_add(&league, &header, &totals))
+            result = jm_fail(&error, "out of memory");
+        if (result < 0)
+            status = jm_cli_fail(&error);
+    }
+    struct jm_page page = jm_page_start(&report->text, stdout);
+    if (!report->json)
+        jm_write_league(&page, &league);
+    else if (!jm_league_json(&league, stdout))
+        status = jm_cli_fail(&(struct jm_error){.message = "out of memory"});
+    report->found = league.all_findings & report->fail_on;
+    report->loader.job_count = league.rows.count;
+    jm_header_cache_free(&cache);
+    jm_league_free(&league);
+    return status;
+}
+
 static int conclude(const struct report *report)
 {
     struct jm_error error;
@@ -234,10 +272,11 @@ static int run(int argc, char **argv)
     jm_cli_parse(&parser, argc, argv, 0, &report);
     report.loader.since = report.many.since;
     struct jm_error error;
-    int status =
-        report.html && jm_page_file_check(report.html, &report.inputs.list, &error) != 0
-            ? jm_cli_fail(&error)
-            : jm_cli_load_jobs(&report.loader, &report.inputs.list, &report.inputs.options);
+    int status = report.html && jm_page_file_check(report.html, &report.inputs.list, &error) != 0
+                     ? jm_cli_fail(&error)
+                 : report.many.is_grouped ? show_league(&report)
+                                          : jm_cli_load_jobs(&report.loader, &report.inputs.list,
+                                                             &report.inputs.options);
     if (report.sweep.runs.count > 0 && !report.ran_out_of_memory &&
         show_sweep(&report, &error) != 0)
         status = jm_cli_fail(&error);

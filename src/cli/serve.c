@@ -7,18 +7,21 @@
 #include "cli/commands.h"
 #include "cli/monitor_options.h"
 #include "monitor/ticks.h"
+#include "serve/job_recorders.h"
 #include "serve/server.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9942"
 
 enum {
-    KEY_LISTEN = 0x100
+    KEY_LISTEN = 0x100,
+    KEY_RECORD
 };
 
 struct options {
     struct jm_monitor_options monitor;
     char host[256];
     int port;
+    const char *record_folder;
 };
 
 static const struct argp_option option_list[] = {
@@ -26,6 +29,8 @@ static const struct argp_option option_list[] = {
      "Where to listen; 0.0.0.0 or [::] is every interface, and port 0 any free one "
      "(default: " DEFAULT_ADDRESS ")",
      0},
+    {"record", KEY_RECORD, "FOLDER", 0,
+     "Also leave a recording of each job there, which only its owner can read", 0},
     {"interval", 'i', "SECONDS", 0, "Time between ticks, 0.1 or more (default: 1)", 0},
     {0},
 };
@@ -55,6 +60,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_LISTEN:
         parse_address(state, text, options);
+        return 0;
+    case KEY_RECORD:
+        options->record_folder = text;
         return 0;
     case 'i':
         options->monitor.interval_ms = jm_cli_interval(state, text);
@@ -90,9 +98,11 @@ static int run(int argc, char **argv)
     jm_plug_closed_streams();
     jm_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
+    if (options.record_folder && jm_job_recorders_check(options.record_folder, &error) != 0)
+        return jm_cli_fail(&error);
     struct jm_server *server = jm_server_open(options.host, options.port, &error);
     struct jm_exporter *exporter =
-        server ? jm_exporter_start(&options.monitor, tell, &error) : NULL;
+        server ? jm_exporter_start(&options.monitor, options.record_folder, tell, &error) : NULL;
     if (exporter) {
         jm_cli_say("serving http://%s/metrics", jm_server_address(server));
         jm_server_run(server, exporter);

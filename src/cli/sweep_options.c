@@ -10,6 +10,7 @@
 enum {
     KEY_SINCE = 0x3c0,
     KEY_SORT,
+    KEY_BY,
     KEY_STATEMENT,
     KEY_INTENSITY,
     KEY_PUE,
@@ -22,6 +23,8 @@ static const struct argp_option option_list[] = {
      "Only jobs that started since then: 2026-01-05, 2026-01-05T15:30, or 7d or 12h ago", 0},
     {"sort", KEY_SORT, "COLUMN", 0,
      "Order the jobs by name, time, energy, throughput or another column", 0},
+    {"by", KEY_BY, "user|account|partition|name", 0,
+     "Add the jobs up by that, with the most wasted GPU time first", 0},
     {"statement", KEY_STATEMENT, NULL, 0, "Print the compute statement for a paper", 0},
     {"carbon-intensity", KEY_INTENSITY, "G_PER_KWH", 0,
      "Add emissions, by your grid's grams of CO2e for a kWh", 0},
@@ -57,6 +60,14 @@ static struct jm_moment parse_since(const struct argp_state *state, const char *
                : moment;
 }
 
+static enum jm_grouping parse_grouping(const struct argp_state *state, const char *text)
+{
+    for (enum jm_grouping by = 0; by < JM_GROUPING_COUNT; by++)
+        if (strcmp(text, jm_grouping_names[by]) == 0)
+            return by;
+    jm_cli_usage_error(state, "--by takes user, account, partition or name, not '%s'", text);
+}
+
 static double parse_factor(const struct argp_state *state, const char *option, const char *text,
                            double least, double most)
 {
@@ -84,6 +95,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         if (!(options->sort = jm_sort_key_named(text)))
             jm_cli_usage_error(state, "--sort: '%s' is not a column; these are: %s", text,
                                jm_sort_key_names().text);
+        return 0;
+    case KEY_BY:
+        options->by = parse_grouping(state, text);
+        options->is_grouped = true;
         return 0;
     case KEY_STATEMENT:
         options->statement = true;

@@ -6,12 +6,15 @@
 
 #include "analysis/footprint.h"
 #include "input/span.h"
+#include "report/league.h"
 #include "report/sweep.h"
 
 struct jm_sweep_options {
     struct jm_moment since;
     const struct jm_sort_key *sort; /* NULL for the order of start */
     bool statement, has_factors;
+    bool is_grouped;
+    enum jm_grouping by;
     struct jm_factors factors;
 };
 

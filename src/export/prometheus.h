@@ -9,7 +9,7 @@
 
 /* What stands between a series' braces. It starts as all zeros. */
 struct jm_labels {
-    char text[768];
+    char text[1024];
 };
 
 /* An empty value is left out, as Prometheus reads it; so is a label that does not fit. */

@@ -80,6 +80,8 @@ static void complete_root(struct jm_host_sampler *host)
     }
 }
 
+static const int64_t SHORTEST_CONTAINER_PAUSE_MS = 50;
+
 static bool memory_is_from_cgroup(const struct jm_host_sampler *host)
 {
     return host->members.cgroup_is_target && !host->job.cgroup.lacking[JM_JOB_MEMORY];
@@ -88,15 +90,23 @@ static bool memory_is_from_cgroup(const struct jm_host_sampler *host)
 static void make_round(struct jm_host_sampler *host, int64_t time_ms)
 {
     const struct jm_member_source *source = host->members.source;
-    int64_t before_ns = source ? jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    const struct jm_container_search *container = &host->members.container;
+    bool has_container = jm_container_is_sought(container) || container->is_found;
+    int64_t before_ns = source || has_container ? jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     jm_table_read(&host->table);
     jm_members_update(&host->members, time_ms);
     jm_table_settle(&host->table);
-    if (!source)
+    if (container->is_found)
+        jm_job_figures_read_container(&host->job, &host->members);
+    if (!source && !has_container)
         return;
     int64_t cost_ns = jm_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    int64_t rest_ns = cost_ns * (source->has_tasks ? REST_WITH_TASKS : REST_WITHOUT_TASKS);
-    host->next_poll_ms = time_ms + JM_MAX(source->pause_ms, rest_ns / JM_NS_PER_MS);
+    int64_t rest_ns =
+        cost_ns * (has_container || source->has_tasks ? REST_WITH_TASKS : REST_WITHOUT_TASKS);
+    /* A container comes and goes with no notice, so the pause stays a small part of the run. */
+    int64_t pause_ms =
+        has_container ? JM_MAX(time_ms / 100, SHORTEST_CONTAINER_PAUSE_MS) : source->pause_ms;
+    host->next_poll_ms = time_ms + JM_MAX(pause_ms, rest_ns / JM_NS_PER_MS);
 }
 
 /* The next round overwrites what this one finds, so the changes are saved for the tick. */
@@ -233,6 +243,10 @@ void jm_host_emit(struct jm_host_sampler *host, int64_t time_ms, bool last_tick)
     if (host->members.missed) {
         jm_emit_event(host->sink, time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
                       "the process ended before the first sample, so its figures are missing");
+    } else if (jm_container_absence(&host->members.container)) {
+        if (last_tick)
+            jm_emit_event(host->sink, time_ms, JM_EVENT_HOST_GAP, JM_NONE, JM_NONE,
+                          jm_container_absence(&host->members.container));
     } else {
         explain_missing(host);
         tell_gaps(host, time_ms);

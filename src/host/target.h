@@ -48,6 +48,7 @@ struct jm_target {
     /* JM_TARGET_JOB: its id. NULL means what the caller adopts of this process's own job. */
     const char *job_id;
     const struct jm_launch *launch; /* JM_TARGET_COMMAND */
+    char *const *command;           /* likewise; may be NULL */
 };
 
 #endif

@@ -2,19 +2,16 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
-#include "host/proc/recorder_id.h"
+#include "input/one_input.h"
 #include "stream/header_cache.h"
 #include "stream/output_file.h"
 
 /* One file, known by its header. */
 struct stream {
-    struct jm_sink sink; /* takes the header */
     const char *path;
     size_t position; /* among the INPUTs */
-    bool has_header;
     char job_key[sizeof((struct jm_header *)0)->job_key];
     char node[sizeof((struct jm_header *)0)->node];
     int64_t start_ms;
@@ -42,59 +39,30 @@ static void fail(struct loading *loading, const struct jm_error *error)
 
 static void identify_by_header(struct stream *stream, const struct jm_header *header)
 {
-    stream->has_header = true;
     JM_TEXT_SET(stream->job_key, header->job_key);
     JM_TEXT_SET(stream->node, header->node);
     stream->start_ms = header->start_unix_ms;
     stream->utc_offset_s = header->utc_offset_s;
 }
 
-static void put_header(struct jm_sink *sink, const struct jm_record *record)
-{
-    if (record->type == JM_RECORD_HEADER)
-        identify_by_header(JM_CONTAINER_OF(sink, struct stream, sink), record->header);
-}
-
 static int peek(const struct loading *loading, struct stream *stream, struct jm_error *error)
 {
-    struct jm_input *input = jm_input_open(stream->path, loading->options, &stream->sink, error);
-    int result = input ? 1 : -1;
-    while (result > 0 && !stream->has_header)
-        result = jm_input_step(input, error);
-    jm_input_close(input);
-    return result < 0 ? -1 : 0;
+    struct jm_header header;
+    int result = jm_peek_header(stream->path, loading->options, &header, error);
+    identify_by_header(stream, &header);
+    return result;
 }
 
 static int fold(const struct loading *loading, struct stream *stream, struct jm_error *error)
 {
     struct jm_summary *summary = jm_summary_open();
-    if (!summary)
-        return jm_fail(error, "%s: out of memory", stream->path);
-    if (loading->loader->prepare)
+    if (summary && loading->loader->prepare)
         loading->loader->prepare(loading->loader, summary);
-    int result = loading->console->read(stream->path, loading->options, &summary->sink, error);
-    if (result == 0 && summary->state.out_of_room)
-        result =
-            jm_fail(error, "%s: out of memory, or more than %d GPUs or %d live processes on a node",
-                    stream->path, JM_MAX_GPUS, JM_MAX_LIVE_PROCESSES);
-    if (result != 0) {
-        jm_summary_close(summary);
-        return -1;
-    }
-    jm_summary_finish(summary);
-    summary->path = stream->path;
-    summary->recorder_is_gone =
-        !summary->state.ended &&
-        jm_recorder_is_gone(&summary->state.header, summary->state.time_ms, summary->last_step_ms);
-    identify_by_header(stream, &summary->state.header);
-    stream->summary = summary;
-    return 0;
-}
-
-static bool can_be_read_twice(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    stream->summary =
+        jm_fold_input(stream->path, loading->options, loading->console, summary, error);
+    if (stream->summary)
+        identify_by_header(stream, &summary->state.header);
+    return stream->summary ? 0 : -1;
 }
 
 static void warn_of_later_run(const struct loading *loading, const struct jm_input_list *inputs,
@@ -110,11 +78,10 @@ static void read_headers(struct loading *loading, const struct jm_input_list *in
 {
     for (size_t i = 0; i < inputs->files.count; i++) {
         struct stream *stream = &loading->streams[loading->count];
-        *stream = (struct stream){
-            .sink.put = put_header, .path = inputs->files.items[i].path, .position = i};
+        *stream = (struct stream){.path = inputs->files.items[i].path, .position = i};
         struct jm_error error;
         warn_of_later_run(loading, inputs, stream->path);
-        bool header_is_enough = inputs->files.count > 1 && can_be_read_twice(stream->path);
+        bool header_is_enough = inputs->files.count > 1 && jm_can_be_read_twice(stream->path);
         int result =
             header_is_enough ? peek(loading, stream, &error) : fold(loading, stream, &error);
         if (result == 0)
@@ -186,9 +153,7 @@ static size_t end_of_job(const struct loading *loading, size_t first)
 
 static bool is_too_old(const struct loading *loading, const struct stream *stream)
 {
-    struct jm_moment since = loading->loader->since;
-    int64_t offset_ms = since.kind == JM_MOMENT_LOCAL ? stream->utc_offset_s * INT64_C(1000) : 0;
-    return since.kind != JM_MOMENT_NONE && stream->job_start_ms + offset_ms < since.ms;
+    return jm_started_before(stream->job_start_ms, stream->utc_offset_s, loading->loader->since);
 }
 
 /* Brings each job's streams together, in an order that owes nothing to that of the files. */

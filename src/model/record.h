@@ -57,15 +57,20 @@ struct jm_arguments {
          (argument) < (arguments)->bytes + (arguments)->length;                                    \
          (argument) += __builtin_strlen(argument) + 1)
 
+enum {
+    JM_JOB_ID_BYTES = 96
+}; /* PBS's ids hold the server's whole name */
+
 /* A job as its scheduler names it. Everything is empty outside a scheduler. */
 struct jm_scheduler_job {
     char scheduler[16]; /* its name in the table of schedulers */
-    char id[32];
-    char element[48]; /* how users know it as part of an array: "2_4" */
+    char id[JM_JOB_ID_BYTES];
+    char element[JM_JOB_ID_BYTES]; /* how users know it as part of an array: "2_4" */
     char step[16];
     char name[128];
     char user[64];
     char partition[64];
+    char account[64];
     char cluster[64];
     char node_list[1024]; /* abbreviated, as in "gpu[01-03]" */
     int restart_count;
@@ -93,13 +98,15 @@ struct jm_lacks {
                        .mig_profiles = true})
 
 struct jm_header {
-    char origin[48];  /* what wrote the data: "jobmeter 1.0.0", "nvidia-smi dmon" */
-    char job_key[96]; /* streams with the same key, if not empty, are the nodes of one job */
-    char name[128];   /* that the user gave to the run */
-    char folder[512]; /* in which the command was started */
+    char origin[48];   /* what wrote the data: "jobmeter 1.0.0", "nvidia-smi dmon" */
+    char job_key[224]; /* streams with the same key, if not empty, are the nodes of one job */
+    char name[128];    /* that the user gave to the run */
+    char folder[512];  /* in which the command was started */
     char node[80];
     int node_count; /* how many streams the job should have; 0 when unknown */
     enum jm_target_kind target;
+    int ranks,
+        ranks_here; /* where a launcher tells these, and `node_count` is only a guess; else 0 */
     struct jm_lacks lacks;
     enum jm_start_kind start_kind;
     int64_t start_unix_ms;
@@ -159,8 +166,8 @@ struct jm_process {
     bool in_job;
     char name[32];
     char command[512];
-    char libraries[96]; /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
-    char job_id[32];    /* of a GPU process, where its cgroup or environment tells */
+    char libraries[96];           /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
+    char job_id[JM_JOB_ID_BYTES]; /* of a GPU process, where its cgroup or environment tells */
 };
 
 struct jm_process_end {
@@ -289,6 +296,14 @@ struct jm_mark {
     int64_t entries; /* into a phase */
 };
 
+/* What a report would say of this node, so that a list of many jobs need not read every tick. */
+struct jm_totals {
+    double gpu_s, measured_gpu_s, idle_gpu_s; /* the last is a part of the second */
+    double energy_j;
+    bool has_energy, failed;
+    char findings[320]; /* ids with commas between */
+};
+
 enum jm_end_reason {
     JM_END_UNKNOWN,
     JM_END_EXIT,
@@ -330,6 +345,7 @@ struct jm_end {
     ROW(FRAME,       "frame",       stack_frame, pass_inside)   \
     ROW(PYTHON,      "python",      python,      pass_inside)   \
     ROW(MARK,        "mark",        mark,        use_state)     \
+    ROW(TOTALS,      "totals",      totals,      use_state)     \
     ROW(END,         "end",         end,         shift_end)
 
 /* The last four make up a tick, and are written as rows of numbers rather than as objects. */
@@ -376,6 +392,7 @@ struct jm_record {
         const struct jm_stack_frame *frame;
         const struct jm_python *python;
         const struct jm_mark *mark;
+        const struct jm_totals *totals;
         const struct jm_end *end;
         const int64_t *time_ms; /* TICK; never less than the last */
         const struct jm_sample *sample;

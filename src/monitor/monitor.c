@@ -440,6 +440,11 @@ static struct jm_end describe_end(const struct jm_monitor *monitor)
         end.exit_code = WIFSIGNALED(status) ? JM_NONE : WEXITSTATUS(status);
     } else if (monitor->host.members.ended || monitor->told_of_end) {
         end.reason = JM_END_UNKNOWN;
+        /* A recorder that runs in the job would keep it from ending while it asks. */
+        const struct jm_scheduler *scheduler = monitor->job.scheduler;
+        if (monitor->job.whole && scheduler->ask_end &&
+            !jm_scheduler_detect(scheduler, NULL, JM_THIS_PROCESS))
+            scheduler->ask_end(monitor->job.id, &end);
     }
     return end;
 }

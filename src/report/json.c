@@ -56,7 +56,7 @@ static json_t *job_json(const struct jm_job *job)
         {"folder", jm_json_text(header->folder)},
         {"scheduler", jm_json_text(header->job.scheduler)},
         {"id", jm_json_text(*header->job.element ? header->job.element : header->job.id)},
-        {"user", jm_json_text(header->job.user)},
+        {"user", jm_json_text(header->job.user)}, {"account", jm_json_text(header->job.account)},
         {"partition", jm_json_text(header->job.partition)}, {"command", command},
         {"origin", jm_json_text(header->origin)}, {"slurm_job_id", jm_json_text(header->job.id)},
         {"slurm_array_element", jm_json_text(header->job.element)},

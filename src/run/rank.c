@@ -150,12 +150,13 @@ static void start_recorder(const struct rank *rank, int listener_fd, jm_ranks_re
     _exit(0);
 }
 
-bool jm_rank_serve(struct jm_parent_link *parent_link, jm_ranks_recorder *record, void *context)
+bool jm_rank_serve(struct jm_parent_link *parent_link, char *const *command,
+                   jm_ranks_recorder *record, void *context)
 {
     struct rank rank = {.parent_link = parent_link};
     int listener_fd;
     pthread_t relay;
-    if (!jm_find_rank(&rank.place))
+    if (!jm_find_rank(command, &rank.place))
         return false;
     struct sockaddr_un address = meeting_address(&rank.place);
     rank.fd = meet(&address, &listener_fd);

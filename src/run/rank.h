@@ -34,7 +34,8 @@ typedef void jm_ranks_recorder(int listener_fd, const struct jm_rank_place *plac
  * ranks, this serves it to its end and returns true; otherwise it returns false at once. For the
  * first rank it calls `record` in a new process, which may outlive that rank.
  */
-bool jm_rank_serve(struct jm_parent_link *parent_link, jm_ranks_recorder *record, void *context);
+bool jm_rank_serve(struct jm_parent_link *parent_link, char *const *command,
+                   jm_ranks_recorder *record, void *context);
 
 /* Whether the other end of a socket is this user's; if so, gives its pid. */
 bool jm_rank_peer(int fd, pid_t *pid);

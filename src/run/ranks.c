@@ -127,8 +127,7 @@ static void on_wake(struct jm_poll_hook *hook, int64_t time_ms)
             let_go(ranks, i);
     if (ranks->list.count > 0 && !ranks->list.items[0].ended)
         return;
-    int expected = jm_monitor_job(ranks->monitor)->allocation.tasks;
-    if (ranks->joined >= expected || time_ms >= LATE_RANK_MS)
+    if (ranks->joined >= ranks->expected || time_ms >= LATE_RANK_MS)
         finish(ranks);
     else
         hook->due_ms = LATE_RANK_MS;

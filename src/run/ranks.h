@@ -19,6 +19,7 @@ struct jm_joined_rank {
 };
 
 struct jm_ranks {
+    int expected; /* on this node; its owner sets it */
     int listener_fd;
     struct jm_poll_hook hook; /* its descriptor is an epoll of the others */
     struct jm_monitor *monitor;

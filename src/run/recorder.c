@@ -50,6 +50,7 @@ bool jm_run_recorder_open(struct jm_run_recorder *recorder, struct jm_run_option
     /* Each thread's arena would reserve 64 MiB of the job's `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
     jm_raise_descriptor_limit();
+    target.command = options->command;
     options->monitor.target = target;
     options->monitor.find_deadline = true;
     recorder->monitor = jm_monitor_open(&options->monitor, open_sink(recorder), &error);

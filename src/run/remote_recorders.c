@@ -171,12 +171,12 @@ static void pass_on_stop(struct jm_remote_recorders *remote)
     }
 }
 
-static void warn_of_launcher_outside_job(struct jm_remote_recorders *remote, int64_t time_ms)
+static void warn_of_unseen_ranks(struct jm_remote_recorders *remote, int64_t time_ms)
 {
     if (remote->warned || time_ms < remote->next_look_ms)
         return;
     remote->next_look_ms = time_ms + time_ms / 4;
-    const char *warning = jm_tracked_job_stray_launcher(remote->job);
+    const char *warning = jm_tracked_job_stray_launcher(remote->job, time_ms);
     if (!warning)
         return;
     remote->warned = true;
@@ -187,9 +187,9 @@ static void warn_of_launcher_outside_job(struct jm_remote_recorders *remote, int
 static void on_wake(struct jm_poll_hook *hook, int64_t time_ms)
 {
     struct jm_remote_recorders *remote = JM_CONTAINER_OF(hook, struct jm_remote_recorders, hook);
-    if (!remote->job->scheduler) {
-        warn_of_launcher_outside_job(remote, time_ms);
-    } else if (remote->job->scheduler->remote) {
+    if (!remote->job->scheduler || !remote->job->scheduler->remote) {
+        warn_of_unseen_ranks(remote, time_ms);
+    } else {
         read_replies(remote);
         pass_on_steps(remote, time_ms);
         pass_on_stop(remote);

@@ -18,7 +18,8 @@ static void record(struct jm_parent_link *parent_link, void *options)
     struct jm_remote_recorders remote;
     struct jm_target target = {
         .kind = JM_TARGET_COMMAND, .pid = parent_link->job, .launch = parent_link->launch};
-    if (jm_rank_serve(parent_link, jm_record_step, options))
+    if (jm_rank_serve(parent_link, ((struct jm_run_options *)options)->command, jm_record_step,
+                      options))
         return;
     if (!jm_run_recorder_open(&recorder, options, target, write_through_parent, parent_link) ||
         !jm_run_recorder_start(&recorder, parent_link->launch->parent))

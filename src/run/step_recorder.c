@@ -19,9 +19,14 @@ static void describe_step(struct jm_monitor *monitor, const struct jm_rank_place
     const struct jm_scheduler_job *job = &header->job;
     header->target = JM_TARGET_COMMAND;
     header->node_count = place->node_count;
-    JM_TEXT_SET(header->job.node_list, place->node_list);
+    if (!*place->run_key)
+        JM_TEXT_SET(header->job.node_list, place->node_list);
     jm_text_format(header->job_key, sizeof header->job_key, "%s-%s.%s-%d-%d-%s", job->scheduler,
                    job->id, job->step, job->restart_count, place->launch_number, job->cluster);
+    if (*place->run_key)
+        JM_TEXT_SET(header->job_key, place->run_key);
+    header->ranks = place->ranks;
+    header->ranks_here = place->ranks ? place->ranks_here : 0;
     jm_monitor_set_node_count(monitor, place->node_count);
 }
 
@@ -48,6 +53,8 @@ void jm_record_step(int listener_fd, const struct jm_rank_place *place, void *co
                               write_to_rank, &ranks))
         return;
     describe_step(recorder.monitor, place);
+    ranks.expected =
+        *place->run_key ? place->ranks_here : jm_monitor_job(recorder.monitor)->allocation.tasks;
     if (jm_ranks_open(&ranks, recorder.monitor, &recorder.alerts) &&
         jm_run_recorder_start(&recorder, getpid()))
         record(&recorder, place->on_first_node);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,10 +61,9 @@ static DIR *list_folder(const struct jm_election *election)
 
 static void register_node(struct jm_election *election)
 {
-    const struct jm_scheduler_job *job = &election->header->job;
     int length = folder_length(election->recording);
     jm_text_format(election->folder + length, sizeof election->folder - (size_t)length,
-                   ".jobmeter-%s.%s.%d", job->id, job->step, job->restart_count);
+                   ".jobmeter-%016" PRIx64, jm_text_hash(election->header->job_key));
     memcpy(election->folder, election->recording, (size_t)length);
     mkdir(election->folder, 0700);
     int fd = open_folder(election);

@@ -8,7 +8,7 @@
 bool jm_scheduler_detect(const struct jm_scheduler *scheduler, const struct jm_procfs *procfs,
                          pid_t pid)
 {
-    char id[32];
+    char id[JM_JOB_ID_BYTES];
     jm_process_variable(procfs, pid, scheduler->variables.id, id, sizeof id);
     return *id && (!scheduler->detect || scheduler->detect(procfs, pid));
 }
@@ -27,6 +27,7 @@ void jm_scheduler_describe(const struct jm_scheduler *scheduler, const struct jm
         {names->step, job->step, sizeof job->step},
         {names->name, job->name, sizeof job->name},
         {names->user, job->user, sizeof job->user},
+        {names->account, job->account, sizeof job->account},
         {names->partition, job->partition, sizeof job->partition},
         {names->cluster, job->cluster, sizeof job->cluster},
         {names->node_list, job->node_list, sizeof job->node_list},

@@ -21,7 +21,7 @@ struct jm_tracked_job {
     struct jm_member_source source;
     bool whole;    /* the target is all of the job, and not only what one command starts */
     pid_t example; /* a process whose variables describe the job */
-    char id[32];
+    char id[JM_JOB_ID_BYTES];
     char node[80]; /* the scheduler's name for this node; may be empty */
     int uid;       /* of a whole job's owner; JM_NONE until known */
     struct jm_allocation allocation;
@@ -32,7 +32,7 @@ struct jm_tracked_job {
 
 /* The names of the variables that describe a job. Any but `id` may be NULL. */
 struct jm_job_variables {
-    const char *id, *step, *name, *user, *partition, *cluster, *node_list, *restart_count;
+    const char *id, *step, *name, *user, *account, *partition, *cluster, *node_list, *restart_count;
     const char *node; /* this node's name */
 };
 
@@ -60,6 +60,9 @@ struct jm_rank_place {
     int node_count;
     char node_list[1024];
     int launch_number; /* the same on all nodes; tells apart steps whose ids were reused */
+    /* Of a launcher that is not the scheduler's own. */
+    char run_key[64];      /* the same on all nodes */
+    int ranks, ranks_here; /* the first is 0 where `node_count` is exact */
 };
 
 /* A step, which is one launch of tasks, has started, changed or ended. */
@@ -103,6 +106,9 @@ struct jm_scheduler {
     /* Both or neither, for when the allocation has no end: a command, and its answer's reader. */
     void (*ask_deadline)(const char *id, struct jm_line_pipe *line);
     bool (*parse_deadline)(const char *line, int64_t time_ms, struct jm_limits *limits);
+
+    /* Sets the reason and status of a job that has just ended. It may wait a few seconds. */
+    void (*ask_end)(const char *id, struct jm_end *end);
 
     const struct jm_member_calls *members;
     bool (*find_rank)(struct jm_rank_place *place); /* false unless this is one of several ranks */

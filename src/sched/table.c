@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "sched/launchers.h"
+#include "sched/others.h"
 #include "sched/slurm/slurm.h"
 
 /* Where schedulers nest, the first that answers wins. */
-static const struct jm_scheduler *const schedulers[] = {&jm_slurm};
+static const struct jm_scheduler *const schedulers[] = {&jm_slurm,       &jm_pbs,  &jm_lsf,
+                                                        &jm_grid_engine, &jm_flux, &jm_flux_batch};
 
 enum {
     SCHEDULER_COUNT = JM_COUNT_OF(schedulers)
@@ -52,12 +55,15 @@ void jm_scheduler_node_name(char *name, size_t size)
             jm_process_variable(NULL, JM_THIS_PROCESS, schedulers[i]->variables.node, name, size);
 }
 
-bool jm_find_rank(struct jm_rank_place *place)
+/* An MPI's ranks inherit the variables of the step that started its daemons, so they come first. */
+bool jm_find_rank(char *const *command, struct jm_rank_place *place)
 {
+    if (jm_find_launched_rank(place))
+        return true;
     for (size_t i = 0; i < SCHEDULER_COUNT; i++)
         if (schedulers[i]->find_rank && schedulers[i]->find_rank(place))
             return true;
-    return false;
+    return jm_find_torchrun_node(command, place);
 }
 
 const struct jm_remote_calls *jm_find_launcher(const struct jm_process_table *table)

@@ -18,7 +18,7 @@ jm_job_finder jm_job_of_pid;
 /* What a scheduler's variables call this node; empty if they do not say. */
 void jm_scheduler_node_name(char *name, size_t size);
 
-bool jm_find_rank(struct jm_rank_place *place);
+bool jm_find_rank(char *const *command, struct jm_rank_place *place);
 
 /* The calls of a scheduler whose launcher is among the table's members; NULL if there is none. */
 const struct jm_remote_calls *jm_find_launcher(const struct jm_process_table *table);

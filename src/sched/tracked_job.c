@@ -1,7 +1,9 @@
 #include "sched/tracked_job.h"
 
 #include <assert.h>
+#include <string.h>
 
+#include "sched/launchers.h"
 #include "sched/table.h"
 
 int jm_tracked_job_open(struct jm_tracked_job *job, const struct jm_scheduler *scheduler,
@@ -73,9 +75,30 @@ void jm_tracked_job_update_limits(struct jm_tracked_job *job, int64_t time_ms)
     jm_allocation_limit(&job->allocation, job->members->shares_allocation, &job->members->limits);
 }
 
-const char *jm_tracked_job_stray_launcher(const struct jm_tracked_job *job)
+static bool runs_docker_below(const struct jm_members *members)
 {
+    char text[512];
+    JM_FOR_EACH_PROCESS (process, members->table) {
+        bool is_docker = jm_live_member(process) && strcmp(process->stat.name, "docker") == 0;
+        ssize_t length = is_docker ? jm_procfs_read(&members->table->procfs, process->pid,
+                                                    "cmdline", text, sizeof text)
+                                   : 0;
+        if (length > 0 && memmem(text, (size_t)length, "\0run", sizeof "\0run"))
+            return members->container.command.runtime == JM_RUNTIME_NONE;
+    }
+    return false;
+}
+
+const char *jm_tracked_job_stray_launcher(const struct jm_tracked_job *job, int64_t time_ms)
+{
+    const int64_t ranks_start_ms = 30000;
     const struct jm_remote_calls *remote =
         job->scheduler ? NULL : jm_find_launcher(job->members->table);
-    return remote ? remote->outside_job : NULL;
+    if (remote)
+        return remote->outside_job;
+    if (runs_docker_below(job->members))
+        return "the job starts a Docker container, whose work is not measured. To measure it, put "
+               "jobmeter right before it: jobmeter run -- docker run ...";
+    return jm_warning_of_remote_ranks(job->members->table,
+                                      job->allocation.nodes > 1 && time_ms > ranks_start_ms);
 }

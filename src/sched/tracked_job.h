@@ -19,6 +19,6 @@ void jm_tracked_job_find_deadline(struct jm_tracked_job *job, int64_t start_unix
 void jm_tracked_job_update_limits(struct jm_tracked_job *job, int64_t time_ms);
 
 /* The warning to give if there is no job, and yet a member launches tasks; else NULL. */
-const char *jm_tracked_job_stray_launcher(const struct jm_tracked_job *job);
+const char *jm_tracked_job_stray_launcher(const struct jm_tracked_job *job, int64_t time_ms);
 
 #endif

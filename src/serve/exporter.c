@@ -22,6 +22,7 @@ struct jm_exporter {
     struct jm_state state;
     struct jm_user_names *names;
     struct jm_job_series jobs;
+    struct jm_job_recorders recorders;
     struct jm_gpu_series gpus;
     void (*tell)(const char *message);
     struct jm_event told; /* last */
@@ -78,6 +79,8 @@ static void publish(struct jm_exporter *exporter)
     write_node(&exporter->state, &page);
     jm_gpu_series_write(&exporter->gpus, &exporter->state, &page);
     jm_job_series_write(&exporter->jobs, exporter->names, &page);
+    jm_job_series_write_gpus(&exporter->jobs, &exporter->gpus, &exporter->state, exporter->names,
+                             &page);
     jm_share_series_write(&exporter->gpus, exporter->names, &page);
     pthread_mutex_lock(&exporter->lock);
     if (!page.failed) {
@@ -119,6 +122,9 @@ static void put(struct jm_sink *sink, const struct jm_record *record)
         tell_of_event(exporter, record->event);
     } else if (record->type == JM_RECORD_TICK_END) {
         publish(exporter);
+        if (exporter->recorders.folder)
+            jm_job_series_record(&exporter->jobs, &exporter->recorders,
+                                 exporter->state.header.node);
     }
 }
 
@@ -127,6 +133,7 @@ static void release(struct jm_exporter *exporter)
     jm_monitor_close(exporter->monitor);
     jm_user_names_close(exporter->names);
     jm_job_series_close(&exporter->jobs);
+    free(exporter->recorders.children.items);
     jm_gpu_series_free(&exporter->gpus);
     jm_state_free(&exporter->state);
     jm_buffer_free(&exporter->page);
@@ -152,7 +159,8 @@ static int start_sampling(struct jm_exporter *exporter, struct jm_monitor_option
 }
 
 struct jm_exporter *jm_exporter_start(const struct jm_monitor_options *options,
-                                      void (*tell)(const char *message), struct jm_error *error)
+                                      const char *record_folder, void (*tell)(const char *message),
+                                      struct jm_error *error)
 {
     enum {
         USUAL_DELAY_MS = 3000
@@ -166,6 +174,8 @@ struct jm_exporter *jm_exporter_start(const struct jm_monitor_options *options,
     exporter->stale_ms = 2 * options->interval_ms + USUAL_DELAY_MS;
     exporter->sink.put = put;
     exporter->tell = tell;
+    exporter->recorders =
+        (struct jm_job_recorders){.folder = record_folder, .options = options, .tell = tell};
     pthread_mutex_init(&exporter->lock, NULL);
     jm_condition_init(&exporter->published);
     if (start_sampling(exporter, *options, error) == 0)

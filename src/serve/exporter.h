@@ -12,7 +12,8 @@ struct jm_exporter;
  * with news of the sources. It returns once there is a page, or after a moment.
  */
 struct jm_exporter *jm_exporter_start(const struct jm_monitor_options *options,
-                                      void (*tell)(const char *message), struct jm_error *error);
+                                      const char *record_folder, void (*tell)(const char *message),
+                                      struct jm_error *error);
 
 /* A thread that is stuck in the kernel is left behind, with what it holds. */
 void jm_exporter_stop(struct jm_exporter *exporter);

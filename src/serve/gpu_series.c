@@ -26,7 +26,8 @@ static void take_tenants(struct jm_gpu_series *series, const struct jm_gpu_state
         struct jm_gpu_tenant *tenant = JM_ARRAY_PUSH(&series->tenants);
         if (!tenant)
             return;
-        *tenant = (struct jm_gpu_tenant){.gpu = gpu->info.id, .uid = process->uid};
+        *tenant = (struct jm_gpu_tenant){
+            .gpu = gpu->info.id, .uid = process->uid, .pid = process->known ? process->pid : 0};
         JM_TEXT_SET(tenant->job_id, process->job_id);
         memcpy(tenant->values, user->values, sizeof tenant->values);
     }

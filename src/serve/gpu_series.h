@@ -16,8 +16,8 @@ struct jm_gpu_health {
 /* One process on one GPU. */
 struct jm_gpu_tenant {
     int gpu;
-    char job_id[32]; /* empty outside a job */
-    int uid;
+    char job_id[JM_JOB_ID_BYTES]; /* empty outside a job */
+    int uid, pid;                 /* the latter is 0 if /proc does not show it */
     struct jm_value values[JM_GPU_PROCESS_METRICS_END];
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "gpu/vendor.h"
 #include "host/sampler.h"
 #include "sched/table.h"
 #include "sched/tracked_job.h"
@@ -14,11 +15,15 @@ enum {
 };
 
 struct jm_served_job {
-    char id[32];
+    char id[JM_JOB_ID_BYTES];
     int64_t start_ns;
     struct jm_host_sampler host; /* it sends no records, since only the job's sample is wanted */
     struct jm_tracked_job tracked;
     struct jm_job_reading reading;
+    pid_t described_by; /* the process whose variables gave the next two */
+    struct jm_scheduler_job about;
+    char gpus[256];
+    bool has_recorder;
 };
 
 int jm_job_series_open(struct jm_job_series *series, struct jm_error *error)
@@ -109,6 +114,36 @@ static bool add_if_new(const struct jm_scheduler *scheduler, const char *id, pid
     return true;
 }
 
+/* A step may have only some of the job's GPUs, so the longest list that was seen stands. */
+static void describe(struct jm_served_job *job)
+{
+    const struct jm_scheduler *scheduler = job->tracked.scheduler;
+    const struct jm_procfs *procfs = &job->host.table.procfs;
+    char gpus[sizeof job->gpus] = "";
+    jm_tracked_job_update_limits(&job->tracked, 0);
+    if (job->described_by == job->tracked.example)
+        return;
+    job->described_by = job->tracked.example;
+    jm_scheduler_describe(scheduler, procfs, job->described_by, &job->about);
+    if (scheduler->list_gpus)
+        scheduler->list_gpus(procfs, job->described_by, gpus, sizeof gpus);
+    if (strlen(gpus) > strlen(job->gpus))
+        JM_TEXT_SET(job->gpus, gpus);
+}
+
+void jm_job_series_record(struct jm_job_series *series, struct jm_job_recorders *recorders,
+                          const char *node)
+{
+    jm_job_recorders_reap(recorders);
+    for (size_t i = 0; i < series->jobs.count; i++) {
+        struct jm_served_job *job = series->jobs.items[i];
+        if (!job->has_recorder && job->tracked.uid != JM_NONE)
+            job->has_recorder = jm_job_recorders_start(
+                recorders, job->id, *job->tracked.node ? job->tracked.node : node,
+                job->tracked.uid);
+    }
+}
+
 void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns)
 {
     struct search search = {.series = series, .pause_ns = pause_ns};
@@ -123,6 +158,7 @@ void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns)
             close_job(job);
             continue;
         }
+        describe(job);
         series->incomplete |= job->reading.incomplete;
         series->jobs.items[kept++] = job;
     }
@@ -130,11 +166,69 @@ void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns)
 }
 
 static void write_info(struct jm_buffer *out, struct jm_family *family, struct jm_labels labels,
-                       const struct jm_job_reading *reading)
+                       const struct jm_served_job *job)
 {
+    const struct jm_job_reading *reading = &job->reading;
+    jm_labels_add(&labels, "account", job->about.account);
+    jm_labels_add(&labels, "partition", job->about.partition);
     jm_labels_add(&labels, "cpu_source", reading->cpu_source);
     jm_labels_add(&labels, "memory_source", reading->memory_from_cgroup ? "cgroup" : "estimate");
     jm_prometheus_series(out, family, &labels, 1);
+}
+
+/* A row without labels is not ready. 0 means that the job's variables do not tell. */
+static void write_allocations(const struct jm_job_series *series,
+                              const struct jm_prometheus_row *rows, struct jm_buffer *out)
+{
+    struct jm_family families[] = {
+        {.name = "job_allocated_cpus", .help = "Cores that the job was given on this node"},
+        {.name = "job_allocated_memory_bytes", .help = "Memory that it was given"},
+        {.name = "job_allocated_gpus", .help = "GPUs that it was given"},
+        {.name = "job_time_limit_seconds", .help = "The time that it asked for"}};
+    for (size_t at = 0; at < JM_COUNT_OF(families); at++) {
+        for (size_t i = 0; i < series->jobs.count; i++) {
+            const struct jm_served_job *job = series->jobs.items[i];
+            const struct jm_allocation *given = &job->tracked.allocation;
+            int64_t limit_s = given->start_unix_s ? given->end_unix_s - given->start_unix_s : 0;
+            int64_t values[] = {given->cpus, given->memory_bytes, given->gpus,
+                                limit_s < JM_NO_TIME_LIMIT_S ? limit_s : 0};
+            if (values[at] > 0 && *rows[i].labels.text)
+                jm_prometheus_series(out, &families[at], &rows[i].labels, (double)values[at]);
+        }
+    }
+}
+
+static bool was_given(const struct jm_served_job *job, const struct jm_gpu *gpu)
+{
+    const struct jm_gpu_vendor *vendor = jm_gpu_vendor_of(gpu);
+    struct jm_gpu_candidate candidate = {gpu, JM_GPU_NOT_NAMED};
+    char list[sizeof job->gpus], *rest = list;
+    JM_TEXT_SET(list, job->gpus);
+    for (const char *entry; vendor->mark_named && candidate.naming == JM_GPU_NOT_NAMED &&
+                            (entry = strsep(&rest, ","));)
+        vendor->mark_named(entry, &candidate, 1);
+    return candidate.naming != JM_GPU_NOT_NAMED;
+}
+
+void jm_job_series_write_gpus(const struct jm_job_series *series, const struct jm_gpu_series *gpus,
+                              const struct jm_state *state, struct jm_user_names *names,
+                              struct jm_buffer *out)
+{
+    struct jm_family family = {.name = "job_gpu_allocated",
+                               .help = "1 for each GPU that the job was given"};
+    for (size_t i = 0; i < series->jobs.count; i++) {
+        const struct jm_served_job *job = series->jobs.items[i];
+        struct jm_user_name user = jm_user_names_get(names, job->tracked.uid);
+        for (size_t id = 0; !user.pending && id < JM_MIN(gpus->rows.count, state->gpus.count);
+             id++) {
+            struct jm_labels labels = gpus->rows.items[id].labels;
+            if (!state->gpus.items[id].declared || !was_given(job, &state->gpus.items[id].info))
+                continue;
+            jm_labels_add(&labels, "slurm_job", job->id);
+            jm_labels_add(&labels, "user", user.text);
+            jm_prometheus_series(out, &family, &labels, 1);
+        }
+    }
 }
 
 void jm_job_series_write(const struct jm_job_series *series, struct jm_user_names *names,
@@ -145,14 +239,16 @@ void jm_job_series_write(const struct jm_job_series *series, struct jm_user_name
     out->failed |= !rows;
     for (size_t i = 0; rows && i < series->jobs.count; i++) {
         const struct jm_served_job *job = series->jobs.items[i];
-        jm_labels_add(&rows[i].labels, "slurm_job", job->id);
         struct jm_user_name user = jm_user_names_get(names, job->tracked.uid);
         if (user.pending) /* no series should start only to be renamed */
             continue;
+        jm_labels_add(&rows[i].labels, "slurm_job", job->id);
         jm_labels_add(&rows[i].labels, "user", user.text);
-        write_info(out, &info, rows[i].labels, &job->reading);
+        write_info(out, &info, rows[i].labels, job);
         memcpy(rows[i].values, job->reading.sample->values, sizeof rows[i].values);
     }
+    if (rows)
+        write_allocations(series, rows, out);
     jm_prometheus_rows(out, "job_", JM_SCOPE_JOB, rows, rows ? series->jobs.count : 0);
     free(rows);
 }

@@ -6,6 +6,8 @@
 #include "base/user_names.h"
 #include "export/prometheus.h"
 #include "host/proc/procfs.h"
+#include "serve/gpu_series.h"
+#include "serve/job_recorders.h"
 
 struct jm_job_series {
     struct jm_procfs procfs;
@@ -20,6 +22,15 @@ void jm_job_series_close(struct jm_job_series *series);
 
 /* Finds new jobs, reads each and drops those that ended. Work that can wait stops at `pause_ns`. */
 void jm_job_series_update(struct jm_job_series *series, int64_t pause_ns);
+
+/* Gives a recorder to each job that has none yet. */
+void jm_job_series_record(struct jm_job_series *series, struct jm_job_recorders *recorders,
+                          const char *node);
+
+/* A series for each GPU that a job was given, whether or not it uses it. */
+void jm_job_series_write_gpus(const struct jm_job_series *series, const struct jm_gpu_series *gpus,
+                              const struct jm_state *state, struct jm_user_names *names,
+                              struct jm_buffer *out);
 
 void jm_job_series_write(const struct jm_job_series *series, struct jm_user_names *names,
                          struct jm_buffer *out);

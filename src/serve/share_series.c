@@ -1,4 +1,5 @@
 #include "serve/share_series.h"
+#include "host/containers/identity.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,9 @@ void jm_share_series_write(const struct jm_gpu_series *gpus, struct jm_user_name
         jm_labels_add(&labels, "slurm_job", tenant->job_id);
         struct jm_user_name user = jm_user_names_get(names, tenant->uid);
         jm_labels_add(&labels, "user", user.text);
+        struct jm_pod pod = tenant->pid ? jm_pod_of_process(tenant->pid) : (struct jm_pod){"", ""};
+        jm_labels_add(&labels, "namespace", pod.namespace);
+        jm_labels_add(&labels, "pod", pod.name);
         if (!user.pending)
             out->failed |= !add_tenant(&shares, &labels, tenant);
     }

@@ -14,6 +14,8 @@ static const struct {
     {"RANK", "WORLD_SIZE", true},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", true},
     {"PMI_RANK", "PMI_SIZE", false},
+    {"PALS_RANKID", "PMI_SIZE", true},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", false},
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", false},
 };
 

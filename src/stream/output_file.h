@@ -12,7 +12,7 @@
 
 struct jm_output_name {
     const char *pattern;   /* NULL, or a folder, for the default name; "-" for standard output */
-    char job[48];          /* what %j becomes */
+    char job[96];          /* what %j becomes */
     char node[80];         /* what %N becomes */
     bool one_per_node;     /* a pattern without %N then gets the node's name added */
     bool may_go_elsewhere; /* if the place asked for cannot be used */

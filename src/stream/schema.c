@@ -44,6 +44,7 @@ struct field {
     .key = (name), .offset = offsetof(BODY, member), .size = sizeof(((BODY *)0)->member),          \
     .type = (field_type)
 #define TEXT(member) AT(#member, member, FIELD_TEXT)
+#define TOTAL(member) AT(#member, member, FIELD_TOTAL)
 #define FLAG(member) AT(#member, member, FIELD_FLAG)
 #define NAME(member, list) AT(#member, member, FIELD_NAME), .names = (list)
 #define RANGE(when_absent, least, most) .absent = (when_absent), .min = (least), .max = (most)
@@ -59,6 +60,8 @@ static const struct field header_fields[] = {
     {TEXT(folder)},
     {TEXT(node)},
     {NUMBER(node_count, 0, 0, 1000000)},
+    {NUMBER(ranks, 0, 0, INT_MAX)},
+    {NUMBER(ranks_here, 0, 0, INT_MAX)},
     {NAME(target, jm_target_kind_names)},
     {NAME(start_kind, jm_start_kind_names)},
     {NUMBER(start_unix_ms, 0, 0, INT64_C(250000000000000))},
@@ -73,6 +76,7 @@ static const struct field header_fields[] = {
     {AT("slurm_job_name", job.name, FIELD_TEXT)},
     {AT("slurm_user", job.user, FIELD_TEXT)},
     {AT("slurm_partition", job.partition, FIELD_TEXT)},
+    {AT("slurm_account", job.account, FIELD_TEXT)},
     {AT("slurm_cluster", job.cluster, FIELD_TEXT)},
     {AT("slurm_node_list", job.node_list, FIELD_TEXT)},
     {AT("slurm_restart_count", job.restart_count, FIELD_NUMBER), RANGE(0, 0, INT_MAX)},
@@ -194,11 +198,18 @@ static const struct field stack_frame_fields[] = {
 };
 #undef BODY
 
+#define BODY struct jm_totals
+static const struct field totals_fields[] = {
+    {TOTAL(gpu_s)},     {TOTAL(measured_gpu_s)}, {TOTAL(idle_gpu_s)}, {TOTAL(energy_j)},
+    {FLAG(has_energy)}, {FLAG(failed)},          {TEXT(findings)},    {0},
+};
+#undef BODY
+
 #define BODY struct jm_mark
 static const struct field mark_fields[] = {
     {NAME(kind, jm_mark_kind_names)},
     {TEXT(name)},
-    {AT("total", total, FIELD_TOTAL)},
+    {TOTAL(total)},
     {NUMBER(entries, 0, 0, JM_MAX_MARK_ENTRIES)},
     {0},
 };

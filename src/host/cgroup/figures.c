@@ -111,7 +111,8 @@ void jm_cgroup_sample(const struct jm_cgroup *cgroup, struct jm_cgroup_figures *
         read_folder(cgroup->folders[i], figures->lacking, values);
     JM_FOR_EACH_METRIC (metric, JM_SCOPE_JOB) {
         if (!figures->started) {
-            figures->at_start[metric] = values[metric];
+            figures->at_start[metric] =
+                figures->counts_past ? (struct jm_value){0} : values[metric];
             figures->lacking[metric] |= !jm_present(values[metric]);
         }
         if (figures->lacking[metric])

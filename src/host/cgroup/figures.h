@@ -7,6 +7,7 @@
 /* Starts as all zeros. */
 struct jm_cgroup_figures {
     bool started;
+    bool counts_past;                             /* counters are taken as they are */
     struct jm_value at_start[JM_JOB_METRICS_END]; /* a job's counters start from 0 */
     bool lacking[JM_JOB_METRICS_END];             /* no folder had it, so it is not tried again */
 };

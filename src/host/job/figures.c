@@ -113,6 +113,19 @@ static void take_node(struct jm_job_figures *figures, const struct jm_round *rou
 }
 
 /* A cgroup that merely surrounds a tree also holds jobmeter, and whatever was left in it. */
+/* The cgroup was made for this job, so all that it has counted is the job's. */
+void jm_job_figures_read_container(struct jm_job_figures *figures, const struct jm_members *members)
+{
+    struct jm_sample sample;
+    if (!figures->cgroup.counts_past)
+        figures->cgroup = (struct jm_cgroup_figures){.counts_past = true};
+    jm_sample_start(&sample, JM_SCOPE_JOB, JM_NONE, JM_NONE);
+    jm_cgroup_sample(&members->cgroup, &figures->cgroup, &sample);
+    JM_FOR_EACH_METRIC (metric, JM_SCOPE_JOB)
+        if (jm_metrics[metric].kind == JM_COUNTER && jm_present(sample.values[metric]))
+            figures->last_of_container[metric] = sample.values[metric];
+}
+
 static void take_cgroup(struct jm_job_figures *figures, const struct jm_members *members)
 {
     static const enum jm_metric from_processes[] = {JM_JOB_CPU_TIME, JM_JOB_CPU_USER,
@@ -126,11 +139,14 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
         figures->cpu_source = "cgroup";
         figures->stolen_cpu_ns = 0;
     }
-    if (members->cgroup.count > 0 && jm_present(members->oom_kills))
+    if (members->cgroup.count > 0 && jm_present(members->oom_kills) && !cgroup->counts_past)
         figures->sample.values[JM_JOB_OOM_KILLS] = members->oom_kills;
     bool is_removed = !jm_present(figures->sample.values[JM_JOB_OOM_KILLS]);
     if (is_removed && members->oom_watch.kills > 0)
         set(figures, JM_JOB_OOM_KILLS, members->oom_watch.kills);
+    JM_FOR_EACH_METRIC (metric, JM_SCOPE_JOB)
+        if (!jm_present(figures->sample.values[metric]) && cgroup->counts_past)
+            figures->sample.values[metric] = figures->last_of_container[metric];
 }
 
 /*
@@ -196,7 +212,7 @@ void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_membe
     const struct jm_host_process *root = jm_members_root(members);
     int64_t step_ns = figures->last_round_ns ? round->now_ns - figures->last_round_ns : 0;
     jm_sample_start(&figures->sample, JM_SCOPE_JOB, JM_NONE, JM_NONE);
-    if (members->missed)
+    if (members->missed || jm_container_absence(&members->container))
         return;
     take_cpu_of_processes(figures, members->table, round);
     if (members->adopted.any)

@@ -13,7 +13,9 @@ struct jm_job_figures {
     int64_t stolen_cpu_ns; /* an estimate of how much of the CPU time was a hypervisor's */
     struct jm_memory memory;
     struct jm_cgroup_figures cgroup;
-    int64_t highest[JM_JOB_METRICS_END]; /* of each counter */
+    struct jm_value
+        last_of_container[JM_JOB_METRICS_END]; /* its cgroup goes before the last tick */
+    int64_t highest[JM_JOB_METRICS_END];       /* of each counter */
     int64_t node_cpu_at_start_ms, node_system_at_start_ms;
     int64_t last_round_ns; /* 0 before the first */
     size_t unreadable;     /* live members of which /proc shows nothing */
@@ -31,5 +33,9 @@ struct jm_round {
 /* After the table is settled. */
 void jm_job_figures_update(struct jm_job_figures *figures, const struct jm_members *members,
                            const struct jm_round *round);
+
+/* Once the job's container is found, in each round: also between ticks. */
+void jm_job_figures_read_container(struct jm_job_figures *figures,
+                                   const struct jm_members *members);
 
 #endif

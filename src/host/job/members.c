@@ -81,6 +81,8 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
     }
     if (target->pid)
         open_tree(members);
+    if (target->launch && target->command)
+        members->container.command = jm_container_command_of(target->command);
     if (target->launch || target->kind == JM_TARGET_JOB)
         table->counts_past = !target->job_id;
     if (members->limits.millicpus == 0)
@@ -92,12 +94,15 @@ int jm_members_open(struct jm_members *members, const struct jm_target *target,
 void jm_members_close(struct jm_members *members)
 {
     jm_descendants_close(&members->descendants);
+    jm_map_free(&members->container.older);
     jm_oom_watch_close(&members->oom_watch);
     jm_cgroup_close(&members->cgroup);
 }
 
 void jm_members_assign_cgroup(struct jm_members *members, const struct jm_cgroup *cgroup)
 {
+    if (members->container.is_found)
+        return;
     jm_cgroup_close(&members->cgroup);
     for (size_t i = 0; i < cgroup->count; i++)
         jm_cgroup_add_folder(&members->cgroup, cgroup->folders[i], ".");
@@ -222,6 +227,37 @@ static void add_root(struct jm_members *members)
         jm_table_add(members->table, pid, &stat, true);
 }
 
+/* From here on the container's cgroup is the job, with its own limits and its own OOM kills. */
+static void look_for_container(struct jm_members *members)
+{
+    struct jm_container_place place;
+    struct jm_cgroup cgroup = {0};
+    if (!jm_container_search(&members->container, &members->descendants, members->target.pid,
+                             members->root_start_ticks, &place))
+        return;
+    if (jm_cgroup_open_path(&cgroup, JM_CGROUP_MOUNT, place.cgroup, &(struct jm_error){0}) != 0) {
+        members->container.is_found = false;
+        jm_cgroup_close(&cgroup);
+        return;
+    }
+    jm_cgroup_close(&members->cgroup);
+    jm_oom_watch_close(&members->oom_watch);
+    members->cgroup = cgroup;
+    members->cgroup_is_assigned = members->cgroup_is_target = true;
+    jm_oom_watch_open(&members->oom_watch, &members->cgroup);
+    jm_cgroup_limit(&members->cgroup, &members->limits);
+}
+
+/* One that was seen on a GPU before its container was found is in the table as a stranger. */
+static bool add_contained(pid_t pid, void *context)
+{
+    struct jm_members *members = context;
+    struct jm_host_process *known = jm_table_find(members->table, pid);
+    if (known && !known->in_job)
+        known->in_job = known->changed = known->stale = known->redescribe = true;
+    return add_member(pid, members);
+}
+
 static void update_tree(struct jm_members *members)
 {
     const struct jm_launch *launch = members->target.launch;
@@ -229,6 +265,10 @@ static void update_tree(struct jm_members *members)
     if (first_round)
         add_root(members);
     jm_descendants_find(&members->descendants);
+    if (jm_container_is_sought(&members->container))
+        look_for_container(members);
+    if (members->container.is_found)
+        jm_cgroup_list(members->cgroup.folders[0], add_contained, members);
     if (!members->cgroup_is_assigned)
         drop_shared_folders(members);
     const struct jm_host_process *root = jm_members_root(members);
@@ -248,7 +288,7 @@ void jm_members_update(struct jm_members *members, int64_t time_ms)
         jm_descendants_find(&members->descendants);
     if (members->source)
         members->source->update(members->source, time_ms);
-    if (members->shares_allocation) {
+    if (members->shares_allocation && !members->container.is_found) {
         jm_cgroup_close(&members->cgroup);
         jm_oom_watch_close(&members->oom_watch);
     }

@@ -4,6 +4,7 @@
 
 #include "host/cgroup/cgroup.h"
 #include "host/cgroup/oom_watch.h"
+#include "host/containers/search.h"
 #include "host/proc/descendants.h"
 
 /* Finds the members that do not descend from the target, such as a scheduler's tasks. */
@@ -32,6 +33,7 @@ struct jm_members {
     bool cgroup_is_assigned; /* it was given as the job's, so it is not searched for strangers */
     struct jm_member_source *source; /* may be NULL */
     struct jm_adopted_use adopted;
+    struct jm_container_search container;
     struct jm_value oom_kills;     /* present where the source counts them better than the cgroup */
     struct jm_oom_watch oom_watch; /* only where the cgroup is the target, or was assigned */
     bool shares_allocation;        /* other work runs in the resources that the job was given */

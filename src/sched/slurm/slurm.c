@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "sched/slurm/allocation.h"
 #include "sched/slurm/deadline.h"
+#include "sched/slurm/ending.h"
 #include "sched/slurm/remote.h"
 #include "sched/slurm/steps.h"
 
@@ -90,6 +91,7 @@ const struct jm_scheduler jm_slurm = {
                   .step = "SLURM_STEP_ID",
                   .name = "SLURM_JOB_NAME",
                   .user = "SLURM_JOB_USER",
+                  .account = "SLURM_JOB_ACCOUNT",
                   .partition = "SLURM_JOB_PARTITION",
                   .cluster = "SLURM_CLUSTER_NAME",
                   .node_list = "SLURM_JOB_NODELIST",
@@ -102,6 +104,7 @@ const struct jm_scheduler jm_slurm = {
     .list_gpus = list_gpus,
     .ask_deadline = jm_slurm_deadline_ask,
     .parse_deadline = jm_slurm_deadline_parse,
+    .ask_end = jm_slurm_ask_end,
     .members = &members,
     .find_rank = find_rank,
     .remote = &jm_slurm_remote,

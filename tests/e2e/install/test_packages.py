@@ -25,13 +25,14 @@ def build(source, folder, *options):
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """An install and a .deb, whose sources and build are gone."""
-    need_from_apt("dpkg-dev", "file")
+    """An install, a .deb and an RPM, whose sources and build are gone."""
+    need_from_apt("dpkg-dev", "file", "rpm")
     folder = tmp_path_factory.mktemp("made")
     source = clone(folder / "source")
     build(source, source / "build")
     output("cmake", "--install", source / "build", "--prefix", folder / "installed")
     output("cpack", "-B", folder / "deb", cwd=source / "build")
+    output("cpack", "-G", "RPM", "-B", folder / "rpm", cwd=source / "build")
     shutil.rmtree(source)
     return folder
 
@@ -51,6 +52,14 @@ def test_the_deb_brings_all_that_it_needs(made, tmp_path):
         assert "libjobmeter.so.1" in root.run("ldconfig", "-p")
         root.run("ls", "/usr/share/man/man1/jobmeter.1.gz", "/usr/share/doc/jobmeter/copyright",
                  "/usr/share/zsh/vendor-completions/_jobmeter")
+
+
+def test_the_rpm_holds_a_working_program_and_the_examples(made):
+    rpm, = (made / "rpm").glob("jobmeter-*.rpm")
+    assert "libjansson.so" in output("rpm", "-qp", "--requires", rpm)
+    output("sh", "-c", 'rpm2cpio "$0" | cpio -id', rpm)
+    assert_measures_a_job(output, "usr/bin/jobmeter")
+    output("ls", "usr/share/jobmeter/examples/prometheus/jobmeter-record.service")
 
 
 def test_the_conda_package_installs_and_measures_a_job(tmp_path):

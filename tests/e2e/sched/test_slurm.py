@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -389,3 +390,45 @@ def test_marks_from_every_task_are_summed_in_both_forms(cluster):
     for job in jobs:
         work = {each["name"]: each["total"] for each in job.wait().report()["work"]}
         assert work == {"samples": 40, "files": 4}, job.output
+
+
+@one_plugin
+def test_the_service_records_each_job_for_its_owner_through_a_restart(cluster):
+    driver, folder = fake_driver(cluster), cluster.new_folder() / "recordings"
+    as_root = [*cluster.enter, "env", *(f"{name}={value}" for name, value
+                                        in {**cluster.env, **driver.env}.items())]
+    scrape = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:9942/metrics').read())"
+
+    def serve(until):
+        line = f"jobmeter serve -i 0.2 --record {folder} & read -r _; kill -9 $!"
+        with subprocess.Popen([*as_root, "sh", "-c", line], stdin=subprocess.PIPE):
+            until()
+
+    def has_allocation():
+        page = cluster.run("python3", "-c", scrape, status=None).stdout
+        return (re.search(rf'job_gpu_allocated{{[^}}]*slurm_job="{job.id}"', page) and
+                f'job_allocated_cpus{{slurm_job="{job.id}"' in page)
+
+    job = cluster.submit("-w n1 --gres=gpu:1 --account=lab",
+                         "until [ -e go ]; do sleep 0.1; done; exit 3")
+    path = folder / f"{job.id}-n1.jsonl"
+    serve(lambda: wait_for(lambda: path.exists() and '["g",' in path.read_text(), "a recording"))
+    serve(lambda: wait_for(has_allocation, "the job's series"))
+    (job.folder / "go").touch()
+    wait_for(lambda: '"type":"end"' in path.read_text(), "the recording's end")
+    assert list(folder.glob(f"{job.id}-*")) == [path] and objects(path, "totals")
+
+    own = json.loads(cluster.run("jobmeter", "report", "--json", path).stdout)
+    assert (own["job"]["end"]["exit_code"], own["job"]["account"]) == (3, "lab")
+    assert sum(gpu["in_job"] for gpu in own["gpus"]) == 1
+    stranger = ["setpriv", "--reuid=4242", "--regid=4242", "--clear-groups"]
+    other = subprocess.run([*stranger, "cat", path], capture_output=True)
+    assert b"Permission denied" in other.stderr
+
+    (job.folder / "mail").write_text('#!/bin/sh\necho "$@"; cat\n')
+    (job.folder / "mail").chmod(0o755)
+    shutil.copy(ROOT / "examples" / "slurm-mail", job.folder)
+    mail = cluster.run("./slurm-mail", "-s", "Done", "u1", cwd=job.folder, env={
+        "PATH": f"{job.folder}:{cluster.env['PATH']}", "JOBMETER_RECORDINGS": str(folder),
+        "SLURM_JOB_ID": job.id, "SLURM_JOB_MAIL_TYPE": "Failed"}).stdout
+    assert mail.startswith("-s Done u1") and "Exited with code 3" in mail

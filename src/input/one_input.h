@@ -1,0 +1,21 @@
+/* Reading one INPUT: only its header, or all of it. */
+#ifndef JM_INPUT_ONE_INPUT_H
+#define JM_INPUT_ONE_INPUT_H
+
+#include "analysis/summary.h"
+#include "input/console.h"
+#include "input/span.h"
+
+bool jm_can_be_read_twice(const char *path);
+int jm_peek_header(const char *path, const struct jm_input_options *options,
+                   struct jm_header *header, struct jm_error *error);
+
+/* Fills and returns `summary`, which may be NULL for want of memory. On failure it is closed. */
+struct jm_summary *jm_fold_input(const char *path, const struct jm_input_options *options,
+                                 const struct jm_console *console, struct jm_summary *summary,
+                                 struct jm_error *error);
+
+/* `since` is a date, or none. */
+bool jm_started_before(int64_t start_unix_ms, int utc_offset_s, struct jm_moment since);
+
+#endif

@@ -1,0 +1,179 @@
+#include "report/league.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/json_parts.h"
+#include "report/wording.h"
+
+const char *const jm_grouping_names[] = {"user", "account", "partition", "name"};
+
+struct jm_league_row {
+    char name[128];
+    int64_t jobs, failed, with_finding[JM_RULE_COUNT];
+    double gpu_s, measured_gpu_s, idle_gpu_s, energy_j;
+    bool lacks_some_energy;
+};
+
+static const char *name_in(const struct jm_header *header, enum jm_grouping by)
+{
+    const char *names[] = {header->job.user, header->job.account, header->job.partition,
+                           *header->name ? header->name : header->job.name};
+    return names[by];
+}
+
+static struct jm_league_row *row_named(struct jm_league *league, const char *name)
+{
+    int64_t key = (int64_t)jm_text_hash(name);
+    size_t number = jm_map_get_number(&league->row_by_name, key);
+    if (number)
+        return &league->rows.items[number - 1];
+    struct jm_league_row *row = JM_ARRAY_PUSH(&league->rows);
+    if (!row || !jm_map_put_number(&league->row_by_name, key, league->rows.count))
+        return NULL;
+    *row = (struct jm_league_row){.energy_j = NAN};
+    JM_TEXT_SET(row->name, name);
+    return row;
+}
+
+/* A bit for each finding, and then these two. */
+static const size_t FAILED_BIT = (size_t)1 << JM_RULE_COUNT, JOB_BIT = (size_t)2 << JM_RULE_COUNT;
+
+static size_t marks_of(const struct jm_totals *totals)
+{
+    size_t marks = JOB_BIT | (totals->failed ? FAILED_BIT : 0);
+    for (const char *id = totals->findings; *id; id += strcspn(id, ","), id += *id == ',')
+        for (size_t rule = 0; rule < JM_RULE_COUNT; rule++)
+            if (strlen(jm_finding_id(rule)) == strcspn(id, ",") &&
+                jm_text_starts_with(id, jm_finding_id(rule)))
+                marks |= JM_RULE_BIT(rule);
+    return marks;
+}
+
+bool jm_league_add(struct jm_league *league, const struct jm_header *header,
+                   const struct jm_totals *totals)
+{
+    int64_t recording = (int64_t)jm_text_hash(
+        jm_phrase("%s %s %" PRId64, header->job_key, header->node, header->start_unix_ms).text);
+    int64_t job = (int64_t)jm_text_hash(header->job_key);
+    bool has_key = *header->job_key;
+    if (has_key && jm_map_get_number(&league->seen, recording))
+        return true; /* a copy */
+    struct jm_league_row *row = row_named(league, name_in(header, league->by));
+    size_t counted = has_key ? jm_map_get_number(&league->seen, job) : 0, marks = marks_of(totals),
+           fresh = marks & ~counted;
+    if (!row || (has_key && !(jm_map_put_number(&league->seen, recording, 1) &&
+                              jm_map_put_number(&league->seen, job, marks | counted))))
+        return false;
+
+    row->jobs += (fresh & JOB_BIT) != 0;
+    row->failed += (fresh & FAILED_BIT) != 0;
+    for (size_t rule = 0; rule < JM_RULE_COUNT; rule++)
+        row->with_finding[rule] += (fresh & JM_RULE_BIT(rule)) != 0;
+    league->all_findings |= (jm_rule_set)(marks & (FAILED_BIT - 1));
+    row->gpu_s += totals->gpu_s;
+    row->measured_gpu_s += totals->measured_gpu_s;
+    row->idle_gpu_s += totals->idle_gpu_s;
+    row->energy_j = jm_sum_known(row->energy_j, totals->has_energy ? totals->energy_j : NAN);
+    row->lacks_some_energy |= totals->gpu_s > 0 && !totals->has_energy;
+    return true;
+}
+
+void jm_league_free(struct jm_league *league)
+{
+    free(league->rows.items);
+    jm_map_free(&league->row_by_name);
+    jm_map_free(&league->seen);
+}
+
+static int by_waste(const void *left, const void *right)
+{
+    const struct jm_league_row *a = left, *b = right;
+    int order = (a->idle_gpu_s < b->idle_gpu_s) - (a->idle_gpu_s > b->idle_gpu_s);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void sort_rows(struct jm_league *league)
+{
+    if (league->rows.count > 1)
+        qsort(league->rows.items, league->rows.count, sizeof *league->rows.items, by_waste);
+}
+
+static size_t commonest_rule(const struct jm_league_row *row)
+{
+    size_t best = 0;
+    for (size_t rule = 1; rule < JM_RULE_COUNT; rule++)
+        best = row->with_finding[rule] > row->with_finding[best] ? rule : best;
+    return best;
+}
+
+static double wasted_pct(const struct jm_league_row *row)
+{
+    return row->measured_gpu_s > 0 ? 100 * row->idle_gpu_s / row->measured_gpu_s : NAN;
+}
+
+static void add_row(struct jm_table *table, const struct jm_league_row *row)
+{
+    size_t rule = commonest_rule(row);
+    jm_table_row(table);
+    jm_table_cell(table, JM_PLAIN, *row->name ? jm_phrase("%s", row->name).text : "(unknown)");
+    jm_table_cell(table, JM_PLAIN, jm_phrase("%" PRId64, row->jobs).text);
+    jm_table_cell(table, JM_PLAIN, jm_phrase("%" PRId64, row->failed).text);
+    jm_table_cell(table, JM_PLAIN,
+                  jm_phrase(row->gpu_s < 360 ? "%.2g" : "%.1f", row->gpu_s / 3600).text);
+    jm_table_cell(table, JM_PLAIN, jm_percent_text(wasted_pct(row)).text);
+    jm_table_cell(table, JM_PLAIN,
+                  isnan(row->energy_j) ? "-"
+                                       : jm_phrase("%s%s", row->lacks_some_energy ? "over " : "",
+                                                   jm_energy_text(row->energy_j).text)
+                                             .text);
+    jm_table_cell(
+        table, JM_PLAIN,
+        row->with_finding[rule]
+            ? jm_phrase("%s (%" PRId64 ")", jm_finding_id(rule), row->with_finding[rule]).text
+            : "-");
+}
+
+void jm_write_league(struct jm_page *page, struct jm_league *league)
+{
+    static const char *const first[] = {"User", "Account", "Partition", "Name"};
+    static const char *const headings[] = {">Jobs",   ">Failed", ">GPU-hours",
+                                           ">Wasted", ">Energy", "Commonest finding"};
+    struct jm_table table = jm_table_start(page);
+    sort_rows(league);
+    jm_table_column(&table, first[league->by]);
+    for (size_t i = 0; i < JM_COUNT_OF(headings); i++)
+        jm_table_column(&table, headings[i]);
+    for (size_t i = 0; i < league->rows.count; i++)
+        add_row(&table, &league->rows.items[i]);
+    jm_table_end(&table);
+}
+
+bool jm_league_json(struct jm_league *league, FILE *out)
+{
+    sort_rows(league);
+    for (size_t i = 0; i < league->rows.count; i++) {
+        const struct jm_league_row *row = &league->rows.items[i];
+        size_t rule = commonest_rule(row);
+        json_t *object = JM_JSON_OBJECT(
+            {jm_grouping_names[league->by], jm_json_text(row->name)},
+            {"jobs", json_integer(row->jobs)}, {"failed", json_integer(row->failed)},
+            {"gpu_hours", jm_json_precise(row->gpu_s / 3600)},
+            {"wasted_gpu_hours",
+             jm_json_precise(row->measured_gpu_s > 0 ? row->idle_gpu_s / 3600 : NAN)},
+            {"wasted_pct", jm_json_number(wasted_pct(row))},
+            {"energy_j", jm_json_number(row->energy_j)},
+            {"lacks_some_energy", json_boolean(row->lacks_some_energy)},
+            {"commonest_finding",
+             jm_json_text(row->with_finding[rule] ? jm_finding_id(rule) : NULL)});
+        if (!object)
+            return false;
+        json_dumpf(object, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        fputc('\n', out);
+        json_decref(object);
+    }
+    return true;
+}

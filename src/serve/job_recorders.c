@@ -1,0 +1,139 @@
+#include "serve/job_recorders.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+    MOST_PARTS = 100
+};
+
+int jm_job_recorders_check(const char *folder, struct jm_error *error)
+{
+    if ((mkdir(folder, 0755) != 0 && errno != EEXIST) || access(folder, W_OK | X_OK) != 0)
+        return jm_fail(error, "cannot record in %s: %s", folder, strerror(errno));
+    struct stat status;
+    return stat(folder, &status) == 0 && S_ISDIR(status.st_mode)
+               ? 0
+               : jm_fail(error, "cannot record in %s: it is not a folder", folder);
+}
+
+/* With an ACL the job's owner can read the file, and cannot change what the admin will add up. */
+static bool let_owner_read(int fd, int uid)
+{
+    const uint32_t none = (uint32_t)ACL_UNDEFINED_ID;
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[5];
+    } acl = {{htole32(POSIX_ACL_XATTR_VERSION)},
+             {{htole16(ACL_USER_OBJ), htole16(ACL_READ | ACL_WRITE), none},
+              {htole16(ACL_USER), htole16(ACL_READ), htole32((uint32_t)uid)},
+              {htole16(ACL_GROUP_OBJ), 0, none},
+              {htole16(ACL_MASK), htole16(ACL_READ), none},
+              {htole16(ACL_OTHER), 0, none}}};
+    return fsetxattr(fd, "system.posix_acl_access", &acl, sizeof acl, 0) == 0 ||
+           fchown(fd, (uid_t)uid, (gid_t)-1) == 0;
+}
+
+static bool is_being_written(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
+
+/* A file that is there and unlocked is of an earlier run of the job. -EBUSY if one is locked. */
+static int create_file(const char *folder, const char *id, const char *node, char *path)
+{
+    for (int part = 0; part < MOST_PARTS; part++) {
+        jm_text_format(path, PATH_MAX, part ? "%s/%s-%s.%d.jsonl" : "%s/%s-%s.jsonl", folder, id,
+                       node, part);
+        int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+        if (fd >= 0 || errno != EEXIST)
+            return fd >= 0 ? fd : -errno;
+        if (is_being_written(path))
+            return -EBUSY;
+    }
+    return -EEXIST;
+}
+
+/* Returns 0 or an errno. */
+static int spawn(struct jm_job_recorders *recorders, const char *id, int fd)
+{
+    const struct jm_monitor_options *options = recorders->options;
+    const char *argv[16] = {"jobmeter", "record", "--no-stacks", "--output=-", "--job", id};
+    size_t count = 6;
+    if (options->gpus) {
+        argv[count++] = "--gpus";
+        argv[count++] = options->gpus;
+    }
+    if (options->dcgm) {
+        argv[count++] = "--dcgm";
+        argv[count++] = options->dcgm;
+    }
+    argv[count] = options->no_counters ? "--no-counters" : NULL;
+    struct jm_child child = {0};
+    if (!JM_ARRAY_EXTEND(&recorders->children, recorders->children.count + 1))
+        return ENOMEM;
+    int failure =
+        jm_child_start(&child, &(struct jm_child_plan){"/proc/self/exe",
+                                                       argv,
+                                                       environ,
+                                                       {JM_STREAM_NULL, fd, JM_STREAM_NULL},
+                                                       JM_CHILD_OWN_GROUP});
+    recorders->children.items[recorders->children.count - 1] = child;
+    return failure;
+}
+
+static void tell_once(struct jm_job_recorders *recorders, const char *trouble, int cause)
+{
+    struct jm_error error;
+    jm_fail(&error, "%s in %s: %s", trouble, recorders->folder, strerror(cause));
+    if (strcmp(error.message, recorders->told.message) != 0)
+        recorders->tell(error.message);
+    recorders->told = error;
+}
+
+bool jm_job_recorders_start(struct jm_job_recorders *recorders, const char *id, const char *node,
+                            int uid)
+{
+    char path[PATH_MAX], safe_node[80];
+    JM_TEXT_SET(safe_node, node); /* it comes from the job's own environment */
+    for (char *slash; (slash = strchr(safe_node, '/'));)
+        *slash = '_';
+    int fd = create_file(recorders->folder, id, safe_node, path);
+    if (fd < 0) {
+        if (fd != -EBUSY)
+            tell_once(recorders, "jobs wait to be recorded", -fd);
+        return fd == -EBUSY;
+    }
+    flock(fd, LOCK_EX | LOCK_NB);
+    if (!let_owner_read(fd, uid))
+        tell_once(recorders, "users cannot be given their recordings", errno);
+    int failure = spawn(recorders, id, fd);
+    close(fd);
+    if (failure) {
+        unlink(path);
+        tell_once(recorders, "jobs wait to be recorded", failure);
+    }
+    return !failure;
+}
+
+void jm_job_recorders_reap(struct jm_job_recorders *recorders)
+{
+    for (size_t i = recorders->children.count; i-- > 0;)
+        if (jm_child_wait(&recorders->children.items[i], 0))
+            recorders->children.items[i] = recorders->children.items[--recorders->children.count];
+}

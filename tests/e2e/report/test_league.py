@@ -1,0 +1,47 @@
+"""`report --by`."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from recordings import START_UNIX_MS, busy_gpu, idle_gpu, write_job, write_node
+from support import jobmeter
+
+
+def league(*arguments):
+    lines = jobmeter("report", "--json", *arguments, ".").stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+@pytest.fixture(autouse=True)
+def jobs():
+    hour = {"seconds": 3600, "interval": 10, "slurm_partition": "gpu"}
+    write_job(Path(), job_id="1", gpu_at=idle_gpu, slurm_user="u2", **hour)
+    write_job(Path(), job_id="2", nodes=1, gpu_at=busy_gpu, slurm_user="u1", slurm_account="lab",
+              start_unix_ms=START_UNIX_MS + 5 * 86400000, **hour)
+
+
+def test_the_most_waste_comes_first_and_a_jobs_nodes_and_copies_count_once():
+    Path("copy.jsonl").write_text(Path("jobmeter-1-n1.jsonl").read_text())
+    first, second = league("--by", "user")
+    assert (first["user"], first["jobs"], first["gpu_hours"]) == ("u2", 1, 2)
+    assert (first["wasted_pct"], first["commonest_finding"]) == (100, "idle_gpu")
+    assert second["wasted_pct"] < 5 and second["energy_j"] > 0
+    assert re.search(r"^u2 +1 +0 +2.0 +100% .* idle_gpu \(1\)$",
+                     jobmeter("report", "--by=user", ".").stdout, re.M)
+
+
+def test_other_groupings_and_since():
+    assert [(row["account"], row["jobs"]) for row in league("--by=account")] == [(None, 1),
+                                                                                 ("lab", 1)]
+    assert [row["jobs"] for row in league("--by=partition")] == [2]
+    assert [row["user"] for row in league("--by=user", "--since=2026-01-08")] == ["u1"]
+
+
+def test_totals_at_the_end_stand_for_the_ticks():
+    *ticks, end = Path(write_node("a.jsonl", seconds=2, slurm_user="u3")).read_text().splitlines()
+    totals = '{"type":"totals","gpu_s":36000,"measured_gpu_s":36000,"idle_gpu_s":18000}'
+    Path("a.jsonl").write_text("\n".join([*ticks, totals, end, ""]))
+    first = league("--by=user")[0]
+    assert (first["gpu_hours"], first["wasted_pct"], first["energy_j"]) == (10, 50, None)
