@@ -35,8 +35,8 @@ Description-Content-Type: text/markdown
 # Of an install. The C library is left out, since a wheel cannot hold its links.
 SHIPPED = ["libexec/jobmeter", "lib/jobmeter", "share/jobmeter/fonts", "share/jobmeter/terminfo",
            "share/doc/jobmeter", "share/man", "share/bash-completion", "share/zsh"]
-SOURCES = ["CMakeLists.txt", "LICENSE", "README.md", "pyproject.toml", "cmake", "examples", "include",
-           "packaging", "python", "src", "tests/hardware", "third_party"]
+SOURCES = ["CMakeLists.txt", "LICENSE", "README.md", "pyproject.toml", "cmake", "examples",
+           "include", "packaging", "python", "src", "tests/hardware", "third_party"]
 
 
 def files_below(folder: Path) -> list[Path]:

@@ -19,7 +19,9 @@ static const struct argp_option option_list[] = {
      0},
     {"to", OPTION_TO, "TIME", 0, "Leave out what came after TIME", 0},
     {"columns", OPTION_COLUMNS, "LIST", 0,
-     "The columns of a log that has no header, as they were given to nvidia-smi --query-gpu", 0},
+     "The columns of a log that has no header, as they were given to nvidia-smi --query-gpu; or "
+     "NAME=MEANING for some of those in a header",
+     0},
     {"interval", OPTION_INTERVAL, "SECONDS", 0,
      "The time between the samples of a log that has no clock (default: 1)", 0},
     {0},

@@ -221,13 +221,13 @@ static int show_league(struct report *report)
     struct jm_header_cache cache = {0};
     struct jm_error error = {0};
     int status = JM_EXIT_OK;
-    report->inputs.options.header_cache = &cache;
+    struct jm_input_options options = report->inputs.options;
+    options.header_cache = &cache;
     for (size_t i = 0; i < report->inputs.list.files.count; i++) {
         struct jm_header header;
         struct jm_totals totals;
-        int result =
-            jm_read_totals(report->inputs.list.files.items[i].path, &report->inputs.options,
-                           report->many.since, &jm_cli_console, &header, &totals, &error);
+        int result = jm_read_totals(report->inputs.list.files.items[i].path, &options,
+                                    report->many.since, &jm_cli_console, &header, &totals, &error);
         if (result > 0 && !jm_league_add(&league, &header, &totals))
             result = jm_fail(&error, "out of memory");
         if (result < 0)

@@ -61,7 +61,7 @@ static int fold(const struct loading *loading, struct stream *stream, struct jm_
     stream->summary =
         jm_fold_input(stream->path, loading->options, loading->console, summary, error);
     if (stream->summary)
-        identify_by_header(stream, &summary->state.header);
+        identify_by_header(stream, &stream->summary->state.header);
     return stream->summary ? 0 : -1;
 }
 

@@ -166,8 +166,8 @@ struct jm_process {
     bool in_job;
     char name[32];
     char command[512];
-    char libraries[96];           /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
-    char job_id[JM_JOB_ID_BYTES]; /* of a GPU process, where its cgroup or environment tells */
+    char libraries[96]; /* the CUDA libraries mapped into a GPU process: "cublas,cudnn" */
+    char job_id[24];    /* a GPU process's job number, where its cgroup or environment tells */
 };
 
 struct jm_process_end {

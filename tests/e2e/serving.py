@@ -77,9 +77,10 @@ def new_job_id():
 
 
 @contextlib.contextmanager
-def in_job(job_id, *command, **options):
+def in_job(job_id, *command, given=None, **options):
     """A process with the variables of a Slurm task, or of no job. It is killed at the end."""
     variables = {"SLURM_JOB_ID": job_id, "SLURM_STEP_ID": "0"} if job_id else {}
+    variables.update(given or {})
     with subprocess.Popen(command or ["sleep", "300"], env=environment(variables),
                           **options) as process:
         try:

@@ -43,7 +43,7 @@ struct jm_amd_device {
 };
 
 enum jm_driver_status jm_amd_enumerate(struct jm_gpu_driver *driver, struct jm_error *error);
-void jm_amd_read_device(struct jm_gpu_device *device, const struct jm_gpu_turn *turn);
+void jm_amd_read_device(struct jm_gpu_device *base, const struct jm_gpu_turn *turn);
 void jm_amd_read_errors_now(struct jm_amd_device *device, int64_t now_ns);
 
 static inline bool jm_amd_runs_work(const struct jm_amd_device *device)

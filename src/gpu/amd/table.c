@@ -64,7 +64,7 @@ static uint64_t little_endian(const unsigned char *at, size_t width)
 /* All bits set means missing. */
 static struct jm_amd_value value_at(struct bytes bytes, size_t offset, size_t width)
 {
-    if (offset == 0 || offset + width > bytes.length)
+    if (offset == 0 || width == 0 || offset + width > bytes.length)
         return (struct jm_amd_value){0};
     uint64_t number = little_endian(bytes.start + offset, width);
     return number == UINT64_MAX >> (64 - 8 * width) ? (struct jm_amd_value){0}

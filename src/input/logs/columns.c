@@ -10,6 +10,14 @@ const char *const jm_log_format_names[JM_LOG_FORMAT_COUNT] = {
     [JM_LOG_DCGMI] = "dcgmi dmon",
     [JM_LOG_GPU_COLLECT] = "gpu_collect.py",
     [JM_LOG_RESOURCE_MONITOR] = "resource_monitor.py",
+    [JM_LOG_SMI_TABLE] = "nvidia-smi table",
+    [JM_LOG_GPUSTAT] = "gpustat",
+    [JM_LOG_WANDB] = "W&B system metrics",
+    [JM_LOG_AMD_METRIC] = "amd-smi metric",
+    [JM_LOG_AMD_MONITOR] = "amd-smi monitor",
+    [JM_LOG_ROCM_SMI] = "rocm-smi",
+    [JM_LOG_XPU_SMI] = "xpu-smi dump",
+    [JM_LOG_CUSTOM] = "custom CSV",
 };
 
 enum {
@@ -17,7 +25,12 @@ enum {
     QUERY = 1 << JM_LOG_QUERY,
     DCGMI = 1 << JM_LOG_DCGMI,
     COLLECT = 1 << JM_LOG_GPU_COLLECT,
-    RESOURCE = 1 << JM_LOG_RESOURCE_MONITOR
+    RESOURCE = 1 << JM_LOG_RESOURCE_MONITOR,
+    WANDB = 1 << JM_LOG_WANDB,
+    AMD_METRIC = 1 << JM_LOG_AMD_METRIC,
+    AMD_MONITOR = 1 << JM_LOG_AMD_MONITOR,
+    ROCM = 1 << JM_LOG_ROCM_SMI,
+    TRANSLATED = 1 << JM_LOG_SMI_TABLE | 1 << JM_LOG_GPUSTAT | WANDB
 };
 
 #define VALUE(metric, unit) JM_LOG_VALUE, metric, 0, unit
@@ -178,7 +191,41 @@ static const struct jm_log_meaning meanings[] = {
     {"gpu_memory_free_mb", RESOURCE, VALUE(JM_GPU_MEM_FREE, "MiB")},
     {"gpu_utilization_percent", RESOURCE, VALUE(JM_GPU_UTIL, "%")},
 
-    /* Hand-written headers. A name with two likely meanings, such as mem_util, is left out. */
+    /* What translator.c makes of other layouts */
+    {"table_gpu", TRANSLATED, .role = JM_LOG_ENTITY},
+    {"gpustat_gpu", TRANSLATED, .role = JM_LOG_ENTITY},
+    {"wandb_gpu", TRANSLATED, .role = JM_LOG_ENTITY},
+
+    /* amd-smi and rocm-smi */
+    {"gfx_activity", AMD_METRIC, VALUE(JM_GPU_UTIL, "%")},
+    {"umc_activity", AMD_METRIC, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"socket_power", AMD_METRIC, VALUE(JM_GPU_POWER, "W")},
+    {"edge", AMD_METRIC, VALUE(JM_GPU_TEMP, "C")},
+    {"hotspot", AMD_METRIC, VALUE(JM_GPU_TEMP, "C")},
+    {"mem", AMD_METRIC, VALUE(JM_GPU_MEM_TEMP, "C")},
+    {"gfx_0_clk", AMD_METRIC, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"used_vram", AMD_METRIC, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"total_vram", AMD_METRIC, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "MiB"},
+    {"total_energy_consumption", AMD_METRIC, VALUE(JM_GPU_ENERGY, "J")},
+    {"gfx", AMD_MONITOR, VALUE(JM_GPU_UTIL, "%")},
+    {"mem", AMD_MONITOR, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"gfx_clk", AMD_MONITOR, VALUE(JM_GPU_SM_CLOCK, "MHz")},
+    {"hotspot_temperature", AMD_MONITOR, VALUE(JM_GPU_TEMP, "C")},
+    {"vram_used", AMD_MONITOR, VALUE(JM_GPU_MEM_USED, "MiB")},
+    {"vram_total", AMD_MONITOR, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "MiB"},
+    {"device", ROCM, .role = JM_LOG_ENTITY},
+    {"Card series", ROCM, .role = JM_LOG_NAME},
+    {"GPU Memory Read/Write Activity", ROCM, VALUE(JM_GPU_MEM_UTIL, "%")},
+    {"Average Graphics Package Power", ROCM, VALUE(JM_GPU_POWER, "W")},
+    {"Current Socket Graphics Package Power", ROCM, VALUE(JM_GPU_POWER, "W")},
+    {"Max Graphics Package Power", ROCM, VALUE(JM_GPU_POWER_LIMIT, "W")},
+    {"Temperature (Sensor edge)", ROCM, VALUE(JM_GPU_TEMP, "C")},
+    {"Temperature (Sensor junction)", ROCM, VALUE(JM_GPU_TEMP, "C")},
+    {"Temperature (Sensor memory)", ROCM, VALUE(JM_GPU_MEM_TEMP, "C")},
+    {"VRAM Total Memory", ROCM, JM_LOG_GPU_MEMORY, JM_GPU_MEM_USED, 0, "B"},
+    {"VRAM Total Used Memory", ROCM, VALUE(JM_GPU_MEM_USED, "B")},
+
+    /* Hand-written headers. column_words.c knows many more, by their words. */
     {"datetime", 0, .role = JM_LOG_TIME},
     {"epoch", 0, .role = JM_LOG_TIME},
     {"ts", 0, .role = JM_LOG_TIME},
@@ -212,6 +259,19 @@ static char folded(char c)
     return (char)((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : 0);
 }
 
+enum {
+    MOST_LETTERS = 64
+};
+
+static void fold_name(struct jm_cell name, char letters[MOST_LETTERS])
+{
+    size_t length = 0;
+    for (size_t i = 0; i < name.length && length + 1 < MOST_LETTERS; i++)
+        if (folded(name.text[i]))
+            letters[length++] = folded(name.text[i]);
+    letters[length] = '\0';
+}
+
 static bool is_spelled(const char *name, const char *key)
 {
     for (; *name; name++)
@@ -220,15 +280,65 @@ static bool is_spelled(const char *name, const char *key)
     return *key == '\0';
 }
 
+/* Another tool's word may mean something else here, as "mem" does. So may dmon's "smutil" as
+ * "sm_util". */
+static bool is_of_use_in(const struct jm_log_meaning *meaning, struct jm_cell name,
+                         enum jm_log_format format)
+{
+    bool is_dmons = meaning->formats & DMON && meaning->role >= JM_LOG_VALUE;
+    if (is_dmons && name.length > strlen(meaning->name) &&
+        memchr(name.text + 1, '_', name.length - 1))
+        return false;
+    if (meaning->formats & 1U << format)
+        return true;
+    bool is_vague = strcmp(meaning->name, "mem") == 0 || strcmp(meaning->name, "sm") == 0;
+    return !(meaning->formats & (AMD_METRIC | AMD_MONITOR)) &&
+           !(is_vague && format > JM_LOG_RESOURCE_MONITOR);
+}
+
+enum jm_log_format jm_log_format_signed_by(struct jm_cell name)
+{
+    static const struct {
+        const char *name;
+        enum jm_log_format format;
+    } signs[] = {{"table_gpu", JM_LOG_SMI_TABLE},
+                 {"gpustat_gpu", JM_LOG_GPUSTAT},
+                 {"wandb_gpu", JM_LOG_WANDB},
+                 {"gfx_activity", JM_LOG_AMD_METRIC},
+                 {"socket_power", JM_LOG_AMD_METRIC},
+                 {"gfx", JM_LOG_AMD_MONITOR},
+                 {"hotspot_temperature", JM_LOG_AMD_MONITOR},
+                 {"GPU use (%)", JM_LOG_ROCM_SMI},
+                 {"VRAM Total Memory (B)", JM_LOG_ROCM_SMI},
+                 {"Average Graphics Package Power (W)", JM_LOG_ROCM_SMI},
+                 {"Current Socket Graphics Package Power (W)", JM_LOG_ROCM_SMI},
+                 {"DeviceId", JM_LOG_XPU_SMI}};
+    char letters[MOST_LETTERS];
+    fold_name(name, letters);
+    for (size_t i = 0; i < JM_COUNT_OF(signs); i++) {
+        /* A script may well say "device_id" or "gpu_use", but not AMD's own words. */
+        bool is_distinct = 1U << signs[i].format & (AMD_METRIC | AMD_MONITOR);
+        bool is_exact = name.length == strlen(signs[i].name) &&
+                        memcmp(name.text, signs[i].name, name.length) == 0;
+        if (is_distinct ? is_spelled(signs[i].name, letters) : is_exact)
+            return signs[i].format;
+    }
+    return JM_LOG_FORMAT_COUNT;
+}
+
+const char *jm_log_vendor(enum jm_log_format format)
+{
+    if (format == JM_LOG_XPU_SMI)
+        return "intel";
+    return 1U << format & (AMD_METRIC | AMD_MONITOR | ROCM) ? "amd" : "nvidia";
+}
+
 const struct jm_log_meaning *jm_log_meaning_find(struct jm_cell name, enum jm_log_format format)
 {
     static const char old_start[] = "clocksthrottle";
     static const char new_start[] = "clocksevent";
-    char letters[64] = "";
-    size_t length = 0;
-    for (size_t i = 0; i < name.length && length + 1 < sizeof letters; i++)
-        if (folded(name.text[i]))
-            letters[length++] = folded(name.text[i]);
+    char letters[MOST_LETTERS];
+    fold_name(name, letters);
     /* Drivers before 535 say clocks_throttle_reasons. */
     char *key = letters;
     if (strncmp(letters, old_start, strlen(old_start)) == 0)
@@ -237,6 +347,7 @@ const struct jm_log_meaning *jm_log_meaning_find(struct jm_cell name, enum jm_lo
     const struct jm_log_meaning *found = NULL;
     for (size_t i = 0; *key && i < JM_COUNT_OF(meanings); i++)
         if ((*meanings[i].name | 0x20) == *key && is_spelled(meanings[i].name, key) &&
+            is_of_use_in(&meanings[i], name, format) &&
             (!found || meanings[i].formats & 1U << format))
             found = &meanings[i];
     return found;

@@ -11,10 +11,23 @@ enum jm_log_format {
     JM_LOG_DCGMI,
     JM_LOG_GPU_COLLECT,
     JM_LOG_RESOURCE_MONITOR,
+    JM_LOG_SMI_TABLE,
+    JM_LOG_GPUSTAT,
+    JM_LOG_WANDB,
+    JM_LOG_AMD_METRIC,
+    JM_LOG_AMD_MONITOR,
+    JM_LOG_ROCM_SMI,
+    JM_LOG_XPU_SMI,
+    JM_LOG_CUSTOM,
     JM_LOG_FORMAT_COUNT
 };
 
 extern const char *const jm_log_format_names[JM_LOG_FORMAT_COUNT];
+
+/* The format that alone has a column spelt just so, or JM_LOG_FORMAT_COUNT. */
+enum jm_log_format jm_log_format_signed_by(struct jm_cell name);
+/* As in struct jm_gpu. A log that does not tell is taken to be of NVIDIA's. */
+const char *jm_log_vendor(enum jm_log_format format);
 
 enum jm_log_role {
     JM_LOG_DATE,

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gpu/vendor.h"
 
 bool jm_log_row_names_its_gpu(const struct jm_log_row *row)
 {
@@ -58,8 +57,6 @@ static struct jm_log_gpu *add(struct jm_log_gpu_table *gpu_table, enum jm_log_en
     *gpu = (struct jm_log_gpu){.changed = true, .entity = entity, .number = number};
     gpu->info =
         (struct jm_gpu){(int)gpu_table->gpus.count - 1, number, JM_NONE, JM_NONE, .in_job = true};
-    /* Every log that can be read comes from one of NVIDIA's tools. */
-    JM_TEXT_SET(gpu->info.vendor, jm_nvidia_vendor.name);
     if (entity != JM_LOG_BOARD)
         jm_text_format(gpu->info.name, sizeof gpu->info.name, "DCGM %s %d",
                        jm_log_entity_names[entity], number);

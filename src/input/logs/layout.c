@@ -3,59 +3,97 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
-static const struct jm_log_unit *usual_unit(const struct jm_log_meaning *meaning)
+/* Its unit is the last thing in brackets, or else its last word. */
+static const struct jm_log_unit *split_off_unit(struct jm_cell *name)
 {
-    return meaning->unit ? jm_log_unit_find((struct jm_cell){meaning->unit, strlen(meaning->unit)})
-                         : NULL;
-}
-
-static bool fits(const struct jm_log_unit *unit, const struct jm_log_meaning *meaning)
-{
-    if (meaning->role == JM_LOG_TIME)
-        return strcmp(unit->measures, "seconds") == 0;
-    return !meaning->unit || strcmp(unit->measures, usual_unit(meaning)->measures) == 0;
+    const char *end = name->text + name->length, *at = end;
+    bool is_bracketed = name->length > 0 && strchr("])", end[-1]);
+    while (at > name->text && !strchr(is_bracketed ? "[(" : "_ .", at[-1]))
+        at--;
+    if (!is_bracketed && name->length > 1 && end[-1] == '%')
+        at = end - 1;
+    const struct jm_log_unit *unit =
+        at > name->text ? jm_log_unit_find(jm_cell_trimmed(at, JM_MAX(end - is_bracketed, at)))
+                        : NULL;
+    if (unit)
+        *name = jm_cell_trimmed(name->text, at - is_bracketed);
+    return unit;
 }
 
 /* Reads "power.draw [W]", "Power Draw (W)" and "power_draw_w" alike. */
 static struct jm_log_column read_name(struct jm_cell name, enum jm_log_format format)
 {
-    const char *end = name.text + name.length;
-    const char *unit_at = name.text;
-    while (unit_at < end && *unit_at != '[' && *unit_at != '(')
-        unit_at++;
-    struct jm_log_column column = {
-        .meaning = jm_log_meaning_find(jm_cell_trimmed(name.text, unit_at), format)};
-    if (unit_at < end) {
-        column.unit = jm_log_unit_find(jm_cell_trimmed(unit_at + 1, JM_MAX(end - 1, unit_at + 1)));
-    } else if (!column.meaning) {
-        while (unit_at > name.text && unit_at[-1] != '_' && unit_at[-1] != ' ')
-            unit_at--;
-        if ((column.unit = jm_log_unit_find(jm_cell_trimmed(unit_at, end))))
-            column.meaning = jm_log_meaning_find(jm_cell_trimmed(name.text, unit_at), format);
+    bool ends_in_unit = name.length > 0 && strchr("])%", name.text[name.length - 1]);
+    struct jm_log_column column = {.meaning =
+                                       ends_in_unit ? NULL : jm_log_meaning_find(name, format)};
+    if (!column.meaning) {
+        column.unit = split_off_unit(&name);
+        column.meaning = jm_log_meaning_find(name, format);
     }
-    if (column.meaning && column.unit && !fits(column.unit, column.meaning))
+    if (column.meaning && column.unit && !jm_log_unit_fits(column.unit, column.meaning))
         column.meaning = NULL;
+    if (!column.meaning) {
+        column.guess = jm_log_meaning_of_words(name, column.unit);
+        column.meaning = column.guess.meaning;
+    }
     if (column.meaning && !column.unit)
-        column.unit = usual_unit(column.meaning);
+        column.unit = jm_log_usual_unit(column.meaning);
     return column;
 }
 
 static enum jm_log_format likeliest_format(const struct jm_cells *names)
 {
     size_t votes[JM_LOG_FORMAT_COUNT] = {0};
-    for (size_t i = 0; i < names->count; i++)
-        for (enum jm_log_format format = 0; format < JM_LOG_FORMAT_COUNT; format++) {
-            const struct jm_log_meaning *meaning = read_name(names->items[i], format).meaning;
-            if (!meaning)
+    bool has_own_words = false;
+    for (size_t i = 0; i < names->count; i++) {
+        if (jm_log_format_signed_by(names->items[i]) != JM_LOG_FORMAT_COUNT)
+            return jm_log_format_signed_by(names->items[i]);
+        for (enum jm_log_format format = 0; format <= JM_LOG_RESOURCE_MONITOR; format++) {
+            struct jm_log_column column = read_name(names->items[i], format);
+            has_own_words |= column.guess.meaning || column.guess.doubt;
+            if (!column.meaning || column.guess.meaning)
                 break;
             votes[format] +=
-                (meaning->formats ? meaning->formats : 1U << JM_LOG_QUERY) >> format & 1;
+                (column.meaning->formats ? column.meaning->formats : 1U << JM_LOG_QUERY) >> format &
+                1;
         }
+    }
     enum jm_log_format best = 0;
     for (enum jm_log_format format = 0; format < JM_LOG_FORMAT_COUNT; format++)
         best = votes[format] > votes[best] ? format : best;
-    return best;
+    return has_own_words && 4 * votes[best] <= 3 * names->count ? JM_LOG_CUSTOM : best;
+}
+
+static void note_unread(struct jm_log_layout *layout, struct jm_cell name, const char *doubt)
+{
+    enum {
+        LONGEST_NAME = 48
+    };
+    int length = (int)JM_MIN(name.length, LONGEST_NAME);
+    if (doubt && strlen(layout->doubts) + name.length + strlen(doubt) + 8 < sizeof layout->doubts)
+        jm_append(layout->doubts, sizeof layout->doubts, "%s'%.*s' %s", *layout->doubts ? "; " : "",
+                  length, name.text, doubt);
+    else if (strlen(layout->unread) + LONGEST_NAME + 3 < sizeof layout->unread)
+        jm_append(layout->unread, sizeof layout->unread, "%s%.*s", *layout->unread ? ", " : "",
+                  length, name.text);
+    else
+        layout->more_unread++;
+}
+
+void jm_log_layout_take_as_ratios(struct jm_log_layout *layout)
+{
+    for (size_t i = 0; i < layout->number_count; i++)
+        if (layout->numbers[i].guess.may_be_ratio)
+            layout->numbers[i].unit = jm_log_unit_find((struct jm_cell){"ratio", strlen("ratio")});
+}
+
+static bool is_better(const struct jm_log_column *a, const struct jm_log_column *b)
+{
+    if (a->guess.meaning || b->guess.meaning)
+        return !a->guess.meaning;
+    return a->meaning < b->meaning;
 }
 
 static void add_column(struct jm_log_layout *layout, struct jm_log_column column)
@@ -69,7 +107,7 @@ static void add_column(struct jm_log_layout *layout, struct jm_log_column column
         return;
     }
     size_t at = layout->number_count++;
-    for (; at > 0 && layout->numbers[at - 1].meaning > column.meaning; at--)
+    for (; at > 0 && is_better(&column, &layout->numbers[at - 1]); at--)
         layout->numbers[at] = layout->numbers[at - 1];
     layout->numbers[at] = column;
 }
@@ -83,7 +121,8 @@ static bool lay_out(struct jm_log_layout *layout, const struct jm_cells *names, 
     layout->separator = separator;
     layout->cell_count = names->count;
     layout->time_unit = NULL;
-    layout->number_count = layout->known_count = 0;
+    layout->number_count = layout->known_count = layout->more_unread = 0;
+    *layout->unread = *layout->doubts = '\0';
     for (size_t i = 0; i < JM_LOG_LABELS_END; i++)
         layout->labels[i] = JM_NONE;
     bool has_reading = false;
@@ -93,6 +132,8 @@ static bool lay_out(struct jm_log_layout *layout, const struct jm_cells *names, 
         layout->ends[i] = 0;
         if (column.meaning)
             add_column(layout, column);
+        else if (names->items[i].length > 0)
+            note_unread(layout, names->items[i], column.guess.doubt);
         has_reading |= column.meaning && column.meaning->role >= JM_LOG_VALUE;
     }
     if (!jm_log_layout_has(layout, JM_LOG_TIME)) {
@@ -133,6 +174,9 @@ static bool is_convincing(const struct jm_cells *cells, const char *line, char s
         needed = cells->count * 3 / 4 + 1;
     if (cells->count == 1 && !strpbrk(line, "._["))
         return false;
+    for (size_t i = 0; separator != ' ' && i < cells->count; i++)
+        if (jm_log_format_signed_by(cells->items[i]) != JM_LOG_FORMAT_COUNT)
+            return true;
     for (size_t i = 0; needed > 0 && needed <= cells->count - i; i++)
         needed -= read_name(cells->items[i], JM_LOG_QUERY).meaning != NULL;
     return needed == 0;
@@ -214,7 +258,7 @@ bool jm_log_layout_take_units(struct jm_log_layout *layout, const char *line,
             column->cell < cells->count
                 ? jm_log_unit_find(without_brackets(cells->items[column->cell]))
                 : NULL;
-        if (unit && fits(unit, column->meaning))
+        if (unit && jm_log_unit_fits(unit, column->meaning))
             column->unit = unit;
     }
     return true;

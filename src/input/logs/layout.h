@@ -2,6 +2,7 @@
 #ifndef JM_INPUT_LOGS_LAYOUT_H
 #define JM_INPUT_LOGS_LAYOUT_H
 
+#include "input/logs/column_words.h"
 #include "input/logs/columns.h"
 #include "model/record.h"
 
@@ -12,6 +13,7 @@ struct jm_log_column {
     const struct jm_log_meaning *meaning;
     const struct jm_log_unit *unit;
     size_t cell;
+    struct jm_log_guess guess; /* all zeros for a name that is in the table */
 };
 
 struct jm_log_layout {
@@ -24,6 +26,9 @@ struct jm_log_layout {
     const struct jm_log_unit *time_unit; /* of times that are plain numbers; NULL when not given */
     size_t known_count;                  /* labels and numbers */
     size_t ends[JM_MAX_COLUMNS];         /* where each name ends in the header's line; else 0 */
+    char unread[200],
+        doubts[230]; /* the names that are left out; the ambiguous ones, each with why */
+    size_t more_unread;
 };
 
 /* False when the line is no header. `cells` is scratch space. */
@@ -38,6 +43,9 @@ bool jm_log_layout_of_names(struct jm_log_layout *layout, const char *names, cha
 /* Whether the line, found under the header, is one of units. They are then taken into account. */
 bool jm_log_layout_take_units(struct jm_log_layout *layout, const char *line,
                               struct jm_cells *cells);
+
+/* For the shares that have no unit. */
+void jm_log_layout_take_as_ratios(struct jm_log_layout *layout);
 
 static inline bool jm_log_layout_has(const struct jm_log_layout *layout, enum jm_log_role label)
 {

@@ -58,6 +58,7 @@ bool jm_log_dialect_of_header(struct jm_log_dialect *dialect, const char *line,
     const char *text = without_prefixes(line, &label);
     dialect->notation = (struct jm_log_notation){0};
     dialect->follows_headers = true;
+    dialect->shares_are_ratios = false;
     dialect->labelled = label.length > 0;
     return jm_log_layout_of_header(&dialect->layout, text, cells);
 }
@@ -173,19 +174,10 @@ static bool take_rows(struct jm_log_parser *parser, const struct jm_line *line,
     return true;
 }
 
-/* FNV-1a. */
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = UINT64_C(14695981039346656037);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(1099511628211);
-    return hash;
-}
-
 /* Another tool's header may stand in the same file; its rows then do not fit, and are skipped. */
 static bool take_header(struct jm_log_parser *parser, const char *text)
 {
-    uint64_t hash = hash_of(text);
+    uint64_t hash = jm_text_hash(text);
     if (hash != parser->header_hash) {
         struct jm_log_layout *found = &parser->scratch;
         if (!jm_log_layout_of_header(found, text, &parser->cells))
@@ -196,6 +188,8 @@ static bool take_header(struct jm_log_parser *parser, const char *text)
             return false;
         parser->has_next_layout = parser->dialect.follows_headers;
         parser->next_layout = *found;
+        if (parser->dialect.shares_are_ratios)
+            jm_log_layout_take_as_ratios(&parser->next_layout);
         parser->header_hash = hash;
     }
     parser->seen_header = parser->next.after_break = true;

@@ -25,6 +25,7 @@ struct jm_log_near_miss {
 
 /* A way to read a log. */
 struct jm_log_dialect {
+    bool shares_are_ratios; /* those without a unit */
     struct jm_log_layout layout;
     struct jm_log_notation notation;
     bool follows_headers; /* else the layout stands, whatever headers come */

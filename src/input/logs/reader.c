@@ -14,7 +14,7 @@ enum {
 };
 
 struct jm_log_reader {
-    const struct jm_input_options *options;
+    struct jm_input_options options; /* without `columns` where that only renames some */
     struct jm_sink *sink;
     bool started;
     struct jm_log_source source;
@@ -30,9 +30,13 @@ struct jm_log_reader *jm_log_reader_open(struct jm_lines *lines, const struct jm
     struct jm_log_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return NULL;
-    reader->options = options;
+    reader->options = *options;
     reader->sink = sink;
     jm_log_source_init(&reader->source, lines, first_line);
+    if (options->columns && strchr(options->columns, '=')) {
+        reader->source.translator.renames = options->columns;
+        reader->options.columns = NULL;
+    }
     return reader;
 }
 
@@ -48,12 +52,14 @@ void jm_log_reader_close(struct jm_log_reader *reader)
 static void explain_missing(const struct jm_log_layout *layout, struct jm_sink *sink)
 {
     bool has_column[JM_METRIC_COUNT + 1] = {0};
+    const char *absent =
+        *layout->unread || *layout->doubts ? "in no column that was read" : "not in this log";
     for (size_t i = 0; i < layout->number_count; i++)
         if (layout->numbers[i].meaning->role >= JM_LOG_VALUE)
             has_column[layout->numbers[i].meaning->metric] = true;
     for (enum jm_metric metric = 0; metric < JM_METRIC_COUNT; metric++)
         jm_emit_note(sink, JM_RECORD_MISSING, metric, JM_NONE,
-                     has_column[metric] ? "the log has no value in its column" : "not in this log");
+                     has_column[metric] ? "the log has no value in its column" : absent);
 }
 
 static void send_header(struct jm_log_reader *reader, const struct jm_log_plan *plan)
@@ -80,13 +86,46 @@ static void send_header(struct jm_log_reader *reader, const struct jm_log_plan *
     }
 }
 
+struct share_watch {
+    struct jm_log_row_sink sink;
+    const struct jm_log_layout *layout;
+    bool has_any, passes_one;
+};
+
+static void watch_shares(struct jm_log_row_sink *sink, const struct jm_log_row *row)
+{
+    struct share_watch *watch = JM_CONTAINER_OF(sink, struct share_watch, sink);
+    for (size_t i = 0; i < watch->layout->number_count; i++) {
+        const struct jm_log_column *column = &watch->layout->numbers[i];
+        if (!column->guess.may_be_ratio || !jm_present(row->values[column->meaning->metric]))
+            continue;
+        watch->has_any = true;
+        watch->passes_one |= (double)row->values[column->meaning->metric].raw *
+                                 jm_metrics[column->meaning->metric].unit->scale >
+                             1.01;
+    }
+}
+
+/* DCGM gives activities from 0 to 1, and scripts pass them on or multiply them. They do so for all
+ * alike. */
+static void settle_shares(struct jm_log_reader *reader)
+{
+    struct share_watch watch = {{watch_shares}, &reader->dialect.layout, false, false};
+    jm_log_parse_held(&reader->source, &reader->dialect, &reader->parser, &watch.sink);
+    reader->dialect.shares_are_ratios = watch.has_any && !watch.passes_one;
+    if (reader->dialect.shares_are_ratios)
+        jm_log_layout_take_as_ratios(&reader->dialect.layout);
+}
+
 static int start(struct jm_log_reader *reader, struct jm_error *error)
 {
     struct jm_log_survey survey;
     const struct jm_log_plan *plan = &survey.plan;
+    if (reader->dialect.layout.format == JM_LOG_CUSTOM)
+        settle_shares(reader);
     jm_log_survey_init(&survey);
     jm_log_parse_held(&reader->source, &reader->dialect, &reader->parser, &survey.sink);
-    bool finished = jm_log_survey_finish(&survey, reader->options->interval_ms);
+    bool finished = jm_log_survey_finish(&survey, reader->options.interval_ms);
     jm_log_ticks_start(&reader->ticks, reader->dialect.layout.format, &survey, reader->sink);
     jm_log_survey_free(&survey);
     if (!finished)
@@ -97,7 +136,8 @@ static int start(struct jm_log_reader *reader, struct jm_error *error)
     }
     send_header(reader, plan);
     jm_log_warn_of_plan(reader->sink, plan);
-    jm_log_warn_of_options(reader->sink, reader->options, &reader->dialect, plan,
+    jm_log_warn_of_columns(reader->sink, &reader->dialect, &reader->source.translator);
+    jm_log_warn_of_options(reader->sink, &reader->options, &reader->dialect, plan,
                            &reader->parser.cells);
     jm_log_parser_start(&reader->parser, &reader->dialect);
     reader->started = true;
@@ -110,8 +150,8 @@ static bool starts_late(struct jm_log_reader *reader)
     struct jm_log_source early = reader->source;
     struct jm_error ignored;
     early.held.count /= 2;
-    return jm_log_recognise(&early, reader->options, &reader->parser, &reader->dialect, &ignored) !=
-           0;
+    return jm_log_recognise(&early, &reader->options, &reader->parser, &reader->dialect,
+                            &ignored) != 0;
 }
 
 static int look_ahead(struct jm_log_reader *reader, struct jm_error *error)
@@ -126,10 +166,10 @@ static int look_ahead(struct jm_log_reader *reader, struct jm_error *error)
         jm_log_source_drop(source, JM_MAX(source->held.count / 2, 1));
         return 1;
     }
-    if (jm_log_recognise(source, reader->options, &reader->parser, &reader->dialect, error) == 0)
+    if (jm_log_recognise(source, &reader->options, &reader->parser, &reader->dialect, error) == 0)
         return start(reader, error);
     /* Under a header that is all there is so far, rows may yet be written. */
-    bool rows_may_come = result == 0 && reader->options->follow && reader->dialect.follows_headers;
+    bool rows_may_come = result == 0 && reader->options.follow && reader->dialect.follows_headers;
     return rows_may_come ? 0 : -1;
 }
 
@@ -150,7 +190,7 @@ int jm_log_reader_step(struct jm_log_reader *reader, struct jm_error *error)
     struct jm_line line;
     int result = jm_log_source_next(&reader->source, &line, error);
     bool round_may_grow =
-        reader->options->follow && ticks->rows_in_round < ticks->rows_in_last_round;
+        reader->options.follow && ticks->rows_in_round < ticks->rows_in_last_round;
     if (result > 0)
         jm_log_parser_line(&reader->parser, &line, &ticks->rows);
     else if (result == 0 && !round_may_grow)

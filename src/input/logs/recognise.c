@@ -1,5 +1,6 @@
 #include "input/logs/recognise.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -151,8 +152,13 @@ static int refuse_by_name(const struct jm_log_source *source, struct jm_error *e
         {"Successfully retrieved statistics for job",
          "this is the output of dcgmi stats, which holds totals and no samples",
          "Log the job with dcgmi dmon, or run it under 'jobmeter run'."},
-        {"| NVIDIA-SMI ", "this is the table that plain nvidia-smi prints, not a log",
-         "Log with nvidia-smi dmon or --query-gpu, or use 'jobmeter record'."},
+        {"table_gpu|", "nvidia-smi's table here is cut short, or lists no GPU",
+         "Log with nvidia-smi -l, or use 'jobmeter record'."},
+        {" GR3D_FREQ ", "this is a log of tegrastats, which jobmeter does not read",
+         "Turn it into a CSV with a header such as time,gpu_util."},
+        {"DCGM_FI_DEV_", "this is a scrape of dcgm-exporter, which holds one moment and no time",
+         "Log with dcgmi dmon, or use 'jobmeter record'."},
+
         {EXPORT_SIGN, "this is a table from jobmeter export, which is for other tools",
          "Name the recording or log that it was made from."},
         {"PK\003\004", "this is a zip archive, such as a spreadsheet's workbook",
@@ -182,6 +188,42 @@ static int refuse_rows(const struct search *search, struct jm_error *error)
                                     : "Name every column, in the order of the cells.");
 }
 
+/* As in "Power: 30W | GPU Utilization: 0%". */
+static int refuse_labels(const struct jm_log_source *source, struct jm_error *error)
+{
+    size_t labelled = 0;
+    for (size_t i = 0; i < source->held.count; i++) {
+        const char *text = jm_log_source_held(source, i).text;
+        labelled += fnmatch("*util*[:=]*[0-9]*", text, FNM_CASEFOLD) == 0 ||
+                    fnmatch("*power*[:=]*[0-9]*", text, FNM_CASEFOLD) == 0;
+    }
+    if (labelled * 2 <= source->held.count)
+        return 0;
+    jm_fail(error, "each value here has a label before it, and jobmeter reads only columns");
+    return jm_hint(error, "Turn it into a CSV with a header such as time,gpu_util,power_w.");
+}
+
+/* The line above the first row may be a header all the same, of names that are not known. */
+static int refuse_header(const struct search *search, int64_t first_row, struct jm_error *error)
+{
+    struct jm_cells *cells = &search->parser->cells;
+    for (size_t i = 1; i < search->source->held.count; i++) {
+        if (jm_log_source_held(search->source, i).number != first_row)
+            continue;
+        const char *names = jm_log_source_held(search->source, i - 1).text;
+        jm_cells_split(cells, jm_log_source_held(search->source, i).text, ',');
+        size_t count = cells->count;
+        jm_cells_split(cells, names, ',');
+        if (count < 2 || cells->count != count)
+            return 0;
+        jm_fail(error, "too few names in the header '%.200s' are of readings that jobmeter knows",
+                names);
+        return jm_hint(error, "Say what they are, as in --columns "
+                              "NAME=utilization.gpu,OTHER=timestamp. A row must hold one GPU.");
+    }
+    return 0;
+}
+
 static int refuse(const struct search *search, struct jm_error *error)
 {
     const struct jm_log_source *source = search->source;
@@ -202,6 +244,8 @@ static int refuse(const struct search *search, struct jm_error *error)
                            line.number, JM_MAX_COLUMNS);
     }
     int64_t line = first_line_of_table(source);
+    if (refuse_labels(source, error) != 0 || (line && refuse_header(search, line, error) != 0))
+        return -1;
     if (line) {
         jm_fail(error, "the rows from line %" PRId64 " on have no header that names their columns",
                 line);
@@ -210,9 +254,9 @@ static int refuse(const struct search *search, struct jm_error *error)
             "Name the columns with --columns, as they were given to nvidia-smi --query-gpu.");
     }
     jm_fail(error, "not a jobmeter recording, nor a log with a header that jobmeter knows");
-    return jm_hint(error,
-                   "It reads nvidia-smi dmon and --query-gpu, dcgmi dmon, gpu_collect.py and "
-                   "resource_monitor.py. For a log without a header, give --columns.");
+    return jm_hint(
+        error, "It reads the logs of nvidia-smi, dcgmi dmon, gpustat, W&B, amd-smi, rocm-smi and "
+               "xpu-smi, and CSVs with a header. For a log without a header, give --columns.");
 }
 
 int jm_log_recognise(const struct jm_log_source *source, const struct jm_input_options *options,

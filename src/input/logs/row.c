@@ -119,8 +119,10 @@ static bool read_entity(struct jm_log_row *row, struct jm_cell cell)
     size_t letters = 0;
     while (letters < cell.length && !strchr("0123456789 ,;\t", cell.text[letters]))
         letters++;
-    for (row->entity = 0; letters > 0 && row->entity < JM_LOG_NO_GPU; row->entity++)
-        if (jm_cell_is((struct jm_cell){cell.text, letters}, jm_log_entity_names[row->entity]))
+    struct jm_cell kind = {cell.text, letters};
+    bool is_board = letters == 0 || jm_cell_is(kind, "card"); /* rocm-smi's word */
+    for (row->entity = JM_LOG_BOARD; !is_board && row->entity < JM_LOG_NO_GPU; row->entity++)
+        if (jm_cell_is(kind, jm_log_entity_names[row->entity]))
             break;
     letters += letters > 0 && letters < cell.length && strchr(",;", cell.text[letters]);
     struct jm_log_number number =

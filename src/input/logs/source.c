@@ -51,7 +51,8 @@ static void clean(struct jm_line *line)
     line->length = kept;
 }
 
-static int read_line(struct jm_log_source *source, struct jm_line *line, struct jm_error *error)
+static int read_plain_line(struct jm_log_source *source, struct jm_line *line,
+                           struct jm_error *error)
 {
     struct jm_line *rest = &source->rest;
     int result = rest->text ? 1 : jm_lines_next(source->lines, rest, error);
@@ -69,6 +70,26 @@ static int read_line(struct jm_log_source *source, struct jm_line *line, struct 
         source->extra_lines += end[1] != '\0';
     }
     clean(line);
+    return 1;
+}
+
+static int read_line(struct jm_log_source *source, struct jm_line *line, struct jm_error *error)
+{
+    const struct jm_buffer *translated = &source->translator.lines;
+    while (source->translated_at == source->translated_end) {
+        int result = read_plain_line(source, line, error);
+        if (result <= 0 || !jm_log_translate(&source->translator, line->text))
+            return result;
+        if (translated->failed)
+            return jm_fail(error, "out of memory");
+        source->translated_at = 0;
+        source->translated_end = translated->length;
+        source->translated_number = line->number;
+    }
+    char *text = translated->bytes + source->translated_at;
+    *line =
+        (struct jm_line){.text = text, .length = strlen(text), .number = source->translated_number};
+    source->translated_at += line->length + 1;
     return 1;
 }
 
@@ -117,5 +138,6 @@ int jm_log_source_next(struct jm_log_source *source, struct jm_line *line, struc
 void jm_log_source_free(struct jm_log_source *source)
 {
     jm_buffer_free(&source->text);
+    jm_log_translator_free(&source->translator);
     free(source->held.items);
 }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "input/logs/translator.h"
 #include "stream/lines.h"
 
 struct jm_log_held_line {
@@ -17,6 +18,9 @@ struct jm_log_source {
     struct jm_line rest; /* what is left of a line with carriage returns inside */
     int64_t extra_lines; /* that those have made */
     struct jm_buffer text;
+    struct jm_log_translator translator;
+    size_t translated_at, translated_end; /* of its lines, the part that is still to come */
+    int64_t translated_number;
     JM_ARRAY(struct jm_log_held_line) held;
     size_t replayed;
 };

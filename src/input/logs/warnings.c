@@ -6,6 +6,9 @@
 
 #include "base/buffer.h"
 #include "base/quantity.h"
+#include "base/text.h"
+
+#include <string.h>
 
 JM_PRINTF(4)
 static void warn(struct jm_sink *sink, int64_t time_ms, int64_t code, const char *format, ...)
@@ -62,6 +65,31 @@ static void warn_of_unread_names(struct jm_sink *sink, const struct jm_log_layou
     if (list.length)
         warn(sink, 0, JM_NONE, "of --columns, jobmeter does not read %s", list.bytes);
     jm_buffer_free(&list);
+}
+
+void jm_log_warn_of_columns(struct jm_sink *sink, const struct jm_log_dialect *dialect,
+                            const struct jm_log_translator *translator)
+{
+    const struct jm_log_layout *layout = &dialect->layout;
+    char more[32] = "";
+    if (layout->more_unread)
+        jm_text_format(more, sizeof more, " and %zu more", layout->more_unread);
+    if (*layout->unread && dialect->follows_headers)
+        warn(sink, 0, JM_NONE, "columns left out: %s%s%s", layout->unread, more,
+             layout->format == JM_LOG_CUSTOM ? ". To read one, name it: --columns NAME=power.draw"
+                                             : "");
+    if (*layout->doubts && dialect->follows_headers)
+        warn(sink, 0, JM_NONE, "left out as ambiguous: %s. Say which with --columns NAME=MEANING",
+             layout->doubts);
+    if (dialect->shares_are_ratios)
+        warn(sink, 0, JM_NONE,
+             "the activities have no unit and stay within 1, so they are read as ratios; a name "
+             "that ends in _pct says otherwise");
+    unsigned number = 0;
+    for (const char *entry = translator->renames; entry; entry = strchr(entry + 1, ','), number++)
+        if (!(translator->renames_used >> number % 64 & 1))
+            warn(sink, 0, JM_NONE, "--columns: the header has no '%.*s'",
+                 (int)strcspn(entry + (number > 0), "=,"), entry + (number > 0));
 }
 
 void jm_log_warn_of_options(struct jm_sink *sink, const struct jm_input_options *options,

@@ -3,6 +3,7 @@
 #define JM_INPUT_LOGS_WARNINGS_H
 
 #include "input/logs/ticks.h"
+#include "input/logs/translator.h"
 #include "input/options.h"
 
 /* What is known before the first tick. */
@@ -12,6 +13,8 @@ void jm_log_warn_of_plan(struct jm_sink *sink, const struct jm_log_plan *plan);
  * Which parts of --columns and --interval were not used, and which unit was assumed. `cells` is
  * scratch space.
  */
+void jm_log_warn_of_columns(struct jm_sink *sink, const struct jm_log_dialect *dialect,
+                            const struct jm_log_translator *translator);
 void jm_log_warn_of_options(struct jm_sink *sink, const struct jm_input_options *options,
                             const struct jm_log_dialect *dialect, const struct jm_log_plan *plan,
                             struct jm_cells *cells);

@@ -30,7 +30,7 @@ def test_dmon_columns_follow_the_header_in_any_order():
         "mem_used_bytes": 2 * GIB, "pcie_rx_bytes_per_s": 12 * MIB, "util_pct": 90,
         "mem_util_pct": 40, "sm_active_pct": 75, "temp_c": 60, "power_violation_s": 1}
     assert gpu["metrics"]["sm_active_pct"]["count"] == 1
-    assert warnings(job) == ""
+    assert warnings(job) == "columns left out: bar1"
 
 
 def test_appended_run_may_have_other_columns():

@@ -167,7 +167,7 @@ def test_processes_are_added_up_by_job_and_user_and_never_named(tmp_path):
     assert page.value("job_gpu_memory_bytes", gpu="1") is None
     assert {key for _, labels, _ in page.series for key in labels} <= {
         "uuid", "gpu", "slurm_job", "user", "source", "reason", "version", "name", "driver",
-        "counters", "cpu_source", "memory_source"}
+        "counters", "cpu_source", "memory_source", "account", "partition"}
     assert "not an id" not in page.text
 
 

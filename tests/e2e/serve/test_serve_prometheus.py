@@ -27,7 +27,10 @@ def check(program, *arguments, **options):
 def busy_node(folder):
     driver = FakeDriver(folder, [h100(**TRAINING), h100(name=ODD_NAME, mig=[instance()])])
     job = new_job_id()
-    with in_job(job) as task, Server(env=driver.env) as server:
+    given = {"SLURM_JOB_CPUS_PER_NODE": "4", "SLURM_STEP_GPUS": "0",
+             "SLURMD_NODENAME": "n1", "SLURM_JOB_NODELIST": "n1",
+             "SLURM_JOB_START_TIME": "1767600000", "SLURM_JOB_END_TIME": "1767603600"}
+    with in_job(job, given=given) as task, Server(env=driver.env) as server:
         driver.place(task.pid, 0, memory_bytes=2 * GIB, sm_util_pct=90)
         driver.xid(0, 48)
         server.await_page(lambda page: page.find("job_gpu_sm_util_ratio", slurm_job=job)
@@ -114,7 +117,8 @@ def test_the_alerts_and_the_docs_name_series_that_exist(tmp_path):
     served.add("job_oom_kills_total")
     for path in (EXAMPLES / "alerts.yml", DOCS):
         named = set(re.findall(r"jobmeter_(\w*[a-z])\b", path.read_text()))
-        assert named and named <= served, path
+        assert named
+        assert named - served == set(), path
 
 
 def test_systemd_accepts_the_unit():
