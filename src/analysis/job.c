@@ -211,3 +211,26 @@ struct jm_gpu_label jm_gpu_label(const struct jm_gpu *gpu)
         jm_text_format(label.text, sizeof label.text, "%d.%d", gpu->index, gpu->mig);
     return label;
 }
+
+/* A node cannot join after the job has ended: so late a start is a wrong clock. */
+int64_t jm_node_offset_ms(const struct jm_job *job, const struct jm_summary *node)
+{
+    double start_ms = (double)node->state.header.start_unix_ms;
+    double longest_ms = jm_job_duration_s(job) * 1000;
+    double offset_ms = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        double after_ms = start_ms - (double)job->nodes[i]->state.header.start_unix_ms;
+        if (after_ms > offset_ms && after_ms < longest_ms)
+            offset_ms = after_ms;
+    }
+    return (int64_t)offset_ms;
+}
+
+double jm_job_time_s(const struct jm_job *job, const struct jm_summary *node, double node_time_s)
+{
+    /* The node that started first has the longest time before the window. */
+    int64_t before_ms = 0;
+    for (size_t i = 0; i < job->node_count; i++)
+        before_ms = JM_MAX(before_ms, job->nodes[i]->state.header.window_from_ms);
+    return node_time_s + (double)(before_ms + (node ? jm_node_offset_ms(job, node) : 0)) / 1000;
+}

@@ -32,6 +32,15 @@ const struct jm_scheduler_words *jm_job_words(const struct jm_job *job);
 /* The longest node's duration by its own clock, so it does not matter if the clocks disagree. */
 double jm_job_duration_s(const struct jm_job *job);
 
+/* How much later than the first node's stream this node's starts. */
+int64_t jm_node_offset_ms(const struct jm_job *job, const struct jm_summary *node);
+
+/*
+ * A time in a node's stream, or in the first node's for NULL, as the time since the job's start.
+ * All moments that a report names are told so, also those of a window or of a late node.
+ */
+double jm_job_time_s(const struct jm_job *job, const struct jm_summary *node, double node_time_s);
+
 /* Of a job or node metric, summed over the nodes: a counter's rise, and a maximum. */
 double jm_job_total(const struct jm_job *job, enum jm_metric counter);
 double jm_job_max(const struct jm_job *job, enum jm_metric metric);

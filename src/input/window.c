@@ -95,6 +95,8 @@ static void send_header(struct jm_window *window)
             header.interval_ms = state->step_ms;
     }
     header.start_unix_ms += window->start_ms;
+    header.is_window = true;
+    header.window_from_ms = window->start_ms;
     jm_emit(window->out, JM_RECORD_HEADER, &header);
     send_limits(window, state->limits);
 }

@@ -108,6 +108,8 @@ struct jm_header {
     int ranks,
         ranks_here; /* where a launcher tells these, and `node_count` is only a guess; else 0 */
     struct jm_lacks lacks;
+    bool is_window;         /* --from or --to cut the stream out of a longer one, */
+    int64_t window_from_ms; /* in which its time 0 is this time */
     enum jm_start_kind start_kind;
     int64_t start_unix_ms;
     int utc_offset_s;

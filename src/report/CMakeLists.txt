@@ -5,4 +5,5 @@ set(uplot "${PROJECT_SOURCE_DIR}/third_party/uplot")
 jobmeter_embed(jm_report jm_page_licence "${uplot}/LICENSE")
 jobmeter_embed(jm_report jm_page_library "${uplot}/uPlot.iife.min.js")
 jobmeter_embed(jm_report jm_page_style "${uplot}/uPlot.min.css" html/page.css)
-jobmeter_embed(jm_report jm_page_script html/plots.js html/lines.js html/heat_map.js html/page.js)
+jobmeter_embed(jm_report jm_page_script html/plots.js html/lines.js html/heat_map.js
+  html/comparison.js html/tables.js html/page.js)

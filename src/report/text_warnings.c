@@ -46,7 +46,10 @@ static void write_warning(struct jm_page *page, const struct jm_job *job,
     else if (job->node_count > 1)
         where = jm_phrase("%s", warning->node->state.header.node);
     if (strcmp(event->kind, JM_EVENT_WARNING) != 0)
-        jm_phrase_add(&where, ", ", "%s in", jm_duration_text((double)event->time_ms / 1000).text);
+        jm_phrase_add(
+            &where, ", ", "%s in",
+            jm_duration_text(jm_job_time_s(job, warning->node, (double)event->time_ms / 1000))
+                .text);
     if (warning->count > 1)
         jm_phrase_add(&where, ", ", "and %zu more like it", warning->count - 1);
     jm_page_label(page, JM_WARN, "Warning:", 9);

@@ -149,6 +149,11 @@ struct jm_phrase jm_signal_text(int64_t signal)
     return jm_phrase("signal %" PRId64, signal);
 }
 
+static bool is_cut_short(const struct jm_job *job)
+{
+    return jm_job_header(job)->is_window && jm_job_end(job).reason == JM_END_STOPPED;
+}
+
 struct jm_phrase jm_end_text(const struct jm_job *job)
 {
     static const char *const causes[] = {
@@ -161,6 +166,8 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
         [JM_END_STOPPED] = "Recording stopped",
     };
     struct jm_end end = jm_job_end(job);
+    if (is_cut_short(job))
+        return jm_phrase("The window");
     if (jm_job_header(job)->lacks.end)
         return jm_phrase("The log ends");
     if (jm_job_may_be_running(job))
@@ -179,6 +186,20 @@ struct jm_phrase jm_end_text(const struct jm_job *job)
     if (end.exit_code != JM_NONE)
         return jm_phrase("%s (exit code %d)", causes[end.reason], end.exit_code);
     return jm_phrase("%s", causes[end.reason]);
+}
+
+struct jm_phrase jm_end_time_text(const struct jm_job *job)
+{
+    const struct jm_header *header = jm_job_header(job);
+    double from_s = jm_job_time_s(job, NULL, 0);
+    struct jm_quantity end = jm_duration_text(from_s + jm_job_duration_s(job));
+    const char *assumed = header->interval_assumed ? " (assumed)" : "";
+    if (is_cut_short(job))
+        return jm_phrase(" from %s to %s%s", jm_duration_text(from_s).text, end.text, assumed);
+    struct jm_phrase text = jm_phrase(" after %s%s", end.text, assumed);
+    if (from_s > 0)
+        jm_phrase_add(&text, ", ", "shown from %s", jm_duration_text(from_s).text);
+    return text;
 }
 
 struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms)

@@ -40,6 +40,9 @@ struct jm_phrase jm_signal_text(int64_t signal);
 /* "Exited with code 0", "Ran out of memory (exit code 137)" */
 struct jm_phrase jm_end_text(const struct jm_job *job);
 
+/* What follows that: " after 2h 00m" or, of a window, " from 30m 00s to 45m 00s". */
+struct jm_phrase jm_end_time_text(const struct jm_job *job);
+
 /* ISO 8601 with milliseconds, and the zone where it is known. Empty when the date is not. */
 struct jm_phrase jm_timestamp_text(const struct jm_header *header, int64_t time_ms);
 

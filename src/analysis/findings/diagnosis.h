@@ -23,6 +23,7 @@ struct jm_finding {
     char evidence[1024];
     char advice[320];
     struct jm_place place;
+    struct jm_when span;
     bool is_urgent;   /* worth a warning while the job runs */
     double gpu_hours; /* what it cost; NAN where that cannot be known */
     double energy_j;  /* likewise */

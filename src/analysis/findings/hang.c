@@ -227,12 +227,14 @@ bool jm_rule_spinning_gpu(const struct jm_facts *facts, const struct jm_gpu_fact
         result->impact_s = DBL_MIN;
         return true;
     }
+    double start_s = fmax(stall->start_s, 0);
+    result->span = (struct jm_when){gpu->node, start_s, start_s + seconds};
     jm_add_evidence(
         result,
         "showed %s utilisation for %s, starting %s in, with next to no memory traffic and power "
         "down from %.0f W to %.0f W%s.",
         jm_share_text(jm_stretch_busy_s(&stretch) / seconds).text, jm_duration_text(seconds).text,
-        jm_duration_text(fmax(stall->start_s, 0)).text, stall->usual_power_w,
+        jm_duration_text(jm_job_time_s(facts->job, gpu->node, start_s)).text, stall->usual_power_w,
         stretch.totals[JM_TOTAL_ENERGY_J] / stretch.totals[JM_TOTAL_METERED_S],
         is_final_stall(facts, gpu) ? "" : "; then work went on");
     name_idle_gpu(facts, result);
@@ -261,6 +263,9 @@ bool jm_rule_standstill(const struct jm_facts *facts, struct jm_result *result)
         result->lost_s += jm_stretch_seconds(&stretch);
         result->energy_j += jm_stretch_energy_j(&stretch, JM_TOTAL_ENERGY_J);
     }
+    const struct jm_summary *node = facts->job->nodes[0];
+    const struct jm_standstill *still = jm_standstill_of(&facts->hang, node);
+    result->span = (struct jm_when){node, fmax(still->start_s, 0), still->end_s};
     result->is_urgent = facts->hang.goes_on;
     result->impact_s = facts->hang.work_followed ? 0 : jm_facts_gpu_time_s(facts);
     jm_describe_standstill(facts, result);

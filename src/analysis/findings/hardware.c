@@ -16,9 +16,14 @@ static const double CAPPED_SHARE = 0.25, FULL_LOAD = 0.8;
 /* A process that is just starting or ending can be listed before it is known as the job's. */
 static const int64_t LEAST_SHARED_TICKS = 3;
 
-static struct jm_quantity moment_text(int64_t time_ms)
+/* The first moment that the evidence names is the finding's. */
+static struct jm_quantity name_moment(const struct jm_facts *facts, const struct jm_summary *node,
+                                      int64_t time_ms, struct jm_result *result)
 {
-    return jm_duration_text((double)time_ms / 1000);
+    double time_s = (double)time_ms / 1000;
+    if (!result->span.node)
+        result->span = (struct jm_when){node, time_s, time_s};
+    return jm_duration_text(jm_job_time_s(facts->job, node, time_s));
 }
 
 static const char *joiner(const struct jm_result *result)
@@ -26,28 +31,32 @@ static const char *joiner(const struct jm_result *result)
     return result->evidence[0] ? "; " : "";
 }
 
-static void describe_fault(struct jm_result *result, const struct jm_fault_tally *tally)
+static void describe_fault(struct jm_result *result, const struct jm_fault_tally *tally,
+                           const char *moment)
 {
     const struct jm_gpu_fault *fault = &tally->fault;
     jm_add_evidence(result, "%sreported %s %lld ", joiner(result), fault->vendor->fault_label,
                     (long long)fault->code);
     if (tally->count > 1)
         jm_add_evidence(result, "%lld times, first ", (long long)tally->count);
-    jm_add_evidence(result, "at %s (%s: %s)", moment_text(tally->first_ms).text, fault->meaning,
+    jm_add_evidence(result, "at %s (%s: %s)", moment, fault->meaning,
                     jm_fault_blame_text(fault->blame));
 }
 
-static bool report_faults(const struct jm_facts *facts, const struct jm_faults *faults,
-                          double uncorrected, const char *was_lost, struct jm_result *result)
+static bool report_faults(const struct jm_facts *facts, const struct jm_summary *node,
+                          const struct jm_faults *faults, double uncorrected, const char *was_lost,
+                          struct jm_result *result)
 {
     if (faults->lost)
-        jm_add_evidence(result, "%s at %s", was_lost, moment_text(faults->lost_ms).text);
+        jm_add_evidence(result, "%s at %s", was_lost,
+                        name_moment(facts, node, faults->lost_ms, result).text);
     if (uncorrected > 0)
         jm_add_evidence(result, "%shad %.0f uncorrected ECC error%s", joiner(result), uncorrected,
                         uncorrected > 1 ? "s" : "");
     enum jm_fault_blame blame = result->evidence[0] ? JM_FAULT_SYSTEM : JM_FAULT_HARMLESS;
     for (size_t i = 0; i < JM_MAX_FAULT_CODES && faults->tallies[i].count; i++)
-        describe_fault(result, &faults->tallies[i]);
+        describe_fault(result, &faults->tallies[i],
+                       name_moment(facts, node, faults->tallies[i].first_ms, result).text);
     const struct jm_gpu_fault *gravest = &faults->tallies[0].fault;
     blame = JM_MAX(blame, gravest->blame);
     if (blame == JM_FAULT_HARMLESS)
@@ -80,7 +89,7 @@ static bool report_faults(const struct jm_facts *facts, const struct jm_faults *
 bool jm_rule_hardware_errors(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                              struct jm_result *result)
 {
-    return report_faults(facts, &gpu->fold->faults,
+    return report_faults(facts, gpu->node, &gpu->fold->faults,
                          jm_stats_total(gpu->stats, JM_GPU_ECC_DOUBLE_BIT), "stopped answering",
                          result);
 }
@@ -88,7 +97,7 @@ bool jm_rule_hardware_errors(const struct jm_facts *facts, const struct jm_gpu_f
 bool jm_rule_node_hardware_errors(const struct jm_facts *facts, const struct jm_summary *node,
                                   struct jm_result *result)
 {
-    return report_faults(facts, &node->findings.faults, 0, "lost a GPU", result);
+    return report_faults(facts, node, &node->findings.faults, 0, "lost a GPU", result);
 }
 
 /* The lowest clock that counts as the card's full speed, or NAN. */

@@ -151,6 +151,16 @@ static void report_wait(struct jm_result *result, const struct jm_gpu_facts *gpu
     set_cost(result, idle);
 }
 
+/* A stretch counts only the time in which the GPU was read, so gaps hide where it lies. */
+static void set_span(struct jm_result *result, const struct jm_gpu_facts *gpu, double from_s,
+                     double to_s)
+{
+    double duration_s = (double)jm_summary_duration_ms(gpu->node) / 1000;
+    double unread_s = duration_s - jm_stretch_seconds(&gpu->fold->timeline.whole);
+    if (unread_s <= DRIVER_START_S)
+        result->span = (struct jm_when){gpu->node, from_s, to_s};
+}
+
 bool jm_rule_idle_start(const struct jm_facts *facts, const struct jm_gpu_facts *gpu,
                         struct jm_result *result)
 {
@@ -168,6 +178,7 @@ bool jm_rule_idle_start(const struct jm_facts *facts, const struct jm_gpu_facts 
                       "keep the results%s.",
                       jm_in_brackets(facts->words->chain_jobs).text);
     report_wait(result, gpu, startup, "--from");
+    set_span(result, gpu, 0, jm_stretch_seconds(startup));
     struct jm_wait longest = jm_longest_wait(gpu, JM_AT_STARTUP);
     result->place = longest.place;
     if (longest.place.file)
@@ -202,6 +213,8 @@ bool jm_rule_idle_tail(const struct jm_facts *facts, const struct jm_gpu_facts *
                       "End the job when its GPU work ends: look for a process that does not "
                       "exit, or a shell or notebook that was left open.");
     report_wait(result, gpu, tail, "--to");
+    double end_s = (double)jm_summary_duration_ms(gpu->node) / 1000;
+    set_span(result, gpu, end_s - seconds, end_s);
     if (gpu->rank && !gpu->rank->has_ended)
         result->place = jm_place_of_rank(gpu->node, gpu->rank, gpu->rank->placed_frame);
     else

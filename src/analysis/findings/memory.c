@@ -109,6 +109,7 @@ static bool report_growth(const struct jm_facts *facts, const struct jm_summary 
     bool while_working = !facts->may_be_running && facts->longest_work_s >= seconds;
     if (seconds < LONG_GROWTH_S && !(soon && while_working))
         return false;
+    result->span = (struct jm_when){node, growth.from.time_s, growth.to.time_s};
     jm_add_evidence(result, "grew steadily in %s, from %s to %s in %s (%s an hour)", memory,
                     jm_bytes_text(growth.from.bytes).text, jm_bytes_text(growth.to.bytes).text,
                     jm_duration_text(seconds).text, jm_bytes_text(growth.bytes_per_s * 3600).text);

@@ -132,6 +132,7 @@ bool jm_merge_hits(const struct jm_job *job, struct jm_hits *all, size_t in_full
         *gpu = (struct jm_finding_gpu){hits[i].node, hits[i].gpu->id};
     }
     finding->place = costliest->result.place;
+    finding->span = costliest->result.span;
     if (!finding->place.node && !costliest->result.has_no_place)
         finding->place = (struct jm_place){.node = costliest->node, .gpu = costliest->gpu};
     bool gpus_first = costliest->gpu != NULL;

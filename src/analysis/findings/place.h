@@ -15,6 +15,12 @@ struct jm_place {
     int line;
 };
 
+/* When a finding's trouble was, by the time of the node's stream. A moment has no length. */
+struct jm_when {
+    const struct jm_summary *node; /* NULL if it has no particular time */
+    double from_s, to_s;
+};
+
 /* The user's line in the stack that ends in that frame. */
 struct jm_place jm_place_of_frame(const struct jm_summary *node, int frame);
 /* With the process's pid, rank and GPU added. */

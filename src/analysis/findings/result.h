@@ -16,7 +16,8 @@ struct jm_result {
     bool is_whole_sentence; /* the evidence names its own subject */
     struct jm_place place;  /* if it is left empty, the GPU or node that the rule was applied to */
     bool has_no_place;      /* not even that */
-    bool is_urgent;         /* worth a warning while the job runs */
+    struct jm_when span;
+    bool is_urgent; /* worth a warning while the job runs */
     double lost_s, energy_j;
     double impact_s; /* GPU time at risk, which orders the findings; if 0, lost_s is used */
 };

@@ -37,9 +37,8 @@ static struct jm_phrase subtitle_of(const struct jm_pictures *pictures, const st
     if (header->start_kind != JM_START_UNKNOWN)
         add_part(&subtitle, jm_phrase("from %s", jm_moment_text(header, 0).text).text);
     if (!gpu)
-        add_part(&subtitle, jm_phrase("%s after %s", jm_end_text(job).text,
-                                      jm_duration_text(jm_job_duration_s(job)).text)
-                                .text);
+        add_part(&subtitle,
+                 jm_phrase("%s%s", jm_end_text(job).text, jm_end_time_text(job).text).text);
     return subtitle;
 }
 

@@ -176,10 +176,11 @@ bool jm_chart_add(json_t *charts, const struct jm_chart_plan *chart, struct jm_s
     struct drawing drawing = {chart, sources, timeline, jm_axis_for(chart, highest), with_spread};
     char remark[48];
     write_remark(remark, sizeof remark, &drawing);
-    json_t *object = json_pack("{ss ss ss sf sf so so*}", "title", chart->title, "remark", remark,
-                               "unit", drawing.axis.unit, "top", drawing.axis.top, "tick",
-                               drawing.axis.tick, "lines", describe_lines(&drawing), "limit",
-                               limit > 0 ? describe_limit(&drawing, limit) : NULL);
+    json_t *object =
+        json_pack("{ss ss ss sf sf sf so so*}", "title", chart->title, "remark", remark, "unit",
+                  drawing.axis.unit, "factor", drawing.axis.factor, "top", drawing.axis.top, "tick",
+                  drawing.axis.tick, "lines", describe_lines(&drawing), "limit",
+                  limit > 0 ? describe_limit(&drawing, limit) : NULL);
     return json_array_append_new(charts, object) == 0;
 }
 

@@ -6,6 +6,7 @@
 #include "report/wording.h"
 
 enum {
+    MOST_ALARMS = 20, /* further ones are drawn like other events */
     MOST_MARKS = 100
 };
 
@@ -25,13 +26,18 @@ static const struct kind {
     {JM_EVENT_CAPTURE, "capture", true, false},
 };
 
-/* The weightiest event in one stretch of the axis. */
+/* An alarm, or the weightiest of the other events in one stretch of the axis. */
 struct mark {
     const struct kind *kind;
     const struct jm_event *event;
     const struct jm_source *source;
     int64_t time_ms;
     int count;
+};
+
+struct marks {
+    struct mark items[MOST_ALARMS + MOST_MARKS]; /* the alarms, then a mark for each stretch */
+    size_t alarms;
 };
 
 static const struct kind *kind_of(const struct jm_event *event)
@@ -52,7 +58,7 @@ static bool concerns(const struct jm_event *event, const struct jm_source *sourc
     return event->gpu == source->gpu || event->gpu == jm_source_gpu(source)->parent;
 }
 
-static void place_events(struct mark *marks, const struct jm_source *source, int64_t duration_ms)
+static void place_events(struct marks *marks, const struct jm_source *source, int64_t duration_ms)
 {
     for (size_t i = 0; i < source->node->events.count; i++) {
         const struct jm_event *event = &source->node->events.items[i];
@@ -61,7 +67,9 @@ static void place_events(struct mark *marks, const struct jm_source *source, int
             continue;
         int64_t time_ms = JM_MIN(JM_MAX(event->time_ms, 0), duration_ms) + source->offset_ms;
         time_ms = JM_MIN(time_ms, duration_ms);
-        struct mark *mark = &marks[time_ms * MOST_MARKS / (duration_ms + 1)];
+        size_t stretch = (size_t)(time_ms * MOST_MARKS / (duration_ms + 1));
+        bool stands_alone = kind->alarm && marks->alarms < MOST_ALARMS;
+        struct mark *mark = &marks->items[stands_alone ? marks->alarms++ : MOST_ALARMS + stretch];
         if (!mark->kind || kind < mark->kind)
             *mark = (struct mark){kind, event, source, time_ms, mark->count};
         mark->count++;
@@ -86,12 +94,13 @@ static json_t *describe(const struct jm_job *job, const struct mark *mark)
 
 json_t *jm_marks_describe(const struct jm_job *job, struct jm_sources sources, int64_t duration_ms)
 {
-    struct mark marks[MOST_MARKS] = {0};
+    struct marks marks = {0};
     for (size_t i = 0; i < sources.count; i++)
-        place_events(marks, &sources.items[i], duration_ms);
+        place_events(&marks, &sources.items[i], duration_ms);
     json_t *described = json_array();
-    for (size_t i = 0; i < MOST_MARKS; i++) {
-        if (marks[i].kind && json_array_append_new(described, describe(job, &marks[i])) != 0) {
+    for (size_t i = 0; i < JM_COUNT_OF(marks.items); i++) {
+        const struct mark *mark = &marks.items[i];
+        if (mark->kind && json_array_append_new(described, describe(job, mark)) != 0) {
             json_decref(described);
             return NULL;
         }

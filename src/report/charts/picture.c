@@ -7,27 +7,13 @@
 #include "report/charts/chart.h"
 #include "report/charts/marks.h"
 
-/* A node cannot join after the job has ended: so late a start is a wrong clock. */
-static int64_t offset_of(const struct jm_job *job, const struct jm_summary *node)
-{
-    double start_ms = (double)node->state.header.start_unix_ms;
-    double longest_ms = jm_job_duration_s(job) * 1000;
-    double offset_ms = 0;
-    for (size_t i = 0; i < job->node_count; i++) {
-        double after_ms = start_ms - (double)job->nodes[i]->state.header.start_unix_ms;
-        if (after_ms > offset_ms && after_ms < longest_ms)
-            offset_ms = after_ms;
-    }
-    return (int64_t)offset_ms;
-}
-
 static bool add_node(struct jm_pictures *pictures, const struct jm_summary *node)
 {
     struct jm_source *source = JM_ARRAY_PUSH(&pictures->nodes);
     if (!source)
         return false;
     *source = (struct jm_source){
-        .node = node, .gpu = JM_NONE, .offset_ms = offset_of(pictures->job, node)};
+        .node = node, .gpu = JM_NONE, .offset_ms = jm_node_offset_ms(pictures->job, node)};
     jm_text_printable(source->label, sizeof source->label, node->state.header.node);
     if (pictures->job->node_count > 1)
         JM_TEXT_SET(source->node_label, source->label);

@@ -5,7 +5,8 @@
  *   picture:  label, title, subtitle, note, cautions[], duration_s, times[], marks[],
  *             heat_maps[], charts[]
  *   mark:     time_s, label, alarm
- *   chart:    title, remark, unit, top, tick, lines[], limit? {label, figure, value}
+ *   chart:    title, remark, unit, factor? (to that unit), top,
+ *             tick, lines[], limit? {label, figure, value}
  *   line:     label, figure, colour?, step, mean, low?, high?    (a value for each of the times)
  *   heat map: title, remark, unit, top, step, ramp[], rows[]
  *   row:      label, node, figure, outlier, callout?, cells      (of one length, over duration_s)

@@ -55,17 +55,17 @@ function drawCells(plot, map, cells, cellAt) {
   plot.ctx.putImageData(image, left, top);
 }
 
-function writeLabel(ctx, text, x, y, strong) {
+function writeLabel(ctx, text, x, y, strong, room = WIDEST_LABEL) {
   Object.assign(ctx, {
     textAlign: x < 0 ? "right" : "left",
     font: strong ? BOLD_FONT : FONT,
     fillStyle: ink(strong ? "ink" : "muted"),
   });
-  ctx.fillText(text, x, y, WIDEST_LABEL);
+  ctx.fillText(text, x, y, room);
 }
 
 // Each label stands at the middle of the rows that it names.
-function drawLeftLabels(ctx, map, width) {
+function drawLeftLabels(ctx, map, width, margin) {
   const { rows } = map;
   const step = rowHeight(map);
   let freeFrom = 0;
@@ -77,7 +77,7 @@ function drawLeftLabels(ctx, map, width) {
     if (first > 0 && step > 3) strokeLine(ctx, ink("paper"), [], 0, y, width, y);
     if (middle < freeFrom) continue;
     freeFrom = middle + LABEL_HEIGHT;
-    writeLabel(ctx, label, -7, middle, labelsFit(map) && rows[first].outlier);
+    writeLabel(ctx, label, -7, middle, labelsFit(map) && rows[first].outlier, margin - 8);
     if (!labelsFit(map)) strokeLine(ctx, ink("axis"), [], -4, middle, 0, middle);
   }
 }
@@ -108,7 +108,15 @@ function heatKey(map) {
   );
 }
 
-function addHeatMap(container, timeAxis, picture, map) {
+// A cell is a mean over time, so where a GPU has a line too, the tip tells the line's value.
+function tipText(map, row, cellValue, readings, time) {
+  const reading = readings.find(({ picture }) => picture.label === row.label);
+  const value = reading ? reading.valueAt(time) : cellValue;
+  const unit = reading ? reading.chart.unit : map.unit;
+  return `${row.label}: ${value == null ? "no data" : withUnit(numberText(value), unit)}`;
+}
+
+function addHeatMap(container, timeAxis, picture, map, readings) {
   const cells = map.rows.map((row) => unpack(row.cells, map.step));
   const count = cells[0].length;
   const cellAt = (time) => Math.min(Math.floor((time / picture.duration_s) * count), count - 1);
@@ -117,7 +125,7 @@ function addHeatMap(container, timeAxis, picture, map) {
   const tip = element("div", { className: "tip", hidden: true });
   const plot = timeAxis.addPlot(figure, {
     height: rowHeight(map) * cells.length,
-    top: 1,
+    yRange: [0, 1],
     labelled: true,
     marks: picture.marks,
     data: [
@@ -128,15 +136,15 @@ function addHeatMap(container, timeAxis, picture, map) {
     yAxis: { splits: () => [] },
     draw(self) {
       drawCells(self, map, cells, cellAt);
-      for (const drawLabels of [drawLeftLabels, drawRightLabels])
-        paint(self, (ctx, width) => drawLabels(ctx, map, width));
+      paint(self, (ctx, width) => drawLeftLabels(ctx, map, width, timeAxis.margins.left));
+      if (!timeAxis.isNarrow) paint(self, (ctx, width) => drawRightLabels(ctx, map, width));
     },
     onCursor({ cursor, over, posToVal }) {
       const at = Math.min(Math.floor(cursor.top / rowHeight(map)), cells.length - 1);
       tip.hidden = at < 0 || cursor.left < 0 || !over.matches(":hover");
       if (tip.hidden) return;
-      const value = cells[at][cellAt(posToVal(cursor.left, "x"))];
-      tip.textContent = `${map.rows[at].label}: ${value == null ? "no data" : withUnit(numberText(value), map.unit)}`;
+      const time = posToVal(cursor.left, "x");
+      tip.textContent = tipText(map, map.rows[at], cells[at][cellAt(time)], readings, time);
       tip.style.left = `${Math.min(cursor.left + 14, over.clientWidth - tip.offsetWidth)}px`;
       tip.style.top = `${cursor.top + 14}px`;
     },

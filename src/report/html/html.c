@@ -1,5 +1,6 @@
 #include "report/html/html.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "report/charts/captions.h"
@@ -13,7 +14,22 @@ enum {
     MOST_WAITS = 12
 };
 
-static void write_finding(struct jm_markup *markup, const struct jm_finding *finding)
+static void write_beginning(struct jm_markup *markup, const struct jm_job *job,
+                            const struct jm_when *span)
+{
+    const struct jm_header *header = &span->node->state.header;
+    double from_s = jm_job_time_s(job, span->node, span->from_s);
+    struct jm_phrase text = from_s > 0
+                                ? jm_phrase("Began %s into the job", jm_duration_text(from_s).text)
+                                : jm_phrase("Began with the job");
+    if (header->start_kind != JM_START_UNKNOWN)
+        jm_phrase_add(&text, ", ", "at %s",
+                      jm_moment_text(header, llround(span->from_s * 1000)).text);
+    jm_markup_put(markup, "<p class=faint>", text.text, ".</p>\n");
+}
+
+static void write_finding(struct jm_markup *markup, const struct jm_job *job,
+                          const struct jm_finding *finding)
 {
     struct jm_phrase cost = jm_finding_cost_text(finding);
     jm_markup_put(markup, "<div class=finding><h3>", finding->title, "");
@@ -21,10 +37,13 @@ static void write_finding(struct jm_markup *markup, const struct jm_finding *fin
         jm_markup_put(markup, " <span class=warn>", cost.text, "</span>");
     jm_markup_put(markup, " <span class=faint>", finding->id, "</span></h3>\n");
     jm_markup_put(markup, "<p>", finding->evidence, "</p>\n");
+    if (finding->span.node)
+        write_beginning(markup, job, &finding->span);
     jm_markup_put(markup, "<p><span class=strong>Try:</span> ", finding->advice, "</p></div>\n");
 }
 
-static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *diagnosis)
+static void write_verdict(struct jm_markup *markup, const struct jm_job *job,
+                          const struct jm_diagnosis *diagnosis)
 {
     size_t count = diagnosis->findings.count;
     if (count == 0)
@@ -38,7 +57,7 @@ static void write_verdict(struct jm_markup *markup, const struct jm_diagnosis *d
             jm_counted((double)count, "finding", "findings, the most important first").text,
             "</p>\n");
     for (size_t i = 0; i < count; i++)
-        write_finding(markup, &diagnosis->findings.items[i]);
+        write_finding(markup, job, &diagnosis->findings.items[i]);
     for (size_t i = 0; i < diagnosis->remark_count; i++)
         jm_markup_put(markup, "<p><span class=strong>Note:</span> ", diagnosis->remarks[i].text,
                       "</p>\n");
@@ -113,7 +132,7 @@ static bool write_page(const struct jm_pictures *pictures, const struct jm_diagn
     jm_markup_put(&markup, "<p class=faint>", jm_job_place_text(job).text, "</p>\n");
     jm_write_end(&markup.page, job);
     jm_write_last_seen(&markup.page, diagnosis);
-    write_verdict(&markup, diagnosis);
+    write_verdict(&markup, job, diagnosis);
     jm_write_waits(&markup.page, diagnosis, MOST_WAITS);
     write_request_lines(&markup, diagnosis);
     write_summary(&markup, job, diagnosis);

@@ -26,7 +26,7 @@ function dottedPoints(plot, seriesIndex) {
 function addSeries({ data, series, bands }, line) {
   const add = (packed, style) => {
     series.push({ label: line.label, pxAlign: 0, points: { show: false }, ...style });
-    return data.push(unpack(packed, line.step)) - 1;
+    return data.push(Array.isArray(packed) ? packed : unpack(packed, line.step)) - 1;
   };
   const colour = lineColour(line);
   const edge = { stroke: lineColour(line, 0.4), width: 0.5 };
@@ -55,8 +55,35 @@ function valueText(plot, runs, { lines, top, unit }) {
   return withUnit(numberText(mean), unit) + range;
 }
 
+// A line's mean or maximum over the times that are shown.
+function zoomedFigure(plot, line, [means, , highs = means], unit) {
+  const [kind] = line.figure.split(" ");
+  if (kind !== "mean" && kind !== "max") return line.figure;
+  const { min, max } = plot.scales.x;
+  const times = plot.data[0];
+  let [sum, seconds, highest] = [0, 0, -Infinity];
+  times.forEach((time, at) => {
+    if (time < min || time > max || plot.data[means][at] == null) return;
+    // The interval grows in a long job, so a point counts for the time since the one before.
+    const weight = at > 0 ? time - times[at - 1] : Number.MIN_VALUE;
+    sum += plot.data[means][at] * weight;
+    seconds += weight;
+    highest = Math.max(highest, plot.data[highs][at]);
+  });
+  if (seconds === 0) return "no data";
+  return `${kind} ${withUnit(numberText(kind === "max" ? highest : sum / seconds), unit)}`;
+}
+
+// The chart's own axis, unless a zoom or a hidden line leaves much of it empty.
+function fittedAxis(chart, highest) {
+  if (!(highest > 0) || highest > chart.top * 0.6) return chart;
+  const power = 10 ** Math.floor(Math.log10(highest / 4));
+  const tick = power * [1, 2, 5, 10].find((times) => times * power * 4 >= highest);
+  return { tick, top: Math.ceil(highest / tick) * tick };
+}
+
 function drawLimit(plot, chart) {
-  if (!chart.limit || chart.limit.value > chart.top) return;
+  if (!chart.limit || chart.limit.value > plot.scales.y.max) return;
   const y = Math.round(plot.valToPos(chart.limit.value, "y")) + 0.5;
   paint(plot, (ctx, width) => strokeLine(ctx, ink("muted"), [6, 4], 0, y, width, y));
 }
@@ -71,25 +98,36 @@ function addChart(container, timeAxis, picture, chart, { height, labelled }) {
   const caption = element("figcaption", {}, heading(chart), ...lines.map(({ entry }) => entry));
   if (chart.limit) caption.append(legendEntry(chart.limit));
   const figure = container.appendChild(element("figure", { className: "chart" }, caption));
-  const ticks = Array.from(
-    { length: Math.floor(chart.top / chart.tick + 1e-6) + 1 },
-    (_, at) => at * chart.tick,
-  );
+  let axis = chart;
+  const ticks = () =>
+    Array.from({ length: Math.floor(axis.top / axis.tick + 1e-6) + 1 }, (_, at) => at * axis.tick);
+  function writeLegend(self) {
+    // A legend that gained or lost a row would move the plot from under the pointer.
+    const pointing = self.cursor.idx != null;
+    caption.style.height = pointing ? `${caption.offsetHeight}px` : "";
+    for (const { line, runs, entry } of lines) {
+      if (pointing) entry.lastChild.textContent = valueText(self, runs, chart);
+      else if (timeAxis.isZoomed)
+        entry.lastChild.textContent = zoomedFigure(self, line, runs, chart.unit);
+      else entry.lastChild.textContent = line.figure;
+    }
+  }
   const plot = timeAxis.addPlot(figure, {
     ...parts,
     height,
     labelled,
     marks: picture.marks,
-    top: chart.top * 1.02,
-    yAxis: { splits: () => ticks, values: () => ticks.map(numberText) },
-    draw: (self) => drawLimit(self, chart),
-    onCursor(self) {
-      // A legend that gained or lost a row would move the plot from under the pointer.
-      const pointing = self.cursor.idx != null;
-      caption.style.height = pointing ? `${caption.offsetHeight}px` : "";
-      for (const { line, runs, entry } of lines)
-        entry.lastChild.textContent = pointing ? valueText(self, runs, chart) : line.figure;
+    yRange(self, _lowest, highest) {
+      const showsAll = !timeAxis.isZoomed && self.series.every((series) => series.show);
+      axis = showsAll ? chart : fittedAxis(chart, highest);
+      return [0, axis.top * 1.02];
     },
+    yAxis: { splits: ticks, values: () => ticks().map(numberText) },
+    draw(self) {
+      drawLimit(self, chart);
+      writeLegend(self);
+    },
+    onCursor: writeLegend,
   });
   for (const { runs, entry } of lines) {
     entry.ariaPressed = true;

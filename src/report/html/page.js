@@ -2,42 +2,70 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { start, overview, gpus } = JSON.parse(byId("pictures").textContent);
+const pictures = JSON.parse(byId("pictures").textContent);
+const { overview, gpus, findings = [] } = pictures;
+// What A4 and Letter both leave between a browser's usual margins.
+const PRINTED_WIDTH = 670;
+
+// The address keeps the view, so that a link or a reload shows the same.
+const address = new URLSearchParams(location.hash.slice(1));
+
+function remember(entries) {
+  for (const [key, value] of Object.entries(entries)) {
+    if (value == null) address.delete(key);
+    else address.set(key, value);
+  }
+  history.replaceState(null, "", `#${address}`);
+}
 
 function showMoment(plot) {
-  const time = plot.cursor.left >= 0 ? plot.posToVal(plot.cursor.left, "x") : null;
-  const fine = timeAxis.range.max - timeAxis.range.min < 100;
-  const parts = time == null ? [] : [timeText(fine ? Number(time.toFixed(2)) : Math.round(time))];
-  // Read as UTC and written as UTC, the job's own wall clock owes nothing to the reader's zone.
-  const clock = new Date(Date.parse(`${start.slice(0, 23)}Z`) + time * 1000);
-  if (time != null && start && !Number.isNaN(clock.getTime()))
-    parts.push(clock.toISOString().slice(0, 19).replace("T", " "));
-  byId("moment").textContent = parts.join(" · ");
+  if (plot.cursor.left < 0) return byId("moment").replaceChildren();
+  const time = plot.posToVal(plot.cursor.left, "x");
+  const digits = timeAxis.range.max - timeAxis.range.min < 100 ? 2 : 0;
+  const parts = [
+    timeText(Number((time + timeAxis.origin).toFixed(digits))),
+    timeAxis.clockText(time),
+  ];
+  byId("moment").textContent = parts.filter(Boolean).join(" · ");
+}
+
+function noteZoom() {
+  const { isZoomed, range } = timeAxis;
+  const textOf = (time) => (isZoomed ? Number(time.toFixed(3)) : null);
+  byId("reset").disabled = !isZoomed;
+  remember({ from: textOf(range.min), to: textOf(range.max) });
 }
 
 const timeAxis = new TimeAxis({
   duration: overview.duration_s,
+  origin: pictures.from_s ?? 0,
+  start: pictures.start,
+  width: byId("zoom").clientWidth,
   margins: marginsFor(overview.heat_maps),
-  onZoom: (zoomed) => (byId("reset").disabled = !zoomed),
+  onZoom: noteZoom,
   onCursor: showMoment,
 });
 
-// A place that shows one of `items`, with tabs where there are several. Returns what redraws it.
+// A place that shows one of `items`, with tabs where there are several. Returns what redraws it,
+// with the item of that name if it is given one.
 function addView(id, items, nameOf, draw) {
   if (items.length === 0) return () => {};
   const container = element("div");
-  const tabs = items.map((item, at) =>
-    element("button", { onclick: () => show(at) }, nameOf(item)),
-  );
+  const names = items.map(nameOf);
+  const tabs = names.map((name) => element("button", { onclick: () => choose(name) }, name));
   let chosen = 0;
-  function show(at = chosen) {
-    chosen = at;
-    for (const [index, tab] of tabs.entries()) tab.ariaPressed = index === at;
+  function show(name) {
+    if (names.includes(name)) chosen = names.indexOf(name);
+    for (const [index, tab] of tabs.entries()) tab.ariaPressed = index === chosen;
     // The page must not shrink, and so scroll, while the place is empty.
     container.style.minHeight = `${container.offsetHeight}px`;
     timeAxis.removePlotsIn(container);
-    draw(container, items[at]);
+    draw(container, items[chosen]);
     container.style.minHeight = "";
+  }
+  function choose(name) {
+    show(name);
+    remember({ [id]: name });
   }
   if (tabs.length > 1) byId(id).append(element("div", { className: "tabs" }, ...tabs));
   byId(id).append(container);
@@ -53,38 +81,94 @@ function addCharts(container, picture) {
   container.append(element("p", { className: "note" }, picture.note));
 }
 
-const views = [
-  addView(
-    "heat-maps",
-    overview.heat_maps,
-    (map) => map.title,
-    (container, map) => addHeatMap(container, timeAxis, overview, map),
-  ),
-  addView("overview", overview.charts.length ? [overview] : [], () => "", addCharts),
-  addView(
-    "gpus",
-    gpus,
-    (picture) => picture.label,
-    (container, picture) => {
-      container.append(element("p", { className: "strong" }, picture.title));
-      addCharts(container, picture);
-    },
-  ),
-];
+const showHeatMap = addView(
+  "heat-maps",
+  overview.heat_maps,
+  (map) => map.title,
+  (container, map) => {
+    const readings = readingsOf(gpus, map.title);
+    addHeatMap(container, timeAxis, overview, map, readings);
+    if (readings.length === map.rows.length) addComparison(container, timeAxis, overview, readings);
+  },
+);
+const showOverview = addView(
+  "overview",
+  overview.charts.length ? [overview] : [],
+  () => "",
+  addCharts,
+);
+const showGpu = addView(
+  "gpus",
+  gpus,
+  (picture) => picture.label,
+  (container, picture) => {
+    container.append(element("p", { className: "strong" }, picture.title));
+    addCharts(container, picture);
+  },
+);
 
-function setTheme(dark) {
+function redraw(heatMap, gpu) {
+  showHeatMap(heatMap);
+  showOverview();
+  showGpu(gpu);
+}
+
+function followFinding(at) {
+  const { gpu, span } = findings[at];
+  timeAxis.span = span;
+  timeAxis.zoom();
+  redraw(null, gpu);
+  remember({ finding: at + 1, gpus: gpu });
+  const hasCharts = gpus.some(({ label }) => label === gpu);
+  byId(hasCharts ? "gpus" : "charts").scrollIntoView();
+}
+
+function linkFindings() {
+  for (const [at, card] of document.querySelectorAll(".finding").entries()) {
+    const { gpu, span } = findings[at] ?? {};
+    if (gpu || span)
+      card.append(
+        element(
+          "button",
+          { onclick: () => followFinding(at) },
+          `Show ${gpu ?? "it"} on the charts`,
+        ),
+      );
+  }
+}
+
+function setTheme(dark, ...choices) {
   document.documentElement.dataset.theme = dark ? "dark" : "light";
   byId("theme").textContent = dark ? "Light" : "Dark";
   byId("theme").onclick = () => setTheme(!dark);
-  for (const redraw of views) redraw();
+  redraw(...choices);
+}
+
+// A canvas neither takes the paper's colours nor shrinks to its width, so it is drawn for it.
+function prepareToPrint() {
+  const wasDark = document.documentElement.dataset.theme === "dark";
+  const screenWidth = timeAxis.width;
+  timeAxis.width = PRINTED_WIDTH;
+  setTheme(false);
+  window.onafterprint = () => {
+    timeAxis.width = screenWidth;
+    setTheme(wasDark);
+  };
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const firstFinding =
+  findings[address.get("finding") - 1] ?? findings.find(({ gpu, span }) => gpu || span);
+timeAxis.span = firstFinding?.span;
+if (address.has("from")) timeAxis.zoom(Number(address.get("from")), Number(address.get("to")));
+setTheme(prefersDark.matches, address.get("heat-maps"), address.get("gpus") ?? firstFinding?.gpu);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
+window.onbeforeprint = prepareToPrint;
+window.onhashchange = () => location.reload();
 byId("theme").hidden = false;
 byId("reset").onclick = () => timeAxis.zoom();
 byId("charts").hidden = timeAxis.plots.size === 0;
-new ResizeObserver(([{ contentRect }]) =>
-  requestAnimationFrame(() => timeAxis.resize(contentRect.width)),
-).observe(byId("zoom"));
+if (timeAxis.plots.size > 0) linkFindings();
+new ResizeObserver(([{ contentRect }]) => {
+  if (contentRect.width > 0) requestAnimationFrame(() => timeAxis.resize(contentRect.width));
+}).observe(byId("zoom"));

@@ -101,12 +101,34 @@ static json_t *describe_gpus(const struct jm_pictures *pictures, const struct ch
     return gpus;
 }
 
+/* Where each finding leads: to a GPU's label and to a span of the pictures' time, if it has them.
+ */
+static json_t *describe_findings(const struct jm_job *job, const struct jm_diagnosis *diagnosis)
+{
+    json_t *findings = json_array();
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct jm_place *place = &diagnosis->findings.items[i].place;
+        const struct jm_when *span = &diagnosis->findings.items[i].span;
+        double offset_s = span->node ? (double)jm_node_offset_ms(job, span->node) / 1000 : 0;
+        json_t *finding = json_pack(
+            "{ss* so*}", "gpu",
+            place->gpu ? jm_gpu_text(job, place->node, place->gpu->id).text : NULL, "span",
+            span->node ? json_pack("[ff]", span->from_s + offset_s, span->to_s + offset_s) : NULL);
+        if (json_array_append_new(findings, finding) != 0) {
+            json_decref(findings);
+            return NULL;
+        }
+    }
+    return findings;
+}
+
 json_t *jm_page_pictures(const struct jm_pictures *pictures, const struct jm_diagnosis *diagnosis)
 {
     struct choice choice = choose_gpus(pictures, diagnosis);
     struct jm_overview_options overview = affordable(pictures, &choice);
     const struct jm_source *first = pictures->nodes.items;
-    return json_pack("{ss so so}", "start",
+    return json_pack("{sf so ss so so}", "from_s", jm_job_time_s(pictures->job, NULL, 0),
+                     "findings", describe_findings(pictures->job, diagnosis), "start",
                      jm_timestamp_text(&first->node->state.header, -first->offset_ms).text,
                      "overview", jm_picture_overview(pictures, &overview), "gpus",
                      describe_gpus(pictures, &choice, overview.points));

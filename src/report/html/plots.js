@@ -5,6 +5,9 @@ const FONT = "12px system-ui, sans-serif";
 const BOLD_FONT = `600 ${FONT}`;
 const MARK_LABELS_HEIGHT = 26;
 const TIME_AXIS_HEIGHT = 26;
+const CLOCK_HEIGHT = 16;
+const NARROW_WIDTH = 600;
+const NARROW_MARGINS = { left: 70, right: 30 };
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -28,6 +31,17 @@ function unpack(packed, step) {
       digits.indexOf(packed[2 * at]) * digits.length + digits.indexOf(packed[2 * at + 1]);
     return code === digits.length ** 2 - 1 ? null : code * step;
   });
+}
+
+// The place in `times`, which rise, that is nearest to a time.
+function nearestTo(time, times) {
+  let [low, high] = [0, times.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (times[middle] < time) low = middle;
+    else high = middle;
+  }
+  return time - times[low] <= times[high] - time ? low : high;
 }
 
 const numberText = (number) => String(Number(number.toPrecision(number < 1000 ? 3 : 6)));
@@ -114,22 +128,74 @@ function drawMarks(plot, marks, labelled) {
   });
 }
 
+function drawSpan(plot, span) {
+  if (!span) return;
+  paint(plot, (ctx, width, height) => {
+    const [from, to] = span.map((time) => plot.valToPos(time, "x"));
+    // A moment gets a band that is wide enough to see.
+    const left = Math.max(Math.min(from, (from + to) / 2 - 3), 0);
+    const right = Math.min(Math.max(to, (from + to) / 2 + 3), width);
+    if (right <= left) return;
+    ctx.fillStyle = `rgba(${channelsOf(ink("warn"))},0.16)`;
+    ctx.fillRect(left, 0, right - left, height);
+    ctx.fillStyle = ink("warn");
+    ctx.fillRect(left, -4, right - left, 3);
+  });
+}
+
 // All plots show one stretch of time, between the same margins.
 class TimeAxis {
-  constructor({ duration, margins, onZoom, onCursor }) {
-    Object.assign(this, { duration, margins, onZoom, onCursor });
+  // The pictures' time 0 is `origin` seconds into the job, and `start` by the wall clock.
+  constructor({ duration, origin, start, width, margins, onZoom, onCursor }) {
+    Object.assign(this, { duration, origin, start, width, wideMargins: margins, onZoom, onCursor });
     this.range = { min: 0, max: duration };
+    this.span = null;
     this.plots = new Set();
   }
 
-  zoom(min = 0, max = this.duration) {
-    if (max - min < Math.min(0.01, this.duration)) return;
+  get isZoomed() {
+    return this.range.min > 0 || this.range.max < this.duration;
+  }
+
+  get isNarrow() {
+    return this.width < NARROW_WIDTH;
+  }
+
+  get margins() {
+    if (!this.isNarrow) return this.wideMargins;
+    return { ...NARROW_MARGINS, left: Math.min(this.wideMargins.left, NARROW_MARGINS.left) };
+  }
+
+  // "2026-01-05 15:41:12", or "" for a job without a date.
+  clockText(time) {
+    // Read as UTC and written as UTC, the job's own wall clock owes nothing to the reader's zone.
+    const clock = new Date(Date.parse(`${this.start.slice(0, 23)}Z`) + time * 1000);
+    if (!this.start || Number.isNaN(clock.getTime())) return "";
+    return clock.toISOString().slice(0, 19).replace("T", " ");
+  }
+
+  tickTimes(step) {
+    const first = Math.ceil((this.range.min + this.origin) / step - 1e-9);
+    const last = Math.floor((this.range.max + this.origin) / step + 1e-9);
+    return Array.from({ length: last - first + 1 }, (_, at) => (first + at) * step - this.origin);
+  }
+
+  tickText(time) {
+    const clock = this.clockText(time);
+    const spansDays = this.range.max - this.range.min > 86400;
+    return `${timeText(time + this.origin)}\n${spansDays ? clock.slice(5, 16) : clock.slice(11)}`;
+  }
+
+  zoom(from = 0, to = this.duration) {
+    const [min, max] = [Math.max(from, 0), Math.min(to, this.duration)];
+    if (!(max - min >= Math.min(0.01, this.duration))) return;
     this.range = { min, max };
     for (const plot of this.plots) plot.setScale("x", { ...this.range });
-    this.onZoom(min > 0 || max < this.duration);
+    this.onZoom();
   }
 
   resize(width) {
+    this.width = width;
     for (const plot of this.plots) plot.setSize({ width, height: plot.height });
   }
 
@@ -142,57 +208,84 @@ class TimeAxis {
     container.replaceChildren();
   }
 
-  zoomToSelection(plot) {
-    const { left, width } = plot.select;
-    if (width > 3) this.zoom(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
-    plot.setSelect({ width: 0, height: 0 }, false);
+  // uPlot's own dragging knows no touch, and jumps to an end when the mouse leaves the plot.
+  zoomByDragging(plot) {
+    const { over } = plot;
+    const xOf = (event) =>
+      Math.min(Math.max(event.clientX - over.getBoundingClientRect().left, 0), over.clientWidth);
+    let startX = null;
+    const select = (left, width) =>
+      plot.setSelect({ left, width, top: 0, height: over.clientHeight }, false);
+    over.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      startX = xOf(event);
+      over.setPointerCapture(event.pointerId);
+    };
+    over.onpointermove = (event) => {
+      if (startX != null) select(Math.min(startX, xOf(event)), Math.abs(xOf(event) - startX));
+    };
+    over.onpointercancel = () => {
+      startX = null;
+      select(0, 0);
+    };
+    over.onpointerup = () => {
+      const { left, width } = plot.select;
+      if (width > 3) this.zoom(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+      over.onpointercancel();
+    };
   }
 
   // `figure` is in the page already. `part` has what is the plot's own, in uPlot's terms.
-  addPlot(figure, { height, data, series, bands, top, yAxis, draw, onCursor, marks, labelled }) {
+  addPlot(figure, { height, data, series, bands, yRange, yAxis, draw, onCursor, marks, labelled }) {
     const above = labelled && marks.length ? MARK_LABELS_HEIGHT : 10;
+    const below = TIME_AXIS_HEIGHT + (this.clockText(0) ? CLOCK_HEIGHT : 0);
     const line = (name) => ({ stroke: () => ink(name), width: 1 });
     const axis = { font: FONT, stroke: () => ink("muted"), grid: line("grid"), gap: 3 };
     const plot = new uPlot(
       {
-        width: figure.clientWidth,
-        height: above + height + TIME_AXIS_HEIGHT,
-        padding: [above, this.margins.right, 0, 0],
+        width: this.width,
+        height: above + height + below,
+        padding: [above, () => this.margins.right, 0, 0],
         legend: { show: false },
         scales: {
           x: { time: false, range: () => [this.range.min, this.range.max] },
-          y: { range: [0, top] },
+          y: { range: yRange },
         },
         series: [{}, ...series],
         bands,
         axes: [
           {
             ...axis,
-            size: TIME_AXIS_HEIGHT,
+            size: below,
             space: 92,
+            lineGap: 1.25,
             incrs: TIME_STEPS,
             border: { show: true, ...line("axis") },
             ticks: { ...line("axis"), size: 4 },
-            values: (_, times) => times.map(timeText),
+            splits: (_plot, _axis, _min, _max, step) => this.tickTimes(step),
+            values: (_, times) => times.map((time) => this.tickText(time)),
           },
-          { ...axis, size: this.margins.left, ticks: { show: false }, gap: 7, ...yAxis },
+          { ...axis, size: () => this.margins.left, ticks: { show: false }, gap: 7, ...yAxis },
         ],
         cursor: {
           y: false,
           points: { show: false },
-          drag: { setScale: false },
-          bind: { dblclick: () => () => this.zoom() },
+          bind: { mousedown: () => null, dblclick: () => () => this.zoom() },
           sync: { key: "time", filters: { pub: (type) => type === "mousemove" } },
         },
         hooks: {
-          draw: [draw, (self) => drawMarks(self, marks, labelled)],
-          setSelect: [(self) => this.zoomToSelection(self)],
+          draw: [
+            draw,
+            (self) => drawSpan(self, this.span),
+            (self) => drawMarks(self, marks, labelled),
+          ],
           setCursor: [onCursor, (self) => this.onCursor(self)],
         },
       },
       data,
       figure,
     );
+    this.zoomByDragging(plot);
     this.plots.add(plot);
     return plot;
   }

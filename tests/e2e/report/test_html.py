@@ -6,39 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from browser import Browser
+from pages import PIXEL, RANGES, area_of, figure_of
 from recordings import ROWS, Recording, busy_gpu, idle_gpu, write_job, write_marked, write_node
 from support import GIB, ROOT, jobmeter, report
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;\"'"
-RANGES = "return [...timeAxis.plots].map(plot => [plot.scales.x.min, plot.scales.x.max])"
-# The colour on a plot's canvas, at shares of its inner width and height.
-PIXEL = """
-    const [figure, across, down] = arguments;
-    const {ctx, bbox} = [...timeAxis.plots].find(plot => figure.contains(plot.root));
-    const copy = document.createElement("canvas").getContext("2d");
-    copy.drawImage(ctx.canvas, -Math.floor(bbox.left + across * bbox.width),
-                   -Math.floor(bbox.top + down * bbox.height));
-    return [...copy.getImageData(0, 0, 1, 1).data]"""
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def show(chromium):
-    """Opens the page of some inputs. Whatever a test does, it logs nothing and asks for nothing."""
-    def open_page(*inputs, scheme="light"):
-        assert jobmeter("report", "--html", "page.html", *inputs).stdout == ""
-        chromium.open("page.html", scheme)
-        return chromium
-    yield open_page
-    assert chromium.console() == []
-    assert chromium.requests() == [Path("page.html").resolve().as_uri()]
 
 
 def two_gpus():
@@ -51,14 +23,6 @@ def two_gpus():
         return {**busy_gpu(time_s), "power_w": 612 if time_s < 250 else 455}
     return write_node("job.jsonl", seconds=600, gpus=2, gpu_at=gpu_at,
                       events=[(400, "xid", {"gpu": 0, "code": 48})])
-
-
-def figure_of(page, place, title):
-    return next(figure for figure in page.find(f"#{place} figure") if figure.text.startswith(title))
-
-
-def area_of(figure):
-    return figure.find_element("css selector", ".u-over")
 
 
 def is_idle_colour(pixel):
@@ -165,6 +129,16 @@ def test_a_late_node_is_drawn_late_and_a_missing_one_is_named(show, tmp_path):
     cells = page.run("const map = overview.heat_maps[0]; return unpack(map.rows[1].cells, 1)")
     assert cells.count(None) / len(cells) == pytest.approx(0.39, abs=0.01) and cells[0] is None
     assert any("missing (n3)" in line for line in page.texts(".line"))
+
+
+def test_an_xid_on_a_late_node_has_one_time(show, tmp_path):
+    first, second = write_job(tmp_path, seconds=100, start_unix_ms=0)
+    write_node(second, seconds=60, node="n2", job_key="slurm-4711", start_unix_ms=40_000,
+               events=[(30, "xid", {"gpu": 0, "code": 48})])
+    page = show(first, second)
+    assert page.run("return [overview.marks[0].time_s, timeAxis.span]") == [70, [70, 70]]
+    assert "at 1m 10s" in page.texts(".finding")[0]
+    assert any("1m 10s" in row and "XID 48" in row for row in page.texts("tr"))
 
 
 def test_a_flood_of_lesser_events_does_not_hide_an_xid(show):
