@@ -44,6 +44,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "sweep": reading.sweep,
     "league": reading.league,
     "log": reading.log,
+    "log-speed": reading.log_speed,
 }
 
 

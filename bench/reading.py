@@ -1,6 +1,7 @@
 """The size of long recordings, and the cost of reading them and long logs."""
 import json
 import random
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -124,6 +125,22 @@ def log(quick: bool) -> Iterator[Figure]:
     expect_job(run, 8, seconds)
     yield Figure(f"{megabytes(path):,.0f} MB in {run.seconds:.1f} s")
     yield under(64, " MB", "memory", run.peak_mb)
+
+
+def log_speed(quick: bool) -> Iterator[Figure]:
+    """`report` on an nvidia-smi log of 209 MB, beside DuckDB's means of it on one thread"""
+    expect(shutil.which("duckdb"), "duckdb is not installed")
+    path = Path("gpu.csv")
+    seconds = write_log(path, 209 * 10**6)
+    names = ["time", "gpu", "name", "util", "traffic", "used", "total", "power", "temp", "clock"]
+    means = ", ".join(f"avg(split_part(trim({name}::text), ' ', 1)::double)" for name in names[3:])
+    query = (f"set threads = 1; select gpu, min(time), max(time), {means} from "
+             f"read_csv('{path}', skip = 1, header = false, names = {names}) group by gpu")
+    ours = fastest([JOBMETER, "report", "--json", path], quick)
+    expect_job(ours, 8, seconds)
+    theirs = fastest(["duckdb", "-c", query], quick)
+    yield Figure(f"{ours.seconds:.1f} s; DuckDB {theirs.seconds:.1f} s")
+    yield times_below(2, "DuckDB", theirs.seconds, ours.seconds)
 
 
 def sweep(quick: bool) -> Iterator[Figure]:

@@ -18,7 +18,7 @@ void jm_write_gpu_time(struct jm_page *page, const struct jm_job *job,
         const char *name;
         double seconds;
     } parts[] = {{"start-up", time->startup_s}, {"working", time->working_s},
-                 {"waiting", time->waiting_s},  {"tail", time->tail_s},
+                 {"waiting", time->waiting_s},  {"idle at the end", time->tail_s},
                  {"hung", time->hung_s},        {"unused", time->unused_s},
                  {"not measured", unmeasured_s}};
     struct jm_phrase split = {""};

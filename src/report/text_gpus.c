@@ -21,7 +21,7 @@ static const struct column {
     {">Util", "utilisation", jm_stats_mean, JM_GPU_UTIL, false},
     {">SM", "SM", jm_stats_mean, JM_GPU_SM_ACTIVE, false},
     {">Tensor", "tensor", jm_stats_mean, JM_GPU_TENSOR_ACTIVE, false},
-    {">DRAM", "DRAM", jm_stats_mean, JM_GPU_DRAM_ACTIVE, false},
+    {">Mem BW", "memory bandwidth", jm_stats_mean, JM_GPU_DRAM_ACTIVE, false},
     {">Peak mem", "memory", jm_stats_max, JM_GPU_MEM_USED, false},
     {">Power", "power", jm_stats_mean, JM_GPU_POWER, true},
     {">Peak T", "temperature", jm_stats_max, JM_GPU_TEMP, true},

@@ -97,10 +97,10 @@ static void write_own_figures(struct sheet *sheet, const struct jm_gpu_use *use)
     int64_t end_ms;
     write_heading(sheet, "The process's own");
     write_span(sheet, &use->start_ms, jm_use_end_ms(sheet->account, use, &end_ms) ? &end_ms : NULL);
-    write_figure(sheet, "Energy", JM_GPU_ENERGY, board, jm_use_energy_j(use),
-                 jm_phrase("%s; %s", use->shared ? "shared: an estimate" : "exclusive",
-                           jm_source_text(source).text)
-                     .text);
+    struct jm_phrase note = jm_phrase("%s", use->shared ? "shared: an estimate" : "exclusive");
+    if (jm_source_is_estimate(source))
+        jm_phrase_add(&note, "; ", "%s", jm_source_text(source).text);
+    write_figure(sheet, "Energy", JM_GPU_ENERGY, board, jm_use_energy_j(use), note.text);
     write_figure(sheet, "SM utilisation", JM_GPU_PROCESS_SM_UTIL, use->gpu,
                  jm_use_own_mean(use, JM_GPU_PROCESS_SM_UTIL), "");
     write_figure(sheet, "Memory utilisation", JM_GPU_PROCESS_MEM_UTIL, use->gpu,

@@ -47,12 +47,14 @@ void jm_write_end(struct jm_page *page, const struct jm_job *job)
     jm_page_end_line(page);
 }
 
-/* Ends a line of figures with their source and, where there is room, their course over time. */
+/* Ends a line of figures with any caveat about their source and, where there is room, their course
+ * over time. */
 static void end_with(struct jm_page *page, const struct jm_job *job, const char *source,
                      const struct jm_trend *trend)
 {
-    if (source)
-        jm_page_write(page, JM_FAINT, "; %s", jm_source_text(source).text);
+    struct jm_phrase caveat = jm_source_text(source);
+    if (*caveat.text)
+        jm_page_write(page, JM_FAINT, "; %s", caveat.text);
     size_t start = page->width - SPARKLINE_WIDTH;
     if (trend && job->node_count == 1 && job->nodes[0]->state.ticks >= LEAST_TICKS_TO_DRAW &&
         page->column + 1 <= start) {

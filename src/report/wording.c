@@ -245,24 +245,24 @@ struct jm_phrase jm_event_text(const struct jm_event *event)
 }
 
 static const struct source {
-    const char *name, *meaning;
+    const char *name, *meaning; /* empty for a plain measurement */
     bool estimate;
 } sources[] = {
-    {"cgroup", "from the cgroup", false},
-    {"perf", "from perf", false},
-    {"wait4", "from wait4", false},
-    {"proc", "from /proc, which can miss short processes", false},
+    {"cgroup", "", false},
+    {"perf", "", false},
+    {"wait4", "", false},
+    {"proc", "may miss short processes", false},
     {"node", "the whole node's", false},
     {"sampled", "estimated from samples", true},
-    {"pss", "from PSS", false},
-    {"rss", "from RSS", false},
-    {"estimate", "estimated between PSS readings", true},
-    {"rss_sum", "summed RSS, so shared pages count again", true},
-    {"counter", "from the driver's counter", false},
+    {"pss", "", false},
+    {"rss", "", false},
+    {"estimate", "estimated between exact readings", true},
+    {"rss_sum", "estimated; shared memory counts once for each process", true},
+    {"counter", "", false},
     {"power", "estimated from power readings", true},
     {"share", "the job's estimated share, since others used them too", true},
     {"cpu_share", "the job's estimated share, by CPU time", true},
-    {"mixed", "from mixed sources", true},
+    {"mixed", "may be partly estimated", true},
 };
 
 static const struct source *find_source(const char *name)

@@ -149,7 +149,7 @@ static void test_unfinished_failed_or_short_run_never_advises_less(void **state)
     scene_open(*state, asking(32, 128, 600));
     ACT(*state, 200, USING(1, 2));
     scene_exit(*state, 0);
-    expect_no_cut(*state, "too short");
+    expect_no_cut(*state, "under five minutes");
 }
 
 static void test_part_of_a_job_never_advises_less(void **state)

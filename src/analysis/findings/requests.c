@@ -54,13 +54,14 @@ static const char *caveat_of(const struct jm_facts *facts)
                  node->findings.seen_s >= LEAST_SEEN_SHARE * facts->requests.seconds.used;
     }
     if (facts->end.reason == JM_END_UNKNOWN || facts->end.reason == JM_END_STOPPED)
-        return "The job was not seen to finish, so this run cannot show that less would do.";
+        return "The job was not seen to finish, so jobmeter does not advise asking for less.";
     if (!clean)
-        return "The job failed or was interrupted, so this run cannot show that less would do.";
+        return "The job failed or was interrupted, so jobmeter does not advise asking for less.";
     if (jm_job_duration_s(job) < LEAST_RUN_S)
-        return "A run of under five minutes is too short to show that less would do.";
+        return "The job ran for under five minutes. A longer run may need more, so jobmeter does "
+               "not advise asking for less.";
     if (!whole)
-        return "Only part of the job was recorded, which cannot show that less would do.";
+        return "Only part of the job was recorded, so jobmeter does not advise asking for less.";
     return NULL;
 }
 

@@ -111,7 +111,7 @@ static const char *judge(const struct jm_facts *facts, bool *judged)
         return "No findings: the job looks healthy.";
     if (enough)
         return "No findings: the job looks healthy, though judging its kernels needs SM, tensor "
-               "and DRAM counters.";
+               "and memory bandwidth counters.";
     if (seen)
         return "No findings, but there is too little GPU work to judge.";
     if (facts->gpus.count > 0)

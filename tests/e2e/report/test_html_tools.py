@@ -126,7 +126,8 @@ def test_the_top_user_of_memory_is_listed_and_tables_sort_and_filter(show):
 def test_printed_charts_fit_the_paper_and_are_drawn_for_white(show, scheme):
     page = show(late_idler(), scheme=scheme)
     page.run("""addEventListener("beforeprint", () => (window.printed = [
-        document.documentElement.dataset.theme, ...[...timeAxis.plots].map(plot => plot.width)]))""")
+        document.documentElement.dataset.theme, ...[...timeAxis.plots].map(each => each.width)
+    ]))""")
     printed = page.driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": 8.27})
     Path("page.pdf").write_bytes(base64.b64decode(printed["data"]))
     theme, *widths = page.run("return printed")

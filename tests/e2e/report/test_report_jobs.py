@@ -102,7 +102,7 @@ def test_compare_shows_both_runs_and_the_changes():
     assert row_of(text, "Energy") == ["20.0 Wh", "10.0 Wh", "-50%"]
     assert row_of(text, "Power per GPU") == ["360 W", "720 W", "2.0 times"]
     assert row_of(text, "Tensor activity") == ["0%", "40%", "+40.0 points"]
-    assert row_of(text, "DRAM activity") == ["15%", "-"]
+    assert row_of(text, "Memory bandwidth") == ["15%", "-"]
     assert "Findings in A: tensor_unused\nFindings in B: none" in text
     assert row_of(jobmeter("compare", "a.jsonl", "a.jsonl").stdout, "Time")[-1] == "same"
 

@@ -400,7 +400,7 @@ def test_the_service_records_each_job_for_its_owner_through_a_restart(cluster):
     scrape = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:9942/metrics').read())"
 
     def serve(until):
-        line = f"jobmeter serve -i 0.2 --record {folder} & read -r _; kill -9 $!"
+        line = f"jobmeter serve -i 0.2 --record {folder} & read -r _; kill -9 $!; wait"
         with subprocess.Popen([*as_root, "sh", "-c", line], stdin=subprocess.PIPE):
             until()
 
