@@ -41,8 +41,10 @@ through_c(20)
 
 def stacks_in(path):
     """The readable stacks so far, each a list of [file, line, function], by docs/format.md."""
-    codes = {code["id"]: code for code in objects(path, "code")}
-    frames = {frame["id"]: frame for frame in objects(path, "frame")}
+    lines = lines_of(path)  # once, since the file grows
+    declared = [line for line in lines if isinstance(line, dict)]
+    codes = {code["id"]: code for code in declared if code["type"] == "code"}
+    frames = {frame["id"]: frame for frame in declared if frame["type"] == "frame"}
 
     def stack(number):
         if not number:
@@ -51,8 +53,8 @@ def stacks_in(path):
         code = codes[frame["code"]]
         return stack(frame.get("parent")) + [[code["file"], frame.get("line"), code["function"]]]
 
-    rows = (line for line in lines_of(path) if isinstance(line, list) and line[0] == "s")
-    return [stack(cell) for row in rows for cell in row[4:] if cell > 0 and cell in frames]
+    rows = (line for line in lines if isinstance(line, list) and line[0] == "s")
+    return [stack(cell) for row in rows for cell in row[4:] if cell > 0]
 
 
 def record_tangle(*python, env=None):
