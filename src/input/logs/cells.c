@@ -1,7 +1,6 @@
 #include "input/logs/cells.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -50,8 +49,9 @@ static void split_fields(struct jm_cells *cells, const char *at, const char *end
             at++;
         const char *start = at;
         const char *quote = at < end && *at == '"' ? closing_quote(at, end) : NULL;
-        for (at = quote ? quote : at; at < end && *at != separator;)
-            at++;
+        at = quote ? quote : at;
+        const char *next = memchr(at, separator, (size_t)(end - at));
+        at = next ? next : end;
         cells->items[cells->count++] =
             quote ? jm_cell_trimmed(start + 1, quote) : jm_cell_trimmed(start, at);
     }
@@ -89,9 +89,18 @@ void jm_cells_join(struct jm_cells *cells, size_t first, size_t count)
     jm_cells_remove(cells, first + 1, count - 1);
 }
 
+static int to_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* Most cells differ in their first letter, which strlen and strncasecmp are slow to find. */
 bool jm_cell_is(struct jm_cell cell, const char *word)
 {
-    return strlen(word) == cell.length && strncasecmp(cell.text, word, cell.length) == 0;
+    for (size_t i = 0; i < cell.length; i++)
+        if (cell.text[i] != word[i] && (!word[i] || to_lower(cell.text[i]) != to_lower(word[i])))
+            return false;
+    return word[cell.length] == '\0';
 }
 
 void jm_cell_copy(char *out, size_t size, struct jm_cell cell)

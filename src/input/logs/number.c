@@ -88,6 +88,17 @@ static bool is_digit_at(const char *at, const char *end)
     return at < end && *at >= '0' && *at <= '9';
 }
 
+static bool is_mark(char c)
+{
+    return c == '.' || c == ',' || c == '\'' || c == ' ';
+}
+
+static double power_of_ten(int exponent)
+{
+    static const double usual[] = {1, 10, 100, 1000};
+    return exponent < (int)JM_COUNT_OF(usual) ? usual[exponent] : pow(10, exponent);
+}
+
 /* Runs of digits with a mark between them, before it is known what the marks mean. */
 struct figures {
     double digits; /* all of them, as one whole number */
@@ -101,11 +112,13 @@ static const char *scan_figures(const char *at, const char *end, struct figures 
 {
     *figures = (struct figures){.grouped = true};
     for (;; at++) {
-        for (figures->last_run = 0; is_digit_at(at, end); at++, figures->last_run++)
+        const char *run = at;
+        for (; is_digit_at(at, end); at++)
             figures->digits = figures->digits * 10 + (*at - '0');
+        figures->last_run = (int)(at - run);
         if (figures->marks == 0)
             figures->first_run = figures->last_run;
-        if (!is_digit_at(at + 1, end) || !strchr(".,' ", *at))
+        if (!is_digit_at(at + 1, end) || !is_mark(*at))
             return at;
         if (figures->marks++ == 0)
             figures->first_mark = *at;
@@ -126,7 +139,7 @@ static struct jm_log_number read_marks(const struct figures *figures, bool leadi
     bool is_decimal = may_be_decimal && (figures->marks == 1 || last != figures->first_mark);
     if (is_decimal) {
         number.mark = last;
-        number.value /= pow(10, figures->last_run);
+        number.value /= power_of_ten(figures->last_run);
     } else if (may_be_decimal) {
         number.mark = last == '.' ? ',' : '.';
     }

@@ -193,9 +193,32 @@ static double settle(const struct jm_log_number *number, const struct jm_log_mea
     return number->unit->whole || prints_no_decimals ? thousands : NAN;
 }
 
-static void store(struct jm_log_row *row, const struct jm_log_meaning *meaning, double number)
+static void give(struct jm_log_row *row, enum jm_metric metric, struct jm_value value)
 {
-    struct jm_value *value = &row->values[meaning->metric % JM_METRIC_COUNT];
+    if (!jm_present(row->values[metric]))
+        row->given[row->given_count++] = metric;
+    row->values[metric] = value;
+}
+
+/* The first column that gives a metric is the best. False when the number is out of range. */
+static bool store_reading(struct jm_log_row *row, enum jm_metric metric, double number)
+{
+    struct jm_value value = jm_value_of(metric, number);
+    if (number < 0 || !jm_present(value))
+        return false;
+    if (!jm_present(row->values[metric]))
+        give(row, metric, value);
+    return true;
+}
+
+/* False when the number is out of range. */
+static bool store(struct jm_log_row *row, const struct jm_log_meaning *meaning, double number)
+{
+    enum jm_metric metric = meaning->metric;
+    if (meaning->role == JM_LOG_VALUE)
+        return store_reading(row, metric, number);
+    if (!is_in_range(meaning, number))
+        return false;
     switch (meaning->role) {
     case JM_LOG_GPU_MEMORY:
         row->memory_bytes = (struct jm_value){llround(number), JM_OK};
@@ -204,19 +227,20 @@ static void store(struct jm_log_row *row, const struct jm_log_meaning *meaning, 
         row->xid = (struct jm_value){llround(number), JM_OK};
         break;
     case JM_LOG_NODE_MEMORY_SHARE:
-        *value = (struct jm_value){llround(number * 10), JM_OK};
+        give(row, metric, (struct jm_value){llround(number * 10), JM_OK});
         break;
     case JM_LOG_TIME_SHARE:
-        row->share_of = meaning->metric;
+        row->share_of = metric;
         row->share = number / 100;
         break;
     case JM_LOG_CLOCK_REASON:
-        *value = (struct jm_value){value->raw | (number > 0 ? meaning->bit : 0), JM_OK};
+        give(row, metric,
+             (struct jm_value){row->values[metric].raw | (number > 0 ? meaning->bit : 0), JM_OK});
         break;
     default:
-        if (!jm_present(*value))
-            *value = jm_value_of(meaning->metric, number);
+        break;
     }
+    return true;
 }
 
 static struct jm_log_number number_in(struct jm_cell cell, const struct jm_log_column *column)
@@ -261,9 +285,7 @@ static bool read_number(struct jm_log_row *row, const struct jm_log_column *colu
         number.value = settle(&number, column->meaning, layout, notation);
     else if (number.mark)
         notation->decimal_mark = number.mark;
-    if (is_in_range(column->meaning, number.value * number.unit->factor))
-        store(row, column->meaning, number.value * number.unit->factor);
-    else
+    if (!store(row, column->meaning, number.value * number.unit->factor))
         note_flaw(row, isnan(number.value) ? JM_LOG_AMBIGUOUS : JM_LOG_OUT_OF_RANGE, cell);
     return true;
 }
@@ -312,7 +334,8 @@ bool jm_log_row_read(struct jm_log_row *row, const struct jm_log_layout *layout,
     row->share_of = JM_METRIC_COUNT;
     row->numbers = 0;
     row->lost = false;
-    memset(row->values, 0, sizeof row->values);
+    while (row->given_count > 0)
+        row->values[row->given[--row->given_count]] = (struct jm_value){0};
     memset(row->flaws, 0, sizeof row->flaws);
     if (!read_labels(row, layout, cells, item))
         return false;

@@ -38,6 +38,8 @@ struct jm_log_row {
     enum jm_log_entity entity;
     struct jm_cell labels[JM_LOG_LABELS_END]; /* empty where the log does not say */
     struct jm_value values[JM_METRIC_COUNT];
+    enum jm_metric given[JM_METRIC_COUNT]; /* the few of those that may be present */
+    size_t given_count;
     struct jm_value memory_bytes, xid;
     bool lost; /* a cell says so of its GPU */
     enum jm_metric

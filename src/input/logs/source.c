@@ -32,10 +32,27 @@ void jm_log_source_init(struct jm_log_source *source, struct jm_lines *lines,
     *source = (struct jm_log_source){.lines = lines, .rest = *first_line};
 }
 
+/* It takes blocks of a fixed size, which the compiler tests in one step. */
+static bool is_plain_ascii(const char *text, size_t length)
+{
+    enum {
+        BLOCK = 16
+    };
+    unsigned char unusual = 0;
+    for (; length >= BLOCK; text += BLOCK, length -= BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            unusual |= (signed char)text[i] < ' ';
+    for (size_t i = 0; i < length; i++)
+        unusual |= (signed char)text[i] < ' ';
+    return !unusual;
+}
+
 /* Takes out what terminals, editors and crashes leave between the characters of a log. */
 static void clean(struct jm_line *line)
 {
     char *text = line->text;
+    if (is_plain_ascii(text, line->length))
+        return;
     size_t kept = 0;
     for (size_t at = 0; at < line->length;) {
         bool plain = (unsigned char)text[at] >= ' ' && (unsigned char)text[at] < 0x80;

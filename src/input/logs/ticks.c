@@ -10,11 +10,13 @@
 static void fill_slot(struct jm_log_slot *slot, const struct jm_log_row *row, enum jm_metric first,
                       enum jm_metric end)
 {
-    for (enum jm_metric metric = first; metric < end; metric++)
-        if (jm_present(row->values[metric])) {
+    for (size_t i = 0; i < row->given_count; i++) {
+        enum jm_metric metric = row->given[i];
+        if (metric >= first && metric < end && jm_present(row->values[metric])) {
             slot->values[metric] = row->values[metric];
             slot->filled = true;
         }
+    }
     if (row->share_of >= first && row->share_of < end) {
         slot->share_of = row->share_of;
         slot->share = row->share;
