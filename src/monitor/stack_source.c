@@ -10,7 +10,8 @@
 #include "stacks/protocol.h"
 
 enum {
-    SEARCH_MS = 4000 /* how long the worker may take to find Python in a process that changed */
+    SEARCH_MS = 4000, /* how long the worker may take to find Python in a process that changed */
+    BRIEF_MS = 100
 };
 
 static const struct jm_worker_kind stack_worker = {.program = "libexec/jobmeter/stack-worker",
@@ -130,14 +131,28 @@ static void add_entry(struct jm_buffer *list, const struct jm_host_process *proc
     }
 }
 
+/* A script's stream of brief commands would wake the worker twice a tick, for nothing. */
+static bool is_worth_watching(const struct jm_stack_source *source,
+                              const struct jm_process_table *table,
+                              const struct jm_host_process *process, int64_t time_ms)
+{
+    if (!jm_live_member(process) || process->id == JM_NONE)
+        return false;
+    if (process->on_gpu || source->gpu_processes_only)
+        return process->on_gpu;
+    int64_t start_ms = jm_table_start_ms(table, &process->stat);
+    bool began_with_job = start_ms < BRIEF_MS;
+    return source->has_python || began_with_job || time_ms - start_ms >= BRIEF_MS;
+}
+
 /* In a job with more processes than can be watched, half of the room is kept for those on GPUs. */
 static void list_processes(const struct jm_stack_source *source,
-                           const struct jm_process_table *table, struct jm_buffer *list)
+                           const struct jm_process_table *table, int64_t time_ms,
+                           struct jm_buffer *list)
 {
     int on_gpus = 0, off_gpus = 0;
     JM_FOR_EACH_PROCESS (process, table) {
-        if (!jm_live_member(process) || process->id == JM_NONE ||
-            (source->gpu_processes_only && !process->on_gpu))
+        if (!is_worth_watching(source, table, process, time_ms))
             continue;
         if ((process->on_gpu ? on_gpus++ : off_gpus++) < JM_MAX_WATCHED / 2)
             add_entry(list, process);
@@ -163,7 +178,7 @@ void jm_stack_source_watch(struct jm_stack_source *source, const struct jm_proce
         return;
     struct jm_buffer list = {0};
     jm_buffer_add_text(&list, "");
-    list_processes(source, table, &list);
+    list_processes(source, table, time_ms, &list);
     if (list.length > 0)
         start_worker(source);
 

@@ -182,6 +182,14 @@ def test_no_stacks_and_other_programs_leave_no_trace_of_stacks():
     assert "stacks" not in result.stderr
 
 
+def test_python_is_found_when_it_starts_late_among_brief_commands():
+    script = "for i in $(seq 40); do sleep 0.02; done; python3 -c 'import sys; sys.stdin.read()'; :"
+    with running("run", "-i", "0.1", "-o", "job.jsonl", "--", "sh", "-c", script) as run:
+        wait_for(lambda: [["<string>", 1, "<module>"]] in stacks_in("job.jsonl"), "its stack")
+        run.stdin.close()
+        assert run.wait(30) == 0
+
+
 def test_folded_stacks_add_up_to_the_time_and_keep_names_whole():
     Path("a;b.py").write_text("import time\ndef rest():\n    time.sleep(3)\nrest()\n")
     jobmeter("run", "-i", "0.2", "-o", "job.jsonl", "--", "python3", "a;b.py")
