@@ -118,6 +118,18 @@ static int by_significance(const void *left, const void *right)
     return jm_account_outranks(a, b) ? -1 : a != b;
 }
 
+static double peak_bytes(const struct jm_account *account)
+{
+    return fmax(jm_account_figure(account, JM_PROCESS_PEAK_RSS), 0);
+}
+
+static int by_memory(const void *left, const void *right)
+{
+    double a = peak_bytes(*(struct jm_account *const *)left);
+    double b = peak_bytes(*(struct jm_account *const *)right);
+    return (a < b) - (a > b);
+}
+
 void jm_account_close(struct jm_account *account)
 {
     free(account->uses.items);
@@ -132,18 +144,25 @@ static bool is_settled(const struct jm_account *account)
     return account->ended;
 }
 
+/* The few with the most memory stay too, however little CPU time they took. */
 static void leave_out_least(struct jm_accounts *accounts, bool live_too)
 {
+    enum {
+        LARGEST_KEPT = 10
+    };
     struct jm_account **list = accounts->list.items;
-    if (!list)
+    if (accounts->list.count == 0)
         return;
+    qsort(list, accounts->list.count, sizeof(struct jm_account *), by_memory);
+    double ordinary_bytes = peak_bytes(list[JM_MIN(accounts->list.count - 1, LARGEST_KEPT)]);
     qsort(list, accounts->list.count, sizeof(struct jm_account *), by_significance);
     size_t kept = 0;
     size_t rank = 0;
     for (size_t i = 0; i < accounts->list.count; i++) {
         struct jm_account *account = list[i];
         bool wanted = accounts->wanted_pid && account->info.pid == accounts->wanted_pid;
-        if (wanted || !(live_too || is_settled(account)) || rank++ < JM_MAX_ACCOUNTS) {
+        bool may_go = live_too || is_settled(account);
+        if (wanted || !may_go || rank++ < JM_MAX_ACCOUNTS || peak_bytes(account) > ordinary_bytes) {
             list[kept++] = account;
             continue;
         }

@@ -199,6 +199,22 @@ static void test_of_many_processes_the_most_significant_are_kept(void **state)
         assert_non_null(jm_account_of(&summary->accounts, kept[i]));
 }
 
+static void test_the_largest_process_is_kept_among_many_that_took_more_cpu(void **state)
+{
+    struct jm_summary *summary = *state;
+    for (int id = 2; id < 2000; id++) {
+        play_process(&summary->sink, id, NULL);
+        play_tick(&summary->sink, id);
+        PLAY_PROCESS_SAMPLE(&summary->sink, id, {JM_PROCESS_CPU_TIME, id == 900 ? 1 : 7200},
+                            {JM_PROCESS_RSS, id == 900 ? 20 * GIB : GIB});
+        play_process_end(&summary->sink, id, id);
+        play_tick_end(&summary->sink);
+    }
+    jm_summary_finish(summary);
+    assert_true(summary->accounts.left_out > 1000);
+    assert_non_null(jm_account_of(&summary->accounts, 900));
+}
+
 static double sometimes_missing(uint64_t *seed, double number)
 {
     return next_random(seed, 8) == 0 ? NAN : number;
@@ -291,6 +307,7 @@ int main(void)
         TEST(test_only_xids_of_its_time_and_gpu_are_listed),
         TEST(test_a_mig_instance_pays_for_its_part_of_the_board),
         TEST(test_of_many_processes_the_most_significant_are_kept),
+        TEST(test_the_largest_process_is_kept_among_many_that_took_more_cpu),
         TEST(test_the_parts_always_add_up_to_the_board),
         TEST(test_a_rise_that_the_last_reading_lacks_is_not_counted),
     };
