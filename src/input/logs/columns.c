@@ -326,11 +326,14 @@ enum jm_log_format jm_log_format_signed_by(struct jm_cell name)
     return JM_LOG_FORMAT_COUNT;
 }
 
-const char *jm_log_vendor(enum jm_log_format format)
+const char *jm_log_vendor(enum jm_log_format format, const char *gpu_name)
 {
-    if (format == JM_LOG_XPU_SMI)
+    if (format == JM_LOG_XPU_SMI || strcasestr(gpu_name, "intel"))
         return "intel";
-    return 1U << format & (AMD_METRIC | AMD_MONITOR | ROCM) ? "amd" : "nvidia";
+    bool is_amds_tool = 1U << format & (AMD_METRIC | AMD_MONITOR | ROCM);
+    bool is_amds_card = strcasestr(gpu_name, "amd") || strcasestr(gpu_name, "instinct") ||
+                        strcasestr(gpu_name, "radeon");
+    return is_amds_tool || is_amds_card ? "amd" : "nvidia";
 }
 
 const struct jm_log_meaning *jm_log_meaning_find(struct jm_cell name, enum jm_log_format format)

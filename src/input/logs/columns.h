@@ -27,7 +27,7 @@ extern const char *const jm_log_format_names[JM_LOG_FORMAT_COUNT];
 /* The format that alone has a column spelt just so, or JM_LOG_FORMAT_COUNT. */
 enum jm_log_format jm_log_format_signed_by(struct jm_cell name);
 /* As in struct jm_gpu. A log that does not tell is taken to be of NVIDIA's. */
-const char *jm_log_vendor(enum jm_log_format format);
+const char *jm_log_vendor(enum jm_log_format format, const char *gpu_name);
 
 enum jm_log_role {
     JM_LOG_DATE,

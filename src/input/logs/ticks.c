@@ -84,7 +84,7 @@ static void declare_gpus(struct jm_log_ticks *ticks, bool boards)
             gpu->changed = true;
         }
         if (gpu->changed && !gpu->awaited && (gpu->entity == JM_LOG_BOARD) == boards) {
-            JM_TEXT_SET(gpu->info.vendor, jm_log_vendor(ticks->format));
+            JM_TEXT_SET(gpu->info.vendor, jm_log_vendor(ticks->format, gpu->info.name));
             jm_emit(ticks->sink, JM_RECORD_GPU, &gpu->info);
             gpu->changed = false;
         }

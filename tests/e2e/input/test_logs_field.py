@@ -29,6 +29,15 @@ def test_each_tool_is_read_under_its_own_name(name, origin, vendor, duration_s, 
     assert figures(job, "power_w", "mean")[0] == watts
 
 
+@pytest.mark.parametrize("card, vendor", [
+    ("AMD Instinct MI250X", "amd"), ("Radeon RX 7900 XTX", "amd"),
+    ("Intel(R) Data Center GPU Max 1550", "intel"), ("Tesla V100-SXM2-16GB", "nvidia")])
+def test_a_scripts_own_log_has_the_vendor_of_the_card_that_it_names(card, vendor):
+    rows = "".join(f"{second},{card},90,200\n" for second in range(4))
+    Path("own.csv").write_text("elapsed_sec,gpu_name,GPU_Usage,GPU Power (W)\n" + rows)
+    assert report("own.csv")["gpus"][0]["vendor"] == vendor
+
+
 def test_a_loop_of_tables_gives_each_gpu_and_the_date():
     job = report(FIELD / "table-loop.log")
     assert job["job"]["start"].startswith("2026-03-02T10:00:00")
