@@ -102,12 +102,13 @@ static void write_readings(struct jm_page *page, const struct jm_summary *trial,
     if (!jm_gpu_has_instances(&trial->state, info->id)) {
         start_line(page, *info->counters, "Counters");
         if (*info->counters)
-            jm_page_write(page, JM_PLAIN, "%s gives SM, tensor and DRAM activity",
+            jm_page_write(page, JM_PLAIN,
+                          "%s gives SM activity, tensor activity and memory bandwidth",
                           strcmp(info->counters, "gpm") == 0 ? "GPM" : "DCGM");
         else
-            jm_page_write(page, JM_PLAIN, "none, so no SM%s activity",
-                          reason_for(trial, gpu, JM_GPU_DRAM_ACTIVE) ? ", tensor or DRAM"
-                                                                     : " or tensor");
+            jm_page_write(page, JM_PLAIN, "none, so no SM or tensor activity%s",
+                          reason_for(trial, gpu, JM_GPU_DRAM_ACTIVE) ? ", and no memory bandwidth"
+                                                                     : "");
         jm_page_end_line(page);
         write_process_list(page, trial, gpu);
     }

@@ -1,11 +1,13 @@
 #include "report/page.h"
 
+#include <ctype.h>
 #include <libsmartcols.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 enum {
@@ -50,13 +52,28 @@ static void pad_to(struct jm_page *page, size_t column)
         put(page, JM_PLAIN, " ", 1);
 }
 
+/* Whether the space at `at` is that of "600 ms". */
+static bool is_before_unit(const char *text, size_t at)
+{
+    static const char *const units[] = {"ms", "s",  "KiB", "MiB", "GiB", "TiB",
+                                        "W",  "Wh", "kWh", "J",   "MHz"};
+    if (!isdigit((unsigned char)text[at - 1]))
+        return false;
+    const char *word = text + at + 1;
+    size_t length = strcspn(word, " ,;.:)/");
+    for (size_t i = 0; i < JM_COUNT_OF(units); i++)
+        if (length == strlen(units[i]) && strncmp(word, units[i], length) == 0)
+            return true;
+    return false;
+}
+
 /* How many bytes go on this line: whole words, or one word that is too long for any line. */
 static size_t fitting(const struct jm_page *page, enum jm_style style, const char *text)
 {
     /* A paragraph keeps its last column for punctuation that the next write may start with. */
     size_t width = page->width - (page->indent > 0 && style != JM_GRAPH);
     size_t bytes = jm_text_span(text, width - JM_MIN(page->column, width));
-    while (bytes > 0 && text[bytes] && text[bytes] != ' ')
+    while (bytes > 0 && text[bytes] && (text[bytes] != ' ' || is_before_unit(text, bytes)))
         bytes--;
     bool joined = bytes == 0 && (*text != ' ' || page->column <= page->indent);
     return joined && (page->column <= page->indent || strchr(",;.:)", *text)) ? strcspn(text, " ")

@@ -290,15 +290,12 @@ bool jm_source_is_estimate(const char *source)
 struct jm_phrase jm_tensor_text(const struct jm_tensor *tensor)
 {
     static const char *const bases[] = {
-        [JM_BASIS_HARDWARE] = "the card has none",
-        [JM_BASIS_COUNTER] = "counter",
-        [JM_BASIS_TRACE] = "kernel names",
-        [JM_BASIS_SHARED_COUNTER] = "shared counter",
+        [JM_BASIS_HARDWARE] = "the card has none", [JM_BASIS_COUNTER] = "counter",
+        [JM_BASIS_TRACE] = "kernel names",         [JM_BASIS_SHARED_COUNTER] = "shared counter",
+        [JM_BASIS_HEURISTIC] = "a guess",
     };
     const char *verdict = jm_tensor_verdict_names[tensor->verdict];
     if (tensor->verdict == JM_TENSOR_UNKNOWN)
         return jm_phrase("%s", verdict);
-    if (tensor->basis == JM_BASIS_HEURISTIC)
-        return jm_phrase("%s (guess: %d, %s)", verdict, tensor->score, tensor->confidence);
     return jm_phrase("%s (%s)", verdict, bases[tensor->basis]);
 }

@@ -61,7 +61,7 @@ struct jm_phrase jm_source_text(const char *source);
 /* A source that this version does not know, as a later one might write, counts as an estimate. */
 bool jm_source_is_estimate(const char *source);
 
-/* "yes (counter)", "likely (guess: 85, High)" */
+/* "yes (counter)", "likely (a guess)" */
 struct jm_phrase jm_tensor_text(const struct jm_tensor *tensor);
 
 #endif

@@ -11,7 +11,7 @@ static const struct jm_chart_plan default_charts[] = {
                {"Engine active", JM_GPU_GRAPHICS_ACTIVE, JM_LINE_HEAT_MAP | JM_LINE_SPARE},
                {"SM active", JM_GPU_SM_ACTIVE, JM_LINE_HEAT_MAP},
                {"Tensor active", JM_GPU_TENSOR_ACTIVE, JM_LINE_HEAT_MAP},
-               {"DRAM active", JM_GPU_DRAM_ACTIVE, 0},
+               {"Memory bandwidth", JM_GPU_DRAM_ACTIVE, 0},
                {"Memory traffic", JM_GPU_MEM_UTIL, JM_LINE_SPARE}}},
     {.title = "Inside the SMs",
      .unit = "%",

@@ -48,11 +48,11 @@ def test_the_shipped_recordings_show_what_the_docs_say():
     run_commands(lambda line: line.startswith("jobmeter ") and "examples/" in line)
     before = EXAMPLE / "before.jsonl.gz"
     assert_tells_the_story(before, EXAMPLE / "after.jsonl.gz")
-    shown = jobmeter("report", before).stdout.split()
+    shown = jobmeter("report", before).stdout
     assert "Simulated" in shown
     for page in (TUTORIAL, (ROOT / "README.md").read_text()):
         quoted = re.search(r"^Where the GPUs waited.*?(?=^```)", page, re.M | re.S)[0]
-        assert " ".join(quoted.split()) in " ".join(shown)
+        assert quoted in shown
 
 
 def keep(name, places):
