@@ -217,7 +217,8 @@ static int show_sweep(struct report *report, struct jm_error *error)
 /* Each file stands alone here, so that memory does not grow with their number. */
 static int show_league(struct report *report)
 {
-    struct jm_league league = {.by = report->many.by};
+    struct jm_league league;
+    jm_league_init(&league, report->many.by);
     struct jm_header_cache cache = {0};
     struct jm_error error = {0};
     int status = JM_EXIT_OK;

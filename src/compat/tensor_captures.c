@@ -142,6 +142,11 @@ static void end_round(struct jm_tensor_captures *captures)
     captures->targets.count = 0;
 }
 
+void jm_tensor_captures_init(struct jm_tensor_captures *captures, int64_t interval_ms)
+{
+    *captures = (struct jm_tensor_captures){.interval_ms = interval_ms};
+}
+
 void jm_tensor_captures_consider(struct jm_tensor_captures *captures, const struct jm_frame *frame)
 {
     if (!captures->in_round || captures->round_over)

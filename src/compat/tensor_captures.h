@@ -16,7 +16,6 @@ struct jm_tensor_target {
     bool started;
 };
 
-/* It starts as all zeros, but for the interval. */
 struct jm_tensor_captures {
     int64_t interval_ms; /* from the start of one round to that of the next */
     int64_t due_ms;
@@ -28,6 +27,8 @@ struct jm_tensor_captures {
     atomic_bool round_over, cut_short;
     pthread_t thread;
 };
+
+void jm_tensor_captures_init(struct jm_tensor_captures *captures, int64_t interval_ms);
 
 /* Starts a round if one is due. All that there is to say goes to standard output, in whole lines.
  */

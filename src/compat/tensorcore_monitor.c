@@ -81,8 +81,8 @@ static void take_frame(struct jm_live *live, struct jm_frame *frame)
 
 static int run(int argc, char **argv)
 {
-    struct watch watch = {.live.take = take_frame,
-                          .captures.interval_ms = DEFAULT_PROFILE_INTERVAL_MS};
+    struct watch watch = {.live.take = take_frame};
+    jm_tensor_captures_init(&watch.captures, DEFAULT_PROFILE_INTERVAL_MS);
     struct jm_monitor_options options = {.interval_ms = TABLE_INTERVAL_MS, .await_driver = true};
     jm_cli_parse(&parser, argc, argv, 0, &watch);
     jm_plug_closed_streams();

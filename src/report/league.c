@@ -53,6 +53,11 @@ static size_t marks_of(const struct jm_totals *totals)
     return marks;
 }
 
+void jm_league_init(struct jm_league *league, enum jm_grouping by)
+{
+    *league = (struct jm_league){.by = by};
+}
+
 bool jm_league_add(struct jm_league *league, const struct jm_header *header,
                    const struct jm_totals *totals)
 {

@@ -15,7 +15,6 @@ enum jm_grouping {
 };
 extern const char *const jm_grouping_names[JM_GROUPING_COUNT];
 
-/* It starts as all zeros, but for `by`. */
 struct jm_league {
     enum jm_grouping by;
     JM_ARRAY(struct jm_league_row) rows;
@@ -23,6 +22,8 @@ struct jm_league {
     struct jm_map seen; /* recordings, and what has been counted for each job, by hashes */
     jm_rule_set all_findings;
 };
+
+void jm_league_init(struct jm_league *league, enum jm_grouping by);
 
 /* Takes one node's recording. The nodes of a job count as one job. False when memory ran out. */
 bool jm_league_add(struct jm_league *league, const struct jm_header *header,

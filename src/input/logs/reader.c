@@ -32,11 +32,10 @@ struct jm_log_reader *jm_log_reader_open(struct jm_lines *lines, const struct jm
         return NULL;
     reader->options = *options;
     reader->sink = sink;
-    jm_log_source_init(&reader->source, lines, first_line);
-    if (options->columns && strchr(options->columns, '=')) {
-        reader->source.translator.renames = options->columns;
+    bool only_renames = options->columns && strchr(options->columns, '=');
+    jm_log_source_init(&reader->source, lines, first_line, only_renames ? options->columns : NULL);
+    if (only_renames)
         reader->options.columns = NULL;
-    }
     return reader;
 }
 

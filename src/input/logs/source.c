@@ -27,9 +27,10 @@ static size_t no_break_space_length(const char *text)
 }
 
 void jm_log_source_init(struct jm_log_source *source, struct jm_lines *lines,
-                        const struct jm_line *first_line)
+                        const struct jm_line *first_line, const char *renames)
 {
     *source = (struct jm_log_source){.lines = lines, .rest = *first_line};
+    jm_log_translator_init(&source->translator, renames);
 }
 
 /* It takes blocks of a fixed size, which the compiler tests in one step. */

@@ -25,9 +25,9 @@ struct jm_log_source {
     size_t replayed;
 };
 
-/* `first_line` was already taken from `lines`. */
+/* `first_line` was already taken from `lines`. `renames` is as in the translator. */
 void jm_log_source_init(struct jm_log_source *source, struct jm_lines *lines,
-                        const struct jm_line *first_line);
+                        const struct jm_line *first_line, const char *renames);
 
 /* Reads one more line and holds it. Returns as jm_lines_next does. */
 int jm_log_source_hold(struct jm_log_source *source, struct jm_error *error);

@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+void jm_log_translator_init(struct jm_log_translator *translator, const char *renames)
+{
+    *translator = (struct jm_log_translator){.renames = renames};
+}
+
 void jm_log_translator_add(struct jm_log_translator *translator, const char *format, ...)
 {
     char line[2048];

@@ -10,7 +10,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* It starts as all zeros, but for `renames`. */
 struct jm_log_translator {
     const char *renames;    /* "OLD=NEW" with commas between; may be NULL */
     uint64_t renames_used;  /* a bit for each of the first */
@@ -25,6 +24,8 @@ struct jm_log_translator {
     bool has_gpustat_header, has_wandb_header;
     size_t unread_wandb_keys;
 };
+
+void jm_log_translator_init(struct jm_log_translator *translator, const char *renames);
 
 /* Returns whether the line is to be replaced by `lines`, which may be none. */
 bool jm_log_translate(struct jm_log_translator *translator, const char *line);
