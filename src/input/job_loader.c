@@ -16,7 +16,7 @@ struct stream {
     char node[sizeof((struct jm_header *)0)->node];
     int64_t start_ms;
     int utc_offset_s;
-    size_t run;                 /* from 0: how many earlier streams its node has under that key */
+    size_t run;                 /* tells apart the runs that share a key */
     int64_t job_start_ms;       /* the earliest of its job's streams */
     struct jm_summary *summary; /* while it is folded */
 };
@@ -121,7 +121,7 @@ static bool is_same_job(const struct stream *a, const struct stream *b)
     return *a->job_key && strcmp(a->job_key, b->job_key) == 0;
 }
 
-/* A copy would count its node twice. A later recording of the same node is another run. */
+/* A copy would count its node twice. */
 static void drop_copies(struct loading *loading)
 {
     size_t kept = 0;
@@ -135,10 +135,50 @@ static void drop_copies(struct loading *loading)
             jm_summary_close(stream->summary);
             continue;
         }
-        stream->run = same_node ? last->run + 1 : 0;
         loading->streams[kept++] = *stream;
     }
     loading->count = kept;
+}
+
+static int by_key_and_start(const void *left, const void *right)
+{
+    const struct stream *a = left;
+    const struct stream *b = right;
+    int order = strcmp(a->job_key, b->job_key);
+    order = order ? order : compare_numbers(a->start_ms, b->start_ms);
+    return order ? order : by_node_and_start(a, b);
+}
+
+/* The stream after `first`, up to `last`, that started longest after the one before it. */
+static size_t after_longest_pause(const struct stream *streams, size_t first, size_t last)
+{
+    size_t best = last;
+    for (size_t i = first + 1; i < last; i++)
+        if (streams[i].start_ms - streams[i - 1].start_ms >
+            streams[best].start_ms - streams[best - 1].start_ms)
+            best = i;
+    return best;
+}
+
+/*
+ * The same torchrun line has the same key each time, perhaps on other nodes. A node that comes
+ * again shows that another run has begun, and the longest pause since its last start shows where.
+ */
+static void number_runs(struct stream *streams, size_t count)
+{
+    size_t run_start = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_same_job(&streams[run_start], &streams[i]))
+            run_start = i;
+        size_t earlier = run_start;
+        while (strcmp(streams[earlier].node, streams[i].node) != 0)
+            earlier++;
+        size_t unnumbered = i;
+        if (earlier < i)
+            unnumbered = run_start = after_longest_pause(streams, earlier, i);
+        for (; unnumbered <= i; unnumbered++)
+            streams[unnumbered].run = run_start;
+    }
 }
 
 static size_t end_of_job(const struct loading *loading, size_t first)
@@ -162,6 +202,8 @@ static void group(struct loading *loading)
     struct stream *streams = loading->streams;
     qsort(streams, loading->count, sizeof *streams, by_node_and_start);
     drop_copies(loading);
+    qsort(streams, loading->count, sizeof *streams, by_key_and_start);
+    number_runs(streams, loading->count);
     qsort(streams, loading->count, sizeof *streams, by_job);
     loading->loader->job_count = 0;
     for (size_t first = 0, end; first < loading->count; first = end) {

@@ -45,3 +45,16 @@ def test_totals_at_the_end_stand_for_the_ticks():
     Path("a.jsonl").write_text("\n".join([*ticks, totals, end, ""]))
     first = league("--by=user")[0]
     assert (first["gpu_hours"], first["wasted_pct"], first["energy_j"]) == (10, 50, None)
+
+
+@pytest.mark.parametrize("first, second", [
+    (["a", "b"], ["a", "b"]), (["a", "b"], ["c", "a"]), (["a"], ["b", "a"])])
+def test_runs_that_share_a_key_stay_apart_whatever_their_nodes(first, second):
+    Path("again").mkdir()
+    for run, nodes in enumerate((first, second)):
+        for place, node in enumerate(nodes):
+            write_node(f"again/{run}{node}.jsonl", seconds=5, node=node, node_count=2,
+                       job_key="run-1", start_unix_ms=START_UNIX_MS + 60000 * run + 500 * place)
+    jobs = map(json.loads, jobmeter("report", "--json", "again").stdout.splitlines())
+    assert [job["job"]["nodes"] for job in jobs] == [sorted(first), sorted(second)]
+    assert json.loads(jobmeter("report", "--json", "--by=name", "again").stdout)["jobs"] == 2
