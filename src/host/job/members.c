@@ -183,10 +183,10 @@ static bool is_bystander(const struct jm_members *members, pid_t pid)
     struct jm_proc_stat stat;
     if (!jm_procfs_stat(procfs, pid, &stat))
         return false;
-    /* One that is exiting has closed its pipes, and was judged at the ticks before. */
+    /* One that is exiting does no more work. */
     bool is_exiting = jm_stat_ended(&stat) || (stat.code_address == 0 && stat.threads == 1);
     return pid == self || stat.parent == self || is_exiting ||
-           jm_is_in_pipeline(members->table, pid, top) ||
+           jm_is_in_pipeline(members->table, pid, &stat, top) ||
            (stat.threads == 1 && jm_is_at_or_above(procfs, pid, top));
 }
 

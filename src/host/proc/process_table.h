@@ -7,6 +7,11 @@
 #include "host/proc/process.h"
 #include "host/target.h"
 
+struct jm_pipeline_stage {
+    pid_t pid;
+    int64_t start_ticks;
+};
+
 struct jm_process_table {
     struct jm_procfs procfs;
     JM_ARRAY(struct jm_host_process *) processes; /* parents before their children */
@@ -18,6 +23,8 @@ struct jm_process_table {
     bool counts_past;                 /* members count from their start, not the recording's */
     pid_t departed[128];              /* the latest members and reapers to go */
     size_t departed_count;
+    struct jm_pipeline_stage stages[32]; /* the latest found to feed the job or take its output */
+    size_t stage_count;
     bool lost_children; /* some went to a parent that discards their accounts */
     bool full;          /* some processes could not be taken in */
 };

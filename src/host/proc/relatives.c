@@ -40,21 +40,50 @@ static unsigned long pipe_of_command(const struct jm_process_table *table, pid_t
     return table->launch ? table->launch->pipes[fd] : pipe_at(&table->procfs, command, fd);
 }
 
-bool jm_is_in_pipeline(const struct jm_process_table *table, pid_t pid, pid_t command)
+/* Whether the shell that started both gave the command a pipe to write to. */
+static bool may_be_later_stage(const struct jm_process_table *table, pid_t pid, pid_t command)
 {
     const struct jm_procfs *procfs = &table->procfs;
-    unsigned long reads = pipe_at(procfs, pid, STDIN_FILENO);
-    unsigned long writes = pipe_at(procfs, pid, STDOUT_FILENO);
-    unsigned long input = pipe_of_command(table, command, STDIN_FILENO);
     unsigned long output = pipe_of_command(table, command, STDOUT_FILENO);
+    pid_t shell = parent_of(procfs, command);
+    return output && output != pipe_at(procfs, shell, STDOUT_FILENO) &&
+           parent_of(procfs, pid) == shell;
+}
+
+static bool has_pipes_of_a_stage(const struct jm_process_table *table, pid_t pid, pid_t command)
+{
+    unsigned long reads = pipe_at(&table->procfs, pid, STDIN_FILENO);
+    unsigned long writes = pipe_at(&table->procfs, pid, STDOUT_FILENO);
+    unsigned long input = pipe_of_command(table, command, STDIN_FILENO);
     if (writes && writes == input)
         return true;
     if (!reads || reads == input)
         return false;
-    /* A later stage has the same shell as the command, and a pipe of its own to read. */
-    bool is_later_stage = output &&
-                          output != pipe_at(procfs, parent_of(procfs, command), STDOUT_FILENO) &&
-                          parent_of(procfs, pid) == parent_of(procfs, command);
-    return reads == output || reads == pipe_of_command(table, command, STDERR_FILENO) ||
-           is_later_stage;
+    return reads == pipe_of_command(table, command, STDOUT_FILENO) ||
+           reads == pipe_of_command(table, command, STDERR_FILENO) ||
+           may_be_later_stage(table, pid, command);
+}
+
+/* On a busy machine the first tick can come before the shell has given a later stage its pipe. */
+static bool is_stage_being_set_up(const struct jm_process_table *table, pid_t pid,
+                                  const struct jm_proc_stat *stat, pid_t command)
+{
+    struct jm_proc_stat first;
+    return stat->forked_only && may_be_later_stage(table, pid, command) &&
+           jm_procfs_stat(&table->procfs, command, &first) &&
+           stat->start_ticks >= first.start_ticks;
+}
+
+/* Stages are remembered, since `tee` and its like close their pipes a moment before they exit. */
+bool jm_is_in_pipeline(struct jm_process_table *table, pid_t pid, const struct jm_proc_stat *stat,
+                       pid_t command)
+{
+    size_t room = JM_COUNT_OF(table->stages);
+    for (size_t i = 0; i < JM_MIN(table->stage_count, room); i++)
+        if (table->stages[i].pid == pid && table->stages[i].start_ticks == stat->start_ticks)
+            return true;
+    if (!has_pipes_of_a_stage(table, pid, command))
+        return is_stage_being_set_up(table, pid, stat, command);
+    table->stages[table->stage_count++ % room] = (struct jm_pipeline_stage){pid, stat->start_ticks};
+    return true;
 }

@@ -19,7 +19,7 @@ enum {
 static const char *const helper_names[] = {"jobmeter", "jm-recorder", "gpu-worker", "stack-worker",
                                            "srun"};
 
-static bool works(const struct jm_process_table *table, pid_t pid, pid_t command, bool on_gpu)
+static bool works(struct jm_process_table *table, pid_t pid, pid_t command, bool on_gpu)
 {
     const struct jm_procfs *procfs = &table->procfs;
     struct jm_proc_stat stat;
@@ -39,13 +39,13 @@ static bool works(const struct jm_process_table *table, pid_t pid, pid_t command
     bool uses_cpu = cpu_ns >= JM_MAX(age_ns / AGE_PER_CPU, LEAST_CPU_NS);
     /* A set-up script has used CPU before the command, and `tee` uses it for the command. */
     if (uses_cpu &&
-        (jm_is_at_or_above(procfs, pid, command) || jm_is_in_pipeline(table, pid, command)))
+        (jm_is_at_or_above(procfs, pid, command) || jm_is_in_pipeline(table, pid, &stat, command)))
         uses_cpu = false;
     return age_ns >= LEAST_AGE_NS && (on_gpu || uses_cpu || uses_memory);
 }
 
 bool jm_slurm_others_work(const struct jm_slurm_processes *processes,
-                          const struct jm_process_table *table)
+                          struct jm_process_table *table)
 {
     pid_t command = table->launch ? table->launch->parent : getpid();
     for (size_t i = 0; i < processes->list.count; i++) {

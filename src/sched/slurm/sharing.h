@@ -6,6 +6,6 @@
 
 /* Whether any of the job's processes outside the table does real work. After an update. */
 bool jm_slurm_others_work(const struct jm_slurm_processes *processes,
-                          const struct jm_process_table *table);
+                          struct jm_process_table *table);
 
 #endif

@@ -11,6 +11,13 @@ in_group() {
     J="$jobmeter run -q -i 0.2 -o $1.jsonl --" bash -c "echo 0 >$groups/$1/cgroup.procs; $4"
 }
 export GROW='my @held; while (1) { push @held, "x" x 4e6; select undef, undef, undef, 0.1 }'
+# A shell whose second stage is slow to take its pipe, and closes it long before it exits.
+# shellcheck disable=SC2016
+export SLOW_STAGE='pipe my $from, my $to;
+    fork or do { open STDOUT, ">&", $to; exec @ARGV };
+    my $stage = fork or do { sleep 1; open STDIN, "<&", $from;
+                             exec "perl", "-e", "sleep 1; close STDIN; sleep 100" };
+    wait; kill "TERM", $stage; wait'
 
 # Read here, the programs are cached at this cgroup's cost. Otherwise a case at its limit can evict
 # and reread them for minutes, instead of being killed.
@@ -22,6 +29,7 @@ ldd "$jobmeter" /usr/bin/perl | grep -o '/[^ :]*' | xargs cat >/dev/null
     rm /dev/shm/staged
     in_group high memory.high 300M '$J sleep 1'
     in_group piped memory.max 100M '$J perl -e "$GROW" | tee /dev/null | cat'
+    in_group slow_stage memory.max 100M 'perl -e "$SLOW_STAGE" $J perl -e "$GROW"'
     mkdir $groups/whole && echo 1 >$groups/whole/memory.oom.group
     in_group whole memory.max 100M '$J perl -e "$GROW"'
 

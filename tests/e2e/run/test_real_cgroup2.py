@@ -22,8 +22,9 @@ def test_memory_high_is_a_limit(share):
     assert " of 300 MiB" in jobmeter("report", share / "high.jsonl").stdout
 
 
-def test_a_pipeline_does_not_hide_an_oom_kill(share):
-    assert report(share / "piped.jsonl")["job"]["end"]["reason"] == "oom"
+@pytest.mark.parametrize("case", ["piped", "slow_stage"])
+def test_a_pipeline_does_not_hide_an_oom_kill(share, case):
+    assert report(share / f"{case}.jsonl")["job"]["end"]["reason"] == "oom"
 
 
 def test_a_recorder_that_dies_with_the_job_leaves_a_probable_cause(share):

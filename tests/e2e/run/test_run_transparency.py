@@ -231,13 +231,18 @@ def test_the_terminals_keys_reach_all_of_a_job_that_makes_its_own_group(rest):
 
 @pytest.mark.parametrize("command", ["timeout 100 sh asker.sh", f"{LISTENER[0]} leader.py"])
 def test_a_job_that_makes_its_own_group_reads_the_terminal(command):
-    Path("asker.sh").write_text('for i in 1 2; do read word; echo "heard $word"; done; exit 7')
+    Path("asker.sh").write_text(
+        'echo "I am $$"; for i in 1 2; do read word; echo "heard $word"; done; exit 7')
     Path("leader.py").write_text("import os\nos.setpgid(0, 0)\nos.execlp('sh', 'sh', 'asker.sh')")
     with shell() as (terminal, shell_pid):
         terminal.type(f"{JOBMETER} run -o job.jsonl -- {command}\none\n")
-        assert "Stopped" not in terminal.expect("heard one")
+        before = terminal.expect("heard one")
+        asker = int(before.partition("I am ")[2].split()[0])
+        assert "Stopped" not in before
         terminal.type("\x1a")
         terminal.expect("Stopped")
+        # Until it has stopped, its pending read would take the first key meant for the shell.
+        wait_for(lambda: state_of(asker) == "T", "the reader to stop")
         terminal.type("fg\ntwo\n")
         assert "Stopped" not in terminal.expect("heard two")
         terminal.expect("Exited with code 7")
