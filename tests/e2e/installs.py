@@ -1,4 +1,5 @@
 """What the tests of installs and packages share."""
+import fcntl
 import json
 import re
 import subprocess
@@ -25,7 +26,10 @@ def packages(script, *arguments):
 
 
 def need_from_apt(*names):
-    require(packages('apt_install "$@"', *names).returncode == 0, f"cannot install {names}")
+    """Tests run side by side, and apt refuses to run twice, so they take turns."""
+    with open(__file__) as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        require(packages('apt_install "$@"', *names).returncode == 0, f"cannot install {names}")
 
 
 def need_conda():

@@ -90,7 +90,9 @@ def test_it_cross_compiles_for_aarch64_and_runs_there(tmp_path):
           f"-DCMAKE_SYSROOT={sysroot}", "-DJOBMETER_WERROR=ON")
     output("cmake", "--install", "build", "--prefix", "arm")
     files = elf_files("arm")
-    assert len(files) == 4 and Path("arm/share/man/man1/jobmeter.1").exists()
+    assert {file.name.partition(".")[0] for file in files} == {
+        "jobmeter", "libjobmeter", "gpu-worker", "stack-worker", "plot"}
+    assert Path("arm/share/man/man1/jobmeter.1").exists()
     assert all("AArch64" in output("readelf", "--file-header", file) for file in files)
 
     # Emulated, it cannot start its helpers; a report needs none, and must be the same as here.

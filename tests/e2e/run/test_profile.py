@@ -144,7 +144,8 @@ def test_the_real_nsys_traces_the_job(tmp_path):
                  env=busy_gpu(tmp_path)) as run:
         keeper = child_named(run.pid, "jm-nsys-keeper")
         wait_for(lambda: len(events("job.jsonl", "capture")) == 2, "two captures", timeout=120)
-        assert finish(run) == ""
+        (warning,) = finish(run).splitlines()
+    assert warning.startswith("jobmeter: a capture holds no kernel although the GPU was busy")
     assert has_ended(keeper)
     assert subprocess.check_output([nsys, "sessions", "list"], text=True) == sessions
     assert [process["name"] for process in report("job.jsonl")["processes"]] == ["a.out"]
