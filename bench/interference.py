@@ -89,6 +89,24 @@ def slowdown(job: Command, pairs: int, seconds: int) -> Iterator[Figure]:
     yield mean_under(0.5, "time for the same work", slower)
 
 
+def extra_cpu_percent(job: Command, wrapper: Command, seconds: int) -> float:
+    """Twins take turns on one core, so a change in the machine's speed hits both alike."""
+    with on_one_core():
+        twins = [subprocess.Popen([*map(str, [*prefix, *job, seconds])], stdout=subprocess.PIPE,
+                                  stderr=subprocess.DEVNULL, text=True) for prefix in ((), wrapper)]
+    outputs = [twin.communicate()[0].split() for twin in twins]
+    expect(all(twin.returncode == 0 for twin in twins), f"{job[0]} failed")
+    plain, wrapped = (float(rate) / (1 - float(waiting)) for rate, waiting in outputs)
+    return 100 * (plain / wrapped - 1)
+
+
+def extra_cpu(job: Command, pairs: int, seconds: int) -> Iterator[Figure]:
+    yield Figure(f"{pairs} pairs of {seconds} s runs; mean and two standard errors")
+    for what, wrapper in ("one twin under jobmeter", RUN), ("neither, as a control", ()):
+        yield mean_under(0.5, what, [extra_cpu_percent(job, wrapper, seconds)
+                                     for _ in range(pairs)])
+
+
 def slow_compute(quick: bool) -> Iterator[Figure]:
     """slowdown of a CPU-bound job that shares its core with jobmeter"""
     return slowdown([JOBS, "compute"], *((3, 2) if quick else (10, 4)))

@@ -36,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterator[Figure]]] = {
     "stack-cpu": stacks.stack_cpu,
     "eight-ranks": stacks.eight_ranks,
     "slow-torch": stacks.slow_torch,
+    "torch-twins": stacks.torch_twins,
     "not-python": stacks.not_python,
     "size": reading.size,
     "report": reading.report,

@@ -105,6 +105,12 @@ def slow_torch(quick: bool) -> Iterator[Figure]:
     return interference.slowdown(job, *((2, 10) if quick else (4, 30)))
 
 
+def torch_twins(quick: bool) -> Iterator[Figure]:
+    """extra CPU for a step of that training, beside a twin that runs at the same time"""
+    job = [conda_python("torch"), PYTHON_JOB, "train"]
+    return interference.extra_cpu(job, *((3, 5) if quick else (12, 10)))
+
+
 def not_python(quick: bool) -> Iterator[Figure]:
     """CPU for a job without Python, with stacks and without"""
     with contextlib.ExitStack() as running:
