@@ -196,7 +196,7 @@ static void extend(struct jm_standstill *standstill, const struct scene *scene)
 {
     standstill->ticks++;
     standstill->end_s = scene->time_s;
-    standstill->waits_for_something = false;
+    standstill->waits_for_something = standstill->counts_stopped = false;
     standstill->waiters.count = 0;
     for (size_t i = 0; i < scene->stacks->ranks.count; i++)
         note_waiter(standstill, scene, &scene->stacks->ranks.items[i]);
@@ -226,7 +226,7 @@ static void start_anew(struct jm_standstills *standstills, const struct scene *s
     }
     current->start_s = current->end_s = scene->time_s;
     current->ticks = 0;
-    current->waits_for_something = current->work_followed = false;
+    current->waits_for_something = current->counts_stopped = current->work_followed = false;
     standstills->spare_cpu_s = standstills->spare_bytes = 0;
     if (!JM_ARRAY_EXTEND(&current->gpus, scene->state->gpus.count))
         return;
@@ -254,15 +254,40 @@ static bool counts_go_on(struct jm_standstills *standstills, const struct jm_sta
     return true;
 }
 
-/* Counts that came steadily have stopped, and the job is in no phase that goes without them. */
-static bool counts_have_stopped(const struct jm_standstills *standstills,
-                                const struct jm_state *state, double now_s)
+static bool is_in_phase_without_counts(const struct jm_standstills *standstills,
+                                       const struct jm_state *state)
 {
-    for (size_t i = 0; i < state->marks.count; i++)
-        if (state->marks.items[i].changed && standstills->counting_ticks_in[i] < STEADY_COUNT_TICKS)
-            return false;
-    return standstills->counting_ticks >= STEADY_COUNT_TICKS &&
-           now_s - standstills->counted_s > STOPPED_COUNT_GAPS * standstills->longest_count_gap_s;
+    for (size_t i = 0; i < state->marks.count; i++) {
+        const struct jm_mark_state *mark = &state->marks.items[i];
+        if (mark->info.kind == JM_MARK_PHASE && mark->changed &&
+            standstills->counting_ticks_in[i] < STEADY_COUNT_TICKS)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A wait in a phase that goes without counts is meant, so it is no part of a standstill after it.
+ * A standstill that the stacks show goes on, whatever phases other processes go through.
+ */
+static bool meant_wait_has_ended(struct jm_standstills *standstills, const struct jm_state *state,
+                                 double now_s)
+{
+    bool was_in_phase = standstills->in_phase_without_counts;
+    standstills->in_phase_without_counts = is_in_phase_without_counts(standstills, state);
+    if (!was_in_phase || standstills->in_phase_without_counts)
+        return false;
+    standstills->left_phase_s = now_s;
+    return !standstills->current.waits_for_something;
+}
+
+/* Counts that came steadily have stopped, and the job is in no phase that goes without them. */
+static bool counts_have_stopped(const struct jm_standstills *standstills, double now_s)
+{
+    double silent_s = now_s - fmax(standstills->counted_s, standstills->left_phase_s);
+    return !standstills->in_phase_without_counts &&
+           standstills->counting_ticks >= STEADY_COUNT_TICKS &&
+           silent_s > STOPPED_COUNT_GAPS * standstills->longest_count_gap_s;
 }
 
 void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm_state *state,
@@ -278,12 +303,13 @@ void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm
     bool rank_goes_on = a_rank_goes_on(standstills, &scene);
     double now_s = (double)state->time_ms / 1000;
     bool counts_rise = counts_go_on(standstills, state, now_s);
-    if (gpu_works || rank_goes_on || counts_rise || !is_all_seen(&scene) ||
+    bool phase_ended = meant_wait_has_ended(standstills, state, now_s);
+    if (gpu_works || rank_goes_on || counts_rise || phase_ended || !is_all_seen(&scene) ||
         host_works(standstills, &scene))
         start_anew(standstills, &scene);
     else
         extend(&standstills->current, &scene);
-    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, state, now_s))
+    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, now_s))
         standstills->current.waits_for_something = standstills->current.counts_stopped = true;
     if (gpu_works && !standstills->past.work_followed)
         standstills->past.work_followed = ++standstills->working_ticks >= RESUMED_TICKS;

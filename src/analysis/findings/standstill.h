@@ -38,6 +38,8 @@ struct jm_standstills {
     int64_t counting_ticks; /* in which the job counted work */
     uint8_t counting_ticks_in[JM_MAX_MARKS]; /* of those, up to a few, the ones in each phase */
     double counted_s, longest_count_gap_s;   /* when the latest was, and the longest wait for one */
+    bool in_phase_without_counts;
+    double left_phase_s; /* when the job last left such a phase */
 };
 
 void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm_state *state,

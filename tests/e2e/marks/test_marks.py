@@ -137,6 +137,9 @@ def test_marks_from_c():
 @pytest.mark.parametrize("then, hangs", [
     ("time.sleep(4)", True),
     ("with jobmeter.phase('upload'): time.sleep(4)", False),
+    ("with jobmeter.phase('upload'): time.sleep(4)\ntime.sleep(0.7)", False),
+    ("with jobmeter.phase('upload'): time.sleep(1)\ntime.sleep(4)", True),
+    ("time.sleep(1.2)\nwith jobmeter.phase('upload'): time.sleep(3)", False),
     ("for _ in range(8): time.sleep(0.5); jobmeter.count(steps=1)", False)])
 @pytest.mark.parametrize("stacks", [[], ["--no-stacks"]])
 def test_counts_that_stop_are_a_hang(then, hangs, stacks):
