@@ -119,6 +119,8 @@ def train_in_step(gpu, seconds, before_step):
         gpu.work(STEP_S)
         model(torch.zeros(8)).sum().backward()
     dist.destroy_process_group()
+    # About one rank in a hundred aborts while Python shuts down, with or without jobmeter.
+    os._exit(0)
 
 
 def augment():
