@@ -226,7 +226,7 @@ static void start_anew(struct jm_standstills *standstills, const struct scene *s
     }
     current->start_s = current->end_s = scene->time_s;
     current->ticks = 0;
-    current->waits_for_something = current->counts_stopped = current->work_followed = false;
+    current->waits_for_something = current->work_followed = false;
     standstills->spare_cpu_s = standstills->spare_bytes = 0;
     if (!JM_ARRAY_EXTEND(&current->gpus, scene->state->gpus.count))
         return;
@@ -267,11 +267,11 @@ static bool is_in_phase_without_counts(const struct jm_standstills *standstills,
 }
 
 /*
- * A wait in a phase that goes without counts is meant, so it is no part of a standstill after it.
+ * A wait in a phase that goes without counts is planned, so a later standstill leaves it out.
  * A standstill that the stacks show goes on, whatever phases other processes go through.
  */
-static bool meant_wait_has_ended(struct jm_standstills *standstills, const struct jm_state *state,
-                                 double now_s)
+static bool planned_wait_has_ended(struct jm_standstills *standstills, const struct jm_state *state,
+                                   double now_s)
 {
     bool was_in_phase = standstills->in_phase_without_counts;
     standstills->in_phase_without_counts = is_in_phase_without_counts(standstills, state);
@@ -301,15 +301,14 @@ void jm_standstills_add_tick(struct jm_standstills *standstills, const struct jm
 
     bool gpu_works = a_gpu_works(&scene);
     bool rank_goes_on = a_rank_goes_on(standstills, &scene);
-    double now_s = (double)state->time_ms / 1000;
-    bool counts_rise = counts_go_on(standstills, state, now_s);
-    bool phase_ended = meant_wait_has_ended(standstills, state, now_s);
-    if (gpu_works || rank_goes_on || counts_rise || phase_ended || !is_all_seen(&scene) ||
+    bool counts_rise = counts_go_on(standstills, state, scene.time_s);
+    bool wait_ended = planned_wait_has_ended(standstills, state, scene.time_s);
+    if (gpu_works || rank_goes_on || counts_rise || wait_ended || !is_all_seen(&scene) ||
         host_works(standstills, &scene))
         start_anew(standstills, &scene);
     else
         extend(&standstills->current, &scene);
-    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, now_s))
+    if (standstills->current.ticks > 0 && counts_have_stopped(standstills, scene.time_s))
         standstills->current.waits_for_something = standstills->current.counts_stopped = true;
     if (gpu_works && !standstills->past.work_followed)
         standstills->past.work_followed = ++standstills->working_ticks >= RESUMED_TICKS;
