@@ -211,6 +211,10 @@ static bool matters_more(const struct jm_standstill *latest, const struct jm_sta
         past->waits_for_something && jm_standstill_seconds(past) >= jm_passing_hang_s(header);
     if (past_was_hang && !latest->waits_for_something)
         return false;
+    /* With more nodes, another may have waited for this one, and then it was a hang. */
+    bool past_was_harmless = !past->waits_for_something && header->node_count <= 1;
+    if (past_was_harmless && latest->waits_for_something)
+        return true;
     return jm_standstill_seconds(latest) > jm_standstill_seconds(past) ||
            (past->work_followed && !past_was_hang);
 }

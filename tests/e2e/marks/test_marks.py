@@ -149,6 +149,14 @@ def test_counts_that_stop_are_a_hang(then, hangs, stacks):
     assert ("possible_hang" in result.stderr) == hangs
 
 
+def test_a_longer_planned_wait_does_not_hide_a_hang_from_the_report():
+    job = python("for _ in range(30): time.sleep(0.05); jobmeter.count(steps=1)\n"
+                 "with jobmeter.phase('upload'): time.sleep(6)\n"
+                 "time.sleep(4); jobmeter.count(steps=1); time.sleep(0.3)")
+    jobmeter("run", "-i", "0.2", "--hang-after", "2", "-o", "job.jsonl", "--", *job, env=ENV)
+    assert [finding["id"] for finding in report("job.jsonl")["findings"]] == ["possible_hang"]
+
+
 @pytest.mark.parametrize("arguments, named", [
     (["--count", "a"], "'a'"), (["--count", "a=-1"], "a=-1"), (["--count", "=1"], "name"),
     ([], "phase")])
