@@ -116,7 +116,7 @@ void jm_page_end_line(struct jm_page *page)
 void jm_page_label(struct jm_page *page, enum jm_style style, const char *label, size_t indent)
 {
     if (page->sink) {
-        page->sink->label(page->sink, style, label);
+        page->sink->label(page->sink, style, label, indent);
         return;
     }
     jm_page_write(page, style, "%s", label);

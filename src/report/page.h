@@ -29,7 +29,7 @@ struct libscols_table;
 
 /* Takes a page's content in place of a terminal: unwrapped, and without sparklines. */
 struct jm_page_sink {
-    void (*label)(struct jm_page_sink *sink, enum jm_style style, const char *label);
+    void (*label)(struct jm_page_sink *sink, enum jm_style style, const char *label, size_t indent);
     void (*text)(struct jm_page_sink *sink, enum jm_style style, const char *text);
     void (*end_line)(struct jm_page_sink *sink);
     void (*table)(struct jm_page_sink *sink, struct libscols_table *table);

@@ -38,10 +38,13 @@ static void put_styled(struct jm_markup *markup, enum jm_style style, const char
     jm_markup_put(markup, spans[style] ? spans[style] : "", text, spans[style] ? "</span>" : "");
 }
 
-static void put_label(struct jm_page_sink *sink, enum jm_style style, const char *label)
+static void put_label(struct jm_page_sink *sink, enum jm_style style, const char *label,
+                      size_t indent)
 {
+    const size_t widest_short_label = 12;
     struct jm_markup *markup = markup_of(sink);
-    jm_markup_put(markup, "<div class=line><div class=label>", "", "");
+    jm_markup_put(markup, "<div class=line>", "",
+                  indent > widest_short_label ? "<div class='label long'>" : "<div class=label>");
     put_styled(markup, style, label);
     jm_markup_put(markup, "</div><div>", "", "");
     markup->in_line = true;

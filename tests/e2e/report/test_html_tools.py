@@ -6,7 +6,7 @@ import pytest
 
 from pages import PIXEL, RANGES, area_of, figure_of
 from recordings import Recording, busy_gpu, idle_gpu, write_node
-from support import GIB, jobmeter
+from support import GIB, ROOT, jobmeter
 
 TOP = """return [...timeAxis.plots].find(plot => arguments[0].contains(plot.root)).scales.y.max"""
 
@@ -54,6 +54,12 @@ def test_each_gpu_has_a_line_and_figures_follow_the_zoom_and_hidden_lines(show):
     click(page, "#heat-maps .entry", "GPU 0")
     click(page, "#heat-maps .entry", "GPU 2")
     assert 70 < page.run(TOP, chart) < 100
+
+
+def test_the_labels_of_the_waits_take_one_line_each(show):
+    page = show(ROOT / "examples" / "tutorial" / "before.jsonl.gz")
+    heights = {label.text: label.size["height"] for label in page.find(".line > .label")}
+    assert heights["up to 66% data loading"] == heights["4.1% start-up"] == heights["CPU"]
 
 
 def test_the_address_keeps_the_view(show):
