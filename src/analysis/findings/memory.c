@@ -5,6 +5,9 @@
 
 static const double NEAR_LIMIT = 0.9, HEADROOM = 1.2;
 
+/* A smaller gap between the cgroup's figure and the job's peak may be the job's own tmpfs files. */
+static const double NOTABLE_SHARE_OF_LIMIT = 0.2, NOTABLE_BYTES = JM_GIB / 16;
+
 /* A killed job never showed how much it needed. */
 static const double AFTER_KILL = 1.5;
 
@@ -47,11 +50,12 @@ double jm_needed_bytes(const struct jm_summary *node)
     return held + fmax(jm_stats_max(node->stats, JM_JOB_SWAP), 0);
 }
 
-/* Errs low: it is for raising an alarm. */
+/* Errs low: it is for raising an alarm. The limit counts the script that started the job too. */
 static double unreclaimable_bytes(const struct jm_summary *node)
 {
-    return fmax(node->findings.memory.peak.bytes,
-                peak_bytes(node) - node->findings.most_mapped_bytes);
+    double own =
+        fmax(node->findings.memory.peak.bytes, peak_bytes(node) - node->findings.most_mapped_bytes);
+    return fmax(own, jm_stats_max(node->stats, JM_JOB_CGROUP_HELD_MEMORY));
 }
 
 bool jm_ran_out_of_memory(const struct jm_summary *node)
@@ -209,6 +213,12 @@ bool jm_rule_near_memory_limit(const struct jm_facts *facts, const struct jm_sum
                         killed ? ", and was seen to use" : "used", jm_bytes_text(needed).text,
                         jm_bytes_text(limit_bytes).text, jm_share_text(needed / limit_bytes).text);
     jm_add_evidence(result, ".");
+    double bystander_bytes = needed - peak_bytes(node);
+    if (bystander_bytes >= NOTABLE_SHARE_OF_LIMIT * limit_bytes && bystander_bytes >= NOTABLE_BYTES)
+        jm_add_evidence(result,
+                        " About %s of that was held outside the command, as by the script that "
+                        "started it or the rest of its pipeline.",
+                        jm_bytes_text(bystander_bytes).text);
     if (isnan(limit_bytes))
         jm_set_advice(result, "Give the job more memory, or load less at a time.");
     else

@@ -112,7 +112,6 @@ static void take_node(struct jm_job_figures *figures, const struct jm_round *rou
     figures->sample.values[JM_JOB_SWAP] = round->node->values[JM_NODE_SWAP_USED];
 }
 
-/* A cgroup that merely surrounds a tree also holds jobmeter, and whatever was left in it. */
 /* The cgroup was made for this job, so all that it has counted is the job's. */
 void jm_job_figures_read_container(struct jm_job_figures *figures, const struct jm_members *members)
 {
@@ -126,10 +125,11 @@ void jm_job_figures_read_container(struct jm_job_figures *figures, const struct 
             figures->last_of_container[metric] = sample.values[metric];
 }
 
+/* A cgroup that merely surrounds a tree also holds jobmeter, and whatever was left in it. */
 static void take_cgroup(struct jm_job_figures *figures, const struct jm_members *members)
 {
     static const enum jm_metric from_processes[] = {JM_JOB_CPU_TIME, JM_JOB_CPU_USER,
-                                                    JM_JOB_CPU_SYSTEM, JM_JOB_MEMORY, JM_JOB_SWAP};
+                                                    JM_JOB_CPU_SYSTEM, JM_JOB_SWAP};
     struct jm_cgroup_figures *cgroup = &figures->cgroup;
     for (size_t i = 0; i < JM_COUNT_OF(from_processes) && !members->cgroup_is_target; i++)
         cgroup->lacking[from_processes[i]] = true;
@@ -150,43 +150,57 @@ static void take_cgroup(struct jm_job_figures *figures, const struct jm_members 
 }
 
 /*
- * Files in tmpfs and the kernel's own memory are in no process's figures, but the limit counts
- * them. A cgroup around a tree holds jobmeter too, so its figure is taken only where that hardly
- * matters.
+ * What the limit counts and is the job's, or 0 if no cgroup says. It is called while the sample's
+ * JM_JOB_MEMORY is still the cgroup's.
  */
-static void add_memory_of_no_process(struct jm_job_figures *figures)
+static int64_t job_held_kib(struct jm_job_figures *figures, const struct jm_members *members)
+{
+    const struct jm_value *values = figures->sample.values;
+    struct jm_value held = values[JM_JOB_CGROUP_HELD_MEMORY];
+    if (!jm_present(held) || members->cgroup_is_target)
+        return held.raw;
+    int64_t cgroup_anon_kib = JM_MAX(values[JM_JOB_MEMORY].raw - values[JM_JOB_TMPFS].raw, 0);
+    int64_t job_anon_kib = figures->unreadable > 0 ? cgroup_anon_kib : values[JM_JOB_ANON_RSS].raw;
+    return held.raw -
+           jm_bystander_memory_kib(&figures->bystanders, members, cgroup_anon_kib, job_anon_kib);
+}
+
+/*
+ * Files in tmpfs and the kernel's own memory are in no process's figures, but the limit counts
+ * them. The cgroup's figure leaves out mapped files, so it is taken only where it is clearly more.
+ */
+static void add_memory_of_no_process(struct jm_job_figures *figures, int64_t held_kib)
 {
     enum {
         LEAST_KIB = 48 * 1024
     };
-    struct jm_value *values = figures->sample.values;
-    struct jm_value held = values[JM_JOB_CGROUP_HELD_MEMORY], own = values[JM_JOB_MEMORY];
-    bool holds_much_more = held.raw - own.raw >= JM_MAX(LEAST_KIB, own.raw / 20);
-    if (!jm_present(held) || !holds_much_more)
+    int64_t own_kib = figures->sample.values[JM_JOB_MEMORY].raw;
+    if (held_kib - own_kib < JM_MAX(LEAST_KIB, own_kib / 20))
         return;
-    values[JM_JOB_MEMORY] = held;
-    jm_memory_raise_peak(&figures->memory, held.raw, "cgroup");
+    set(figures, JM_JOB_MEMORY, held_kib);
+    jm_memory_raise_peak(&figures->memory, held_kib, "cgroup");
 }
 
 static void take_memory(struct jm_job_figures *figures, const struct jm_members *members,
                         const struct jm_round *round)
 {
     struct jm_memory *memory = &figures->memory;
-    const struct jm_value *values = figures->sample.values;
+    struct jm_value *values = figures->sample.values;
     const struct jm_launch *launch = members->target.launch;
     bool is_node = members->target.kind == JM_TARGET_NODE;
+    int64_t held_kib = job_held_kib(figures, members);
     if (is_node || (members->cgroup_is_target && !figures->cgroup.lacking[JM_JOB_MEMORY])) {
         if (jm_present(values[JM_JOB_MEMORY]))
             jm_memory_raise_peak(memory, values[JM_JOB_MEMORY].raw, is_node ? "node" : "cgroup");
     } else {
-        struct jm_value held = values[JM_JOB_CGROUP_HELD_MEMORY];
-        memory->cgroup_kib = jm_present(held) ? held.raw : 0;
+        values[JM_JOB_MEMORY] = (struct jm_value){0};
+        memory->cgroup_kib = held_kib;
         jm_memory_update(memory, members->table, round->time_ms, round->pause_ns);
         /* They may all have ended while they were being swept. */
         if (jm_present(values[JM_JOB_RSS]) && memory->now_kib > 0)
             set(figures, JM_JOB_MEMORY, memory->now_kib);
     }
-    add_memory_of_no_process(figures);
+    add_memory_of_no_process(figures, held_kib);
     if (launch)
         jm_memory_note_peak_rss(memory, launch->reaped_peak_rss_kib);
     jm_memory_note_peak_rss(memory, members->adopted.peak_rss_kib);

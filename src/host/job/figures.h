@@ -3,6 +3,7 @@
 #define JM_HOST_JOB_FIGURES_H
 
 #include "host/cgroup/figures.h"
+#include "host/job/bystander_memory.h"
 #include "host/job/members.h"
 #include "host/job/memory.h"
 
@@ -12,6 +13,7 @@ struct jm_job_figures {
     const char *cpu_source, *peak_source;
     int64_t stolen_cpu_ns; /* an estimate of how much of the CPU time was a hypervisor's */
     struct jm_memory memory;
+    struct jm_bystander_memory bystanders;
     struct jm_cgroup_figures cgroup;
     struct jm_value
         last_of_container[JM_JOB_METRICS_END]; /* its cgroup goes before the last tick */

@@ -18,7 +18,7 @@ struct jm_memory {
     int64_t spent_ns;  /* on sweeps, less what the budget has paid back */
     int64_t updated_ms, swept_ms;
     int64_t sweep_ns, sweep_kib; /* the cost and size of the latest sweep */
-    int64_t cgroup_kib;   /* what the job's cgroup holds, where the caller knows it; else 0 */
+    int64_t cgroup_kib;   /* the job's part of its cgroup, where the caller knows it; else 0 */
     int64_t repeated_kib; /* the most by which one process's RSS counted pages again */
     bool lacks_pss;       /* in the latest sweep, for a part of the job that matters */
     bool peak_is_rss_sum;

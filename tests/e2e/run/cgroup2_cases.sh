@@ -18,6 +18,15 @@ export SLOW_STAGE='pipe my $from, my $to;
     my $stage = fork or do { sleep 1; open STDIN, "<&", $from;
                              exec "perl", "-e", "sleep 1; close STDIN; sleep 100" };
     wait; kill "TERM", $stage; wait'
+# hold MIB gives a process that much anonymous memory.
+# shellcheck disable=SC2016
+HOLD='sub hold { vec($held, ($_[0] << 20) - 1, 8) = 1 }'
+# A job of 64 MiB, which its workers share, so that their summed RSS is far above the cgroup's.
+# Given a file, they stay until it exists.
+export FORKS="$HOLD; hold 64;
+    for (1 .. 4) { fork or do { sleep 1 while grep { !-e } @ARGV; sleep 2; exit } } 1 while wait > 0"
+export LARGE_LAUNCHER="$HOLD; hold 200; system @ARGV"
+export LARGE_STAGE="$HOLD; sleep 1; hold 200; open GROWN, q(>grown); <STDIN>"
 
 # Read here, the programs are cached at this cgroup's cost. Otherwise a case at its limit can evict
 # and reread them for minutes, instead of being killed.
@@ -26,6 +35,11 @@ ldd "$jobmeter" /usr/bin/perl | grep -o '/[^ :]*' | xargs cat >/dev/null
 # shellcheck disable=SC2016
 {
     in_group tmpfs memory.max 600M '$J sh -c "head -c 200M /dev/zero >/dev/shm/staged; sleep 1"'
+    rm /dev/shm/staged
+    in_group launcher memory.max 600M 'perl -e "$LARGE_LAUNCHER" $J perl -e "$FORKS"'
+    in_group stage memory.max 600M '$J perl -e "$FORKS" grown | perl -e "$LARGE_STAGE"'
+    in_group launcher_and_tmpfs memory.max 340M \
+        'perl -e "$LARGE_LAUNCHER" $J sh -c "head -c 110M /dev/zero >/dev/shm/staged; sleep 1"'
     rm /dev/shm/staged
     in_group high memory.high 300M '$J sleep 1'
     in_group piped memory.max 100M '$J perl -e "$GROW" | tee /dev/null | cat'

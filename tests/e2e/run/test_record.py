@@ -176,6 +176,18 @@ def test_the_cgroup_around_a_command_counts_only_if_nobody_else_is_in_it(tmp_pat
     assert report("job.jsonl")["cpu"]["source"] != "cgroup"
 
 
+def test_memory_of_processes_that_the_cgroup_does_not_list_is_not_the_jobs(tmp_path):
+    """cgroup v1 leaves out those in another pid namespace."""
+    path = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
+    require(path, "this process is in no cgroup v2")
+    write_files(tmp_path / "root" / path.lstrip("/"), {
+        "cgroup.procs": "", "memory.stat": f"total_rss {GIB}\ntotal_shmem {100 * MIB}"})
+    script = f"mount --bind root /sys/fs/cgroup && {JOBMETER} run -o job.jsonl sleep 0.3"
+    subprocess.run([*in_namespaces("--mount"), "sh", "-c", script], check=True)
+    assert set(series("job.jsonl", "cgroup_held_bytes")) == {GIB + 100 * MIB}
+    assert 100 * MIB <= report("job.jsonl")["memory"]["peak_bytes"] < 105 * MIB
+
+
 @pytest.mark.parametrize("arguments, status, cause", [
     (["--pid", 2**22 + 1], 1, "no process 4194305"),
     (["--pid", "12x"], 2, "'12x'"),
