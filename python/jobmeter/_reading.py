@@ -59,6 +59,11 @@ def recording_of(recorder: Union[int, str]) -> Optional[Path]:
     return None
 
 
+def running_pids(job: Report) -> set[int]:
+    """The pid of a process that has ended may be another's by now."""
+    return {each["pid"] for each in job["processes"] if each["in_job"] and each["end"] is None}
+
+
 def enclosing_reports() -> list[Report]:
     """Of the recordings that hold this process, the longest first."""
     lineage = {os.getpid(), *_recorders.ancestors()}
@@ -69,8 +74,7 @@ def enclosing_reports() -> list[Report]:
         for path in filter(None, paths):
             with contextlib.suppress(Error):  # its job has just ended
                 jobs += report(path)
-    own = [job for job in jobs
-           if any(each["in_job"] and each["pid"] in lineage for each in job["processes"])]
+    own = [job for job in jobs if lineage & running_pids(job)]
     return sorted(own, key=lambda job: -float(job["job"]["duration_s"]))
 
 

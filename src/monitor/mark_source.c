@@ -38,12 +38,20 @@ static bool is_member(const struct jm_members *members, pid_t pid)
     return process ? process->in_job : jm_members_include(members, pid);
 }
 
+static bool is_running(const struct jm_members *members, pid_t pid)
+{
+    struct jm_proc_stat stat;
+    return jm_procfs_stat(&members->table->procfs, pid, &stat) && !jm_stat_ended(&stat);
+}
+
 static bool starts_members(const struct jm_members *members, pid_t pid)
 {
     const struct jm_host_process *process = jm_table_find(members->table, pid);
     const struct jm_launch *launch = members->target.launch;
+    /* If a process runs under a former member's pid, the pid has been reused. */
+    bool is_former_member = jm_table_had_member(members->table, pid) && !is_running(members, pid);
     return (process && (process->in_job || process->reaper)) || (launch && pid == launch->parent) ||
-           jm_table_had_member(members->table, pid);
+           is_former_member;
 }
 
 /* Only root's recorder hears other users, so only it has to ask. */
@@ -61,8 +69,7 @@ static bool is_the_jobs(const struct jm_members *members, const struct ucred *pe
 {
     if (is_member(members, peer->pid))
         return true;
-    struct jm_proc_stat stat;
-    if (jm_procfs_stat(&members->table->procfs, peer->pid, &stat) && !jm_stat_ended(&stat))
+    if (is_running(members, peer->pid))
         return false;
     for (size_t i = 0; i < count; i++)
         if (starts_members(members, ancestors[i]) && is_owned_by(ancestors[i], peer->uid))

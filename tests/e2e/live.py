@@ -126,3 +126,27 @@ def in_namespaces(*kinds):
 
 def with_own_proc():
     return in_namespaces("--pid", "--fork", "--kill-child", "--mount-proc")
+
+
+def run_with_a_pid_that_a_job_had(command, env):
+    """Runs a shell command beside a job, in a shell that has the pid of its former process.
+
+    Returns its output. The job's recorder is stopped meanwhile, and its recording is job.jsonl.
+    """
+    script = f"""
+        mkfifo gate
+        {JOBMETER} run -q -i 0.1 -o job.jsonl -- \\
+            sh -c 'sleep 100 & echo $! > old; wait; read _ < gate' & job=$!
+        until grep -qs '"name":"sleep"' job.jsonl && [ -s old ]; do sleep 0.02; done
+        old=$(cat old)
+        kill $old
+        until [ $(sed -n '/process_end/,$p' job.jsonl | grep -c '^."t') -ge 2 ]; do sleep 0.02; done
+        recorder=$(sed -n '1s|.*"recorder":"[^"]*/\\([0-9]*\\)".*|\\1|p' job.jsonl)
+        kill -STOP $recorder || exit 8
+        echo $((old - 1)) > /proc/sys/kernel/ns_last_pid
+        sh -c "[ \\$\\$ = $old ] || exit 9; $1; kill -CONT $recorder; echo > gate
+               while [ -e /proc/$recorder/cwd ]; do sleep 0.02; done" && wait $job"""
+    # A network of its own hides the sockets of other tests' recorders.
+    return subprocess.run([*with_own_proc(), "--net", "sh", "-c", script, "sh", command],
+                          env=environment(env), check=True, timeout=60, text=True,
+                          stdout=subprocess.PIPE).stdout

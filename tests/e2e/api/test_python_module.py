@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from fake_gpu import FakeDriver, h100
+from live import run_with_a_pid_that_a_job_had
 from recordings import Recording, write_marked
 from support import BUILD, ROOT, conda_python, environment, jobmeter, report
 
@@ -82,3 +83,8 @@ def test_summary_is_of_the_enclosing_job_and_empty_without_one():
     inside = jobmeter("run", "-i", "0.1", "--", sys.executable, "-c", START + code, env=ENV).stdout
     assert json.loads(inside)["jobmeter/work/steps/total"] == 3
     assert run(code)[0] == {}
+
+
+def test_summary_is_not_of_a_job_that_once_had_this_pid():
+    command = f"{sys.executable} -c 'import jobmeter; print(jobmeter.summary())'"
+    assert run_with_a_pid_that_a_job_had(command, ENV) == "{}\n"

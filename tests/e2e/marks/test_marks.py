@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from live import NOBODY, events, objects, ordinary_user, running, started, wait_for_ticks
+from live import (NOBODY, events, objects, ordinary_user, run_with_a_pid_that_a_job_had, running,
+                  started, wait_for_ticks)
 from support import BUILD, ROOT, environment, jobmeter, report, require
 
 ENV = {"PYTHONPATH": str(ROOT / "python"), "PATH": f"{BUILD}/bin:{os.environ['PATH']}",
@@ -104,6 +105,11 @@ def test_neither_an_outsider_nor_another_user_can_mark_the_job():
         run.stdin.close()
         run.wait()
     assert objects("job.jsonl", "mark") == []
+
+
+def test_an_outsider_with_a_pid_that_the_job_once_had_cannot_mark_it():
+    run_with_a_pid_that_a_job_had("jobmeter mark --count files=1", ENV)
+    assert report("job.jsonl")["work"] == []
 
 
 def test_record_counts_from_its_own_start():
