@@ -11,6 +11,7 @@ from pathlib import Path
 from support import GIB, JOBMETER, environment, require
 
 MI210, MI250X, MI300A, MI300X, RADEON = 0x740f, 0x7408, 0x74a0, 0x74a1, 0x747e
+HOST_PID_NAMESPACE = 0xEFFFFFFC  # the kernel's number for the first one
 SIZES = {3: 120, 4: 288, 5: 360, 6: 1664, 7: 2208, 8: 3872}
 # Its format, its id in version 1.9, and its offsets from 1.3 to 1.8.
 FIELDS = {
@@ -150,6 +151,8 @@ class Tree:
 
     def job(self, index, seconds, memory_bytes=4 * GIB):
         """A command that is on the GPU of that node for so long."""
+        require(os.stat("/proc/self/ns/pid").st_ino == HOST_PID_NAMESPACE,
+                "AMD's driver gives the host's pids, which a container's processes do not have")
         own, gpu = f"{self.kfd}/proc/$$", 1001 + index
         return ["sh", "-c", f"mkdir -p {own}/queues/0; echo {memory_bytes} >{own}/vram_{gpu}; "
                             f"printf {gpu} >{own}/queues/0/gpuid; exec sleep {seconds}"]
