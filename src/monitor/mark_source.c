@@ -38,18 +38,13 @@ static bool is_member(const struct jm_members *members, pid_t pid)
     return process ? process->in_job : jm_members_include(members, pid);
 }
 
-static bool is_running(const struct jm_members *members, pid_t pid)
-{
-    struct jm_proc_stat stat;
-    return jm_procfs_stat(&members->table->procfs, pid, &stat) && !jm_stat_ended(&stat);
-}
-
 static bool starts_members(const struct jm_members *members, pid_t pid)
 {
     const struct jm_host_process *process = jm_table_find(members->table, pid);
     const struct jm_launch *launch = members->target.launch;
     /* If a process runs under a former member's pid, the pid has been reused. */
-    bool is_former_member = jm_table_had_member(members->table, pid) && !is_running(members, pid);
+    bool is_former_member = jm_table_had_member(members->table, pid) &&
+                            !jm_pid_is_running(&members->table->procfs, pid);
     return (process && (process->in_job || process->reaper)) || (launch && pid == launch->parent) ||
            is_former_member;
 }
@@ -69,7 +64,7 @@ static bool is_the_jobs(const struct jm_members *members, const struct ucred *pe
 {
     if (is_member(members, peer->pid))
         return true;
-    if (is_running(members, peer->pid))
+    if (jm_pid_is_running(&members->table->procfs, peer->pid))
         return false;
     for (size_t i = 0; i < count; i++)
         if (starts_members(members, ancestors[i]) && is_owned_by(ancestors[i], peer->uid))

@@ -84,12 +84,6 @@ static bool add_job(struct jm_job_series *series, const struct jm_scheduler *sch
     return true;
 }
 
-static bool is_alive(const struct jm_job_series *series, pid_t pid)
-{
-    struct jm_proc_stat stat;
-    return jm_procfs_stat(&series->procfs, pid, &stat) && !jm_stat_ended(&stat);
-}
-
 struct search {
     struct jm_job_series *series;
     int64_t pause_ns;
@@ -102,7 +96,7 @@ static bool add_if_new(const struct jm_scheduler *scheduler, const char *id, pid
 {
     struct search *search = context;
     struct jm_job_series *series = search->series;
-    if (is_served(series, id) || !is_alive(series, pid))
+    if (is_served(series, id) || !jm_pid_is_running(&series->procfs, pid))
         return true;
     if (search->tried_one && jm_monotonic_ns() > search->pause_ns) {
         series->incomplete = true;
@@ -110,7 +104,7 @@ static bool add_if_new(const struct jm_scheduler *scheduler, const char *id, pid
     }
     search->tried_one = true;
     if (!add_job(series, scheduler, id))
-        series->incomplete |= is_alive(series, pid);
+        series->incomplete |= jm_pid_is_running(&series->procfs, pid);
     return true;
 }
 

@@ -140,9 +140,8 @@ static void read_pages(struct jm_mark_totals *totals, const struct jm_procfs *pr
     double in_phases_s = 0;
     for (size_t i = totals->pages.count; i-- > 0;) {
         struct jm_open_page *open = &totals->pages.items[i];
-        struct jm_proc_stat stat;
         struct jm_mark_page page;
-        bool has_ended = !jm_procfs_stat(procfs, open->pid, &stat) || jm_stat_ended(&stat);
+        bool has_ended = !jm_pid_is_running(procfs, open->pid);
         if (read_page(open->fd, &page)) {
             name_new_slots(totals, open, &page);
             in_phases_s = fmax(in_phases_s, add_slots(totals, open, &page, now_ns));

@@ -90,6 +90,13 @@ static inline bool jm_stat_ended(const struct jm_proc_stat *stat)
     return (stat->state == 'Z' && stat->threads <= 1) || stat->state == 'X';
 }
 
+/* Looks at /proc now. False too for a process that /proc hides. */
+static inline bool jm_pid_is_running(const struct jm_procfs *procfs, pid_t pid)
+{
+    struct jm_proc_stat stat;
+    return jm_procfs_stat(procfs, pid, &stat) && !jm_stat_ended(&stat);
+}
+
 static inline bool jm_process_alive(const struct jm_host_process *process)
 {
     return !process->gone && !jm_stat_ended(&process->stat);

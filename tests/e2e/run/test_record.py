@@ -161,29 +161,29 @@ def test_a_cgroups_figures_and_limits_are_the_jobs(tmp_path, files):
     assert (limits["memory_bytes"], limits["millicpus"]) == (8 * GIB, 500)
 
 
-@pytest.mark.parametrize("stranger", [False, True])
-def test_the_cgroup_around_a_command_counts_only_if_nobody_else_is_in_it(tmp_path, stranger):
+def run_in_staged_cgroup(files, seconds):
+    """Records a sleep in job.jsonl, with these files in place of the cgroup around it."""
     path = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
     require(path, "this process is in no cgroup v2")
+    write_files(Path("root", path.lstrip("/")), files)
+    script = f"mount --bind root /sys/fs/cgroup && {JOBMETER} run -o job.jsonl sleep {seconds}"
+    subprocess.run([*in_namespaces("--mount"), "sh", "-c", script], check=True)
+
+
+@pytest.mark.parametrize("stranger", [False, True])
+def test_the_cgroup_around_a_command_counts_only_if_nobody_else_is_in_it(stranger):
     with started("cat") as other:
-        write_files(tmp_path / "root" / path.lstrip("/"), {
-            "cgroup.procs": other.pid if stranger else "", "memory.current": GIB,
-            "memory.max": 2 * GIB, "cpu.stat": "usage_usec 5"})
-        script = f"mount --bind root /sys/fs/cgroup && {JOBMETER} run -o job.jsonl sleep 0.1"
-        subprocess.run([*in_namespaces("--mount"), "sh", "-c", script], check=True)
+        run_in_staged_cgroup({"cgroup.procs": other.pid if stranger else "", "memory.current": GIB,
+                              "memory.max": 2 * GIB, "cpu.stat": "usage_usec 5"}, 0.1)
     assert set(series("job.jsonl", "cgroup_memory_bytes")) == (set() if stranger else {GIB})
     assert objects("job.jsonl", "limits")[0]["memory_bytes"] == 2 * GIB
     assert report("job.jsonl")["cpu"]["source"] != "cgroup"
 
 
-def test_memory_of_processes_that_the_cgroup_does_not_list_is_not_the_jobs(tmp_path):
+def test_memory_of_processes_that_the_cgroup_does_not_list_is_not_the_jobs():
     """cgroup v1 leaves out those in another pid namespace."""
-    path = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
-    require(path, "this process is in no cgroup v2")
-    write_files(tmp_path / "root" / path.lstrip("/"), {
-        "cgroup.procs": "", "memory.stat": f"total_rss {GIB}\ntotal_shmem {100 * MIB}"})
-    script = f"mount --bind root /sys/fs/cgroup && {JOBMETER} run -o job.jsonl sleep 0.3"
-    subprocess.run([*in_namespaces("--mount"), "sh", "-c", script], check=True)
+    run_in_staged_cgroup(
+        {"cgroup.procs": "", "memory.stat": f"total_rss {GIB}\ntotal_shmem {100 * MIB}"}, 0.3)
     assert set(series("job.jsonl", "cgroup_held_bytes")) == {GIB + 100 * MIB}
     assert 100 * MIB <= report("job.jsonl")["memory"]["peak_bytes"] < 105 * MIB
 
